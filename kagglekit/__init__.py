@@ -1,0 +1,38 @@
+"""From a tabular Kaggle competition's raw files to a checked, scored, uploaded submission."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kagglekit.contracts.adapter import Adapter as Adapter
+    from kagglekit.contracts.adapter import Tables as Tables
+    from kagglekit.contracts.model import Candidate as Candidate
+    from kagglekit.contracts.model import Context as Context
+    from kagglekit.contracts.model import Model as Model
+    from kagglekit.contracts.model import Plan as Plan
+    from kagglekit.contracts.model import Range as Range
+    from kagglekit.contracts.model import Shape as Shape
+    from kagglekit.contracts.model import Task as Task
+    from kagglekit.contracts.table import Rows as Rows
+    from kagglekit.contracts.table import Table as Table
+    from kagglekit.errors import DataError as DataError
+    from kagglekit.errors import KaggleError as KaggleError
+    from kagglekit.errors import KagglekitError as KagglekitError
+    from kagglekit.errors import ModelError as ModelError
+    from kagglekit.errors import SubmissionError as SubmissionError
+
+# Names load on first use, so that `kagglekit --help` imports no numeric library.
+_EXPORTS = {
+    "contracts.adapter": ["Adapter", "Tables"],
+    "contracts.model": ["Candidate", "Context", "Model", "Plan", "Range", "Shape", "Task"],
+    "contracts.table": ["Rows", "Table"],
+    "errors": ["DataError", "KaggleError", "KagglekitError", "ModelError", "SubmissionError"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kagglekit' has no attribute {name!r}")
+    return getattr(import_module(f"kagglekit.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""What a model plugin and a competition adapter implement."""

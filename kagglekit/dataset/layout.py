@@ -1,0 +1,44 @@
+"""What a submission holds: its columns, and the target and classes behind each."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+# How a target is written in the file.
+#   probabilities: a column for each class   probability: one column, for the second of two classes
+#   label: one class   ordinal: one class, learnt as a number   top-k: classes, best first
+#   value: a number
+Form = Literal["probabilities", "probability", "label", "ordinal", "top-k", "value"]
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    """Its column in the training file."""
+    form: Form
+    columns: tuple[str, ...]
+    """Its columns in the sample; for `probabilities`, in the order of `classes`."""
+    classes: tuple[str, ...] = ()
+    """Labels as the training file spells them. Of two, the positive one is second."""
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether models predict one number for it, and not a probability for each class."""
+        return self.form in ("value", "ordinal")
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: tuple[str, ...]
+    """The sample's columns, in its order and spelling."""
+    id: str
+    """The sample's id column."""
+    targets: tuple[Target, ...]
+    metric: str
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        targets = tuple(
+            Target(each["name"], each["form"], tuple(each["columns"]), tuple(each["classes"]))
+            for each in saved["targets"]
+        )
+        return cls(tuple(saved["header"]), saved["id"], targets, saved["metric"])
