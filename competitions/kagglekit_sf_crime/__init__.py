@@ -1,0 +1,26 @@
+"""Kaggle's San Francisco Crime Classification: 39 class probabilities for each police record."""
+
+import polars as pl
+
+from kagglekit import Adapter, Tables
+from kagglekit_sf_crime.demo import generate
+from kagglekit_sf_crime.features import describe
+
+
+class SfCrime(Adapter):
+    slug = "sf-crime"
+    metric = "logloss"
+    id = "Id"
+    target = "Category"
+    automatic_features = False
+    demo_rows = 20_000
+
+    def groups(self, rows: pl.DataFrame) -> pl.Series:
+        # The host gave alternate Monday-to-Sunday weeks to train and test.
+        return rows["Dates"].dt.truncate("1w").alias("week")
+
+    def features(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return describe(rows)
+
+    def demo(self, rows: int) -> Tables:
+        return generate(rows)
