@@ -1,0 +1,1 @@
+"""Finding model plugins, and running them in worker processes."""

@@ -1,0 +1,29 @@
+"""The baseline: the same answer for every row."""
+
+import numpy as np
+
+from kagglekit import Candidate, Context, Model, Plan, Rows, Shape, Table
+
+
+class Prior(Model):
+    """The class shares, the mean, or under absolute error the median."""
+
+    def fit(self, rows: Rows, context: Context) -> None:
+        weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+        if context.task.classes:
+            self.answer = np.bincount(rows.target, weight, context.task.classes) / weight.sum()
+        elif context.task.objective == "absolute":
+            order = np.argsort(rows.target)
+            middle = np.searchsorted(np.cumsum(weight[order]), weight.sum() / 2)
+            self.answer = rows.target[order[middle]]
+        else:
+            self.answer = np.average(rows.target, weights=weight)
+
+    def predict(self, table: Table) -> np.ndarray:
+        return np.broadcast_to(self.answer, (len(table), *np.shape(self.answer)))
+
+    def plan(self, shape: Shape) -> Plan:
+        return Plan(seconds=0)
+
+    def candidates(self, shape: Shape) -> list[Candidate]:
+        return []

@@ -1,0 +1,59 @@
+"""Fingerprints of content. None depends on where a file lies."""
+
+import ast
+import hashlib
+import json
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def code_files(script: Path) -> list[Path]:
+    """A script, and the modules and packages beside it that it imports, directly or not."""
+    found = [script]
+    for file in found:
+        for name in _imported_names(file):
+            beside = [script.with_name(f"{name}.py"), *sorted((script.parent / name).rglob("*.py"))]
+            found += [each for each in beside if each.is_file() and each not in found]
+    return found
+
+
+def code_digest(script: Path) -> str:
+    return digest([file_digest(file) for file in code_files(script)])
+
+
+def package_digest(module: str) -> str:
+    """Of the source of a module, or of a package with all that is in it. Runs none of it."""
+    spec = find_spec(module)
+    if spec is None:
+        return ""
+    if folders := spec.submodule_search_locations:
+        files = sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
+        return digest([file_digest(file) for file in files])
+    origin = Path(spec.origin or "")
+    return code_digest(origin) if origin.suffix == ".py" else ""
+
+
+def libraries_digest() -> str:
+    """Of the Python version, and the name and version of all that is installed."""
+    names = {each.name for folder in sys.path for each in Path(folder).glob("*.dist-info")}
+    return digest(sys.version_info[:2], sorted(names))
+
+
+def _imported_names(file: Path) -> list[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except SyntaxError:  # Reported, with its line, by whoever runs the file.
+        return []
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
+    return [name.partition(".")[0] for name in names]
