@@ -1,0 +1,133 @@
+"""A submission's cells as answers, and the faults that are found on the way."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from kagglekit.dataset.layout import Target
+from kagglekit.errors import listed
+from kagglekit.files.numbers import is_missing_mark, to_numbers
+from kagglekit.metrics.catalog import Metric
+from kagglekit.submission.faults import Fault, cell_faults, row_faults
+
+
+@dataclass
+class Cells:
+    """Reads one table's targets, gathering each kind of fault across all their columns."""
+
+    table: pl.DataFrame
+    metric: Metric
+    readable: bool = True
+    """Whether every cell so far has one clear meaning."""
+    _flagged: dict[tuple[str, str], list[tuple[pl.Series, pl.Series]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    _row_faults: list[Fault] = field(default_factory=list)
+
+    @property
+    def faults(self) -> list[Fault]:
+        found = [cell_faults(*fault, flagged) for fault, flagged in self._flagged.items()]
+        return [fault for each in found for fault in each] + self._row_faults
+
+    def read(self, target: Target) -> np.ndarray | None:
+        """A target's answers in the table's row order; None if it lacks one of the columns."""
+        columns = [self.table[name] for name in target.columns if name in self.table.columns]
+        for column in columns:
+            self._flag("empty", "with no value", column, column.is_null())
+        if target.form == "top-k":
+            parts = [self._rankings(column, target) for column in columns]
+        elif target.form in ("label", "ordinal"):
+            parts = [self._classes(column, column, target) for column in columns]
+        else:
+            parts = [self._numbers(column, target) for column in columns]
+        if len(columns) < len(target.columns):
+            self.readable = False
+            return None
+        if target.form != "probabilities":
+            return parts[0]
+        answers = np.stack(parts).T
+        if not self.metric.ranks_only:
+            zeros = row_faults("zero-row", "with every probability 0", ~answers.any(axis=1))
+            self._row_faults += zeros
+            self.readable &= not zeros
+        return answers
+
+    def _flag(
+        self, kind: str, what: str, column: pl.Series, mask: pl.Series, fatal: bool = True
+    ) -> None:
+        if mask.any():
+            self._flagged[kind, what].append((column, mask.fill_null(False)))
+            self.readable &= not fatal
+
+    def _numbers(self, column: pl.Series, target: Target) -> np.ndarray:
+        numbers = to_numbers(column)
+        if column.dtype == pl.String:
+            # "12%" may mean 12 or 0.12.
+            unread = column.is_not_null() & (numbers.is_null() | column.str.contains("%"))
+            absent = unread & is_missing_mark(column)
+            self._flag("empty", "with no value", column, absent)
+            self._flag("not-a-number", "with text where a number is due", column, unread & ~absent)
+            dressed = (
+                ~unread & column.is_not_null() & column.cast(pl.Float64, strict=False).is_null()
+            )
+            self._flag("spelling", "with a number not written plainly", column, dressed, False)
+        finite = numbers.is_finite()
+        self._flag("non-finite", "with NaN or infinity", column, ~finite)
+        if target.form == "value":
+            if self.metric.logarithmic:
+                what = f"below 0, which {self.metric.name} can't score"
+                self._flag("range", what, column, finite & (numbers < 0))
+        elif not self.metric.ranks_only:
+            what = "with a probability outside 0 to 1"
+            self._flag("range", what, column, finite & (numbers < 0))
+            # Kaggle divides a row by its sum, so such a row still has a score.
+            self._flag("range", what, column, finite & (numbers > 1), target.form == "probability")
+        return numbers.to_numpy()
+
+    def _classes(self, column: pl.Series, labels: pl.Series, target: Target) -> np.ndarray:
+        """The class numbers of `labels`, which are `column`'s cells or a part of each."""
+        numbers = class_numbers(labels, target.classes)
+        known = listed(target.classes, 8)
+        unknown = labels.is_not_null() & numbers.is_null()
+        self._flag("label", f"with a label that is none of {known}", column, unknown)
+        respelled = numbers.is_not_null() & ~labels.is_in(list(target.classes))
+        self._flag("spelling", f"with a label not spelled as in {known}", column, respelled, False)
+        return numbers.fill_null(-1).to_numpy()
+
+    def _rankings(self, column: pl.Series, target: Target) -> np.ndarray:
+        most = self.metric.k
+        names = column.str.extract_all(_label_pattern(target))
+        self._flag("empty", "with no value", column, names.list.len() == 0)
+        self._flag(
+            "too-many", f"with more than {most} labels", column, names.list.len() > most, False
+        )
+        places = [names.list.get(place, null_on_oob=True) for place in range(most)]
+        return np.column_stack([self._classes(column, place, target) for place in places])
+
+
+def class_numbers(labels: pl.Series, classes: tuple[str, ...]) -> pl.Series:
+    """Null for a label that is no class. Where one class alone fits, TRUE is True and 1.0 is 1."""
+    exact = {label: number for number, label in enumerate(classes)}
+    fitting = defaultdict(list)
+    for label, number in exact.items():
+        fitting[_meaning(label)].append(number)
+    for label in labels.unique().drop_nulls():
+        if label not in exact and len(fits := fitting.get(_meaning(label), [])) == 1:
+            exact[label] = fits[0]
+    return labels.replace_strict(exact, default=None, return_dtype=pl.Int32)
+
+
+def _meaning(label: str) -> str | float:
+    text = label.strip().casefold()
+    try:
+        return float({"false": "0", "true": "1"}.get(text, text))
+    except ValueError:
+        return text
+
+
+def _label_pattern(target: Target) -> str:
+    """Spaces part the labels, except within a label that has some."""
+    spaced = sorted((label for label in target.classes if " " in label), key=len, reverse=True)
+    return "|".join([*(pl.escape_regex(label) + r"\b{end-half}" for label in spaced), r"\S+"])

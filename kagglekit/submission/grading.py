@@ -1,0 +1,130 @@
+"""Kaggle's number for a submission, given the true answers."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import polars as pl
+
+from kagglekit.dataset.layout import Layout, Target
+from kagglekit.errors import DataError, SubmissionError, listed
+from kagglekit.files.headers import matched
+from kagglekit.files.numbers import to_numbers
+from kagglekit.files.tables import as_text, read_table
+from kagglekit.submission.answers import Arrays, score
+from kagglekit.submission.cells import class_numbers
+from kagglekit.submission.faults import counted, some_values
+from kagglekit.submission.validator import check_table, read_submission, rows_of
+
+if TYPE_CHECKING:
+    from kagglekit.files.tables import Source
+
+Part = Literal["public", "private", "all"]
+USAGE = "Usage"
+
+
+def read_answers(
+    source: "Source", layout: Layout, part: Part = "all"
+) -> tuple[pl.Series, tuple[np.ndarray, ...]]:
+    """The ids and the truth of one part of the answers, which without a Usage column are whole."""
+    own = dict.fromkeys([layout.id, *(target.name for target in layout.targets)])
+    table = read_table(source, list(own))
+    table = table.rename(matched(table.columns, {*own, *layout.header, USAGE}))
+    if layout.id not in table.columns:
+        raise DataError(
+            f"The answers have no column {layout.id!r}, only {listed(table.columns)}. "
+            "Name their id column as the sample does."
+        )
+    ids = table[layout.id]
+    if len(bad := ids.filter(ids.is_null() | ~ids.is_first_distinct())):
+        raise DataError(
+            f"The answers have empty or repeated ids: {some_values(bad)}. Keep one row for each."
+        )
+    if USAGE in table.columns and USAGE not in (*own, *layout.header):
+        table = table.filter(_in_part(table[USAGE], part))
+    if table.is_empty():
+        raise DataError(f"The answers have no rows to score in the part {part!r}.")
+    return table[layout.id], tuple(_truth(table, target) for target in layout.targets)
+
+
+def grade(
+    source: "Source",
+    layout: Layout,
+    sample: pl.DataFrame | None,
+    ids: pl.Series,
+    truth: Arrays,
+    others: Sequence[str] = (),
+) -> dict[str, float]:
+    """The score under the layout's metric, then under the `others`.
+
+    Without a sample, the file may have any ids as long as those of the answers are among them.
+    """
+    table, quirks = read_submission(source, layout)
+    if sample is None:
+        own = table[layout.id].drop_nulls() if layout.id in table.columns else ids
+        sample = pl.concat([own, ids]).unique(maintain_order=True).to_frame(layout.id)
+    rows = rows_of(ids, as_text(sample[layout.id]))
+    if len(unknown := ids.filter(rows.is_null())):
+        raise DataError(
+            f"The answers have {counted(len(unknown), 'id')} that the sample lacks: "
+            f"{some_values(unknown)}. Give the answers and the data of one test set."
+        )
+    checked = check_table(table, quirks, layout, sample)
+    if checked.answers is None:
+        faults = "".join(f"\n  {fault.message}" for fault in checked.faults if not fault.wasteful)
+        raise SubmissionError(f"The submission can't be scored until it is mended:{faults}")
+    order = rows.to_numpy()
+    whole = np.array_equal(order, np.arange(sample.height))
+    answers = [each if whole else each[order] for each in checked.answers]
+    return {name: score(layout, truth, answers, name) for name in (layout.metric, *others)}
+
+
+def _in_part(usage: pl.Series, part: Part) -> pl.Series:
+    said = usage.fill_null("").str.strip_chars().str.to_lowercase().str.strip_suffix("test")
+    if len(odd := usage.filter(~said.is_in(["public", "private", "ignored"]))):
+        raise DataError(
+            f"The answers' {USAGE} column holds {some_values(odd.unique(maintain_order=True))}. "
+            "Each row must be Public, Private or Ignored."
+        )
+    return said != "ignored" if part == "all" else said == part
+
+
+def _truth(table: pl.DataFrame, target: Target) -> np.ndarray:
+    present = set(table.columns)
+    if target.form == "probabilities" and present >= set(target.columns):
+        return _one_hot(table, target)
+    names = [target.name] if target.form == "probabilities" else [target.name, *target.columns]
+    if (name := next((name for name in names if name in present), None)) is None:
+        raise DataError(
+            f"The answers have neither a column {target.name!r} nor the sample's "
+            f"{listed(target.columns)}, only {listed(table.columns)}. Rename the one to score on."
+        )
+    column = table[name]
+    if target.form == "value":
+        read = to_numbers(column)
+        bad, wanted = ~read.is_finite().fill_null(False), "numbers"
+    else:
+        read = class_numbers(column, target.classes)
+        if read.has_nulls() and target.form == "probability":
+            # Answers in the sample's shape say 1 for the positive class, whatever its label.
+            flags = class_numbers(column, ("0", "1"))
+            read = read if flags.has_nulls() else flags
+        bad, wanted = read.is_null(), f"among the classes {listed(target.classes, 8)}"
+    if bad.any():
+        raise DataError(
+            f"In the answers, {counted(int(bad.sum()), 'value')} of {name!r} should be {wanted}: "
+            f"{some_values(column.filter(bad))}. Mend or remove those rows."
+        )
+    return read.to_numpy()
+
+
+def _one_hot(table: pl.DataFrame, target: Target) -> np.ndarray:
+    flags = np.stack(
+        [class_numbers(table[name], ("0", "1")).fill_null(2).to_numpy() for name in target.columns]
+    )
+    if len(bad := np.flatnonzero(flags.sum(axis=0) != 1)):
+        raise DataError(
+            f"In the answers, {counted(len(bad), 'row')} should have a single 1 and otherwise 0s, "
+            f"such as {listed(table.row(int(bad[0])))}. Is this a submission, and not the answers?"
+        )
+    return flags.argmax(axis=0).astype(np.int32)
