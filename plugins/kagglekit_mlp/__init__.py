@@ -1,0 +1,9 @@
+"""A multilayer perceptron in Keras, with embeddings for categories, numbers and text."""
+
+import os
+
+# TensorFlow reads these as it loads. Workers share a GPU, so none may claim all its memory.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+from kagglekit_mlp.model import Mlp as Mlp
