@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from kagglekit.errors import KagglekitError as KagglekitError
     from kagglekit.errors import ModelError as ModelError
     from kagglekit.errors import SubmissionError as SubmissionError
+    from kagglekit.models.boosting import BoostedModel as BoostedModel
+    from kagglekit.models.boosting import Rounds as Rounds
+    from kagglekit.models.estimator import EstimatorModel as EstimatorModel
+    from kagglekit.models.inner import Batch as Batch
+    from kagglekit.models.matrix import Matrix as Matrix
 
 # Names load on first use, so that `kagglekit --help` imports no numeric library.
 _EXPORTS = {
@@ -27,6 +32,10 @@ _EXPORTS = {
     "contracts.model": ["Candidate", "Context", "Model", "Plan", "Range", "Shape", "Task"],
     "contracts.table": ["Rows", "Table"],
     "errors": ["DataError", "KaggleError", "KagglekitError", "ModelError", "SubmissionError"],
+    "models.boosting": ["BoostedModel", "Rounds"],
+    "models.estimator": ["EstimatorModel"],
+    "models.inner": ["Batch"],
+    "models.matrix": ["Matrix"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -1,0 +1,9 @@
+"""Classic models from scikit-learn, each with the preparation that it needs."""
+
+from kagglekit_sklearn.distances import Knn, Svm
+from kagglekit_sklearn.hist_gb import HistGb
+from kagglekit_sklearn.linear import Linear
+from kagglekit_sklearn.naive_bayes import NaiveBayes
+from kagglekit_sklearn.trees import ExtraTrees, RandomForest, Tree
+
+__all__ = ["ExtraTrees", "HistGb", "Knn", "Linear", "NaiveBayes", "RandomForest", "Svm", "Tree"]

@@ -1,0 +1,221 @@
+"""What gradient boosters share: how long to boost, at what rate, and when to stop."""
+
+from __future__ import annotations
+
+import math
+import time
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from kagglekit.contracts.model import Context, Model, Plan, Shape
+from kagglekit.contracts.table import Rows, Table
+from kagglekit.errors import ModelError
+from kagglekit.models.inner import Batch, inner_folds, require_memory, shape_of
+from kagglekit.models.matrix import Matrix
+
+# Beyond this a tenth of the rows is a steady guide, and too little to pay for a second fit.
+REFIT_ROWS = 30_000
+SCOUT_RATE = 0.12
+
+
+@dataclass
+class Rounds:
+    """One pass of boosting. The library's callback asks `done` after each round."""
+
+    most: int
+    rate: float
+    patience: int
+    context: Context
+    shares: tuple[float, float] = (0.0, 1.0)
+    """The stretch of the whole fit's time and progress that this pass takes."""
+    losses: list[float] = field(default_factory=list)
+    count: int = 0
+    best: int = 0
+    """How many rounds to keep."""
+
+    def done(self, loss: float | None = None) -> bool:
+        """`loss` is on the rows set aside, if there are any, and lower is better."""
+        self.count += 1
+        if loss is not None:
+            self.losses.append(loss)
+        if loss is None or not self.best or loss < self.losses[self.best - 1]:
+            self.best = self.count
+        if self.count % 10 == 1:
+            start, end = self.shares
+            share = start + (end - start) * self.count / self.most
+            self.context.progress(share, f"round {self.count}")
+        return self.count - self.best >= self.patience > 0 or self.context.seconds_left <= 0
+
+
+class BoostedModel(Model):
+    """A base for boosting libraries. A subclass grows trees; this class decides how many.
+
+    On small data, quick passes over inner folds find the number of rounds and a last pass learns
+    from every row. On big data a single pass stops early on a tenth of the rows.
+    """
+
+    rounds_names: Sequence[str] = ("n_estimators",)
+    rate_names: Sequence[str] = ("learning_rate",)
+    patience_names: Sequence[str] = ("early_stopping_rounds",)
+    seed_names: Sequence[str] = ("random_state",)
+    highest_rate = 0.15
+    booster: Any
+    """What `grow` leaves: the library's model, with a `save_model(path)` method."""
+    booster_file: str
+
+    @abstractmethod
+    def grow(self, train: Batch, aside: Batch | None, rounds: Rounds) -> None:
+        """Boost on `train` until `rounds.done(...)`, and keep the first `rounds.best` rounds."""
+
+    @abstractmethod
+    def predict_matrix(self, x: np.ndarray) -> np.ndarray:
+        """As `predict`, but for two classes the second's probability alone will do."""
+
+    @abstractmethod
+    def read_booster(self, path: Path) -> Any: ...
+
+    @abstractmethod
+    def round_seconds(self, shape: Shape) -> float:
+        """A guess at one round on one core, with default parameters."""
+
+    def new_matrix(self, shape: Shape) -> Matrix:
+        # Free text also comes as a few numbers, which suit trees better than its terms do.
+        return Matrix(scale="none", categories="codes", text=0, fill=False)
+
+    def given(self, names: Sequence[str], default: Any = None) -> Any:
+        """The user's value for a parameter that goes by several names."""
+        found = {name: self.params[name] for name in names if self.params.get(name) is not None}
+        if len(set(map(str, found.values()))) > 1:
+            both = " and ".join(f"{name}={value}" for name, value in found.items())
+            raise ModelError(f"{both} are the same parameter. Keep one.")
+        return next(iter(found.values()), default)
+
+    def other_params(self) -> dict[str, Any]:
+        """The user's parameters, less those that `Rounds` carries."""
+        carried = {*self.rounds_names, *self.rate_names, *self.patience_names, *self.seed_names}
+        return {k: v for k, v in self.params.items() if k not in carried and v is not None}
+
+    def budget(self, shape: Shape) -> float:
+        """The seconds that a default pass may take: about the square root of the data's size."""
+        cells = shape.rows * self.new_matrix(shape).width(shape) * self.trees(shape)
+        return max(0.8, 17 * (cells / 30e6) ** 0.6)
+
+    def default_rate(self, shape: Shape) -> float:
+        affordable = self.budget(shape) / self.round_seconds(shape)
+        return round(min(max(25 / affordable, 0.02), self.highest_rate), 3)
+
+    def stops_early(self) -> bool:
+        return self._number(self.patience_names, 1) > 0
+
+    @staticmethod
+    def trees(shape: Shape) -> int:
+        return shape.task.classes if shape.task.classes > 2 else 1
+
+    def plan(self, shape: Shape) -> Plan:
+        width = self.new_matrix(shape).width(shape)
+        require_memory((shape.rows + shape.rows_to_predict) * (12 * width + 24 * self.trees(shape)))
+        rounds = self._rounds(shape, Context(shape.task))
+        count = min(rounds.most, 20 / rounds.rate) if rounds.patience else rounds.most
+        passes = 1.7 if rounds.patience and shape.rows <= REFIT_ROWS else 1
+        predicting = 6e-8 * shape.rows_to_predict * self.trees(shape)
+        seconds = count * (passes * self.round_seconds(shape) + predicting)
+        return Plan(seconds, fits=2 if self.budget(shape) > 90 else None)
+
+    def fit(self, rows: Rows, context: Context) -> None:
+        self.shape = shape = shape_of(rows, context.task)
+        self.matrix = self.new_matrix(shape).fit(rows.table)
+        self.threads = context.threads
+        self._curve: Sequence[float] = []
+        batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
+        rounds = self._rounds(shape, context)
+        if rounds.patience and len(rows) <= REFIT_ROWS:
+            rounds = self._scout(rows, batch, rounds)
+        aside = next(inner_folds(rows, shape.task, 1, 1), None) if rounds.patience else None
+        rounds.context = _within(rounds.context, 0.8)  # The rest is for predicting.
+        if aside is None:
+            self.grow(batch, None, rounds)
+        else:
+            self.grow(batch.take(~aside), batch.take(aside), rounds)
+            self._curve = rounds.losses
+
+    def predict(self, table: Table) -> np.ndarray:
+        step = 100_000
+        parts = (table.take(slice(at, at + step)) for at in range(0, len(table), step))
+        found = np.concatenate([self.predict_matrix(self.matrix.transform(p)) for p in parts])
+        if self.shape.task.classes == 2 and found.ndim == 1:
+            return np.column_stack([1 - found, found])
+        return found
+
+    def curves(self) -> Mapping[str, Sequence[float]]:
+        return {"inner rows": self._curve} if len(self._curve) else {}
+
+    def save(self, folder: Path) -> None:
+        self.booster.save_model(str(folder / self.booster_file))
+        rest = copy(self)
+        del rest.booster
+        Model.save(rest, folder)
+
+    def load(self, folder: Path) -> Self:
+        model = super().load(folder)
+        model.booster = model.read_booster(folder / self.booster_file)
+        return model
+
+    def _number(self, names: Sequence[str], default: float) -> float:
+        value = self.given(names, default)
+        if not isinstance(value, int | float | np.number):
+            raise ModelError(f"{names[0]} must be a number, not {value!r}.")
+        return float(value)
+
+    def _rounds(self, shape: Shape, context: Context) -> Rounds:
+        usual_rate = self.default_rate(shape)
+        rate = self._number(self.rate_names, usual_rate)
+        if rate <= 0 or self._number(self.rounds_names, 1) < 1:
+            raise ModelError(f"{self.rate_names[0]} and {self.rounds_names[0]} must be above 0.")
+        affordable = max(30, self.budget(shape) / self.round_seconds(shape)) * usual_rate / rate
+        most = max(affordable, 30) if self.stops_early() else min(affordable, 10 / rate)
+        patience = self._number(self.patience_names, max(10, 2.5 / rate))
+        # Added, so that averaging seeds still varies a pasted `random_state`.
+        seed = (context.seed + int(self._number(self.seed_names, 0))) % 2**31
+        return Rounds(
+            most=math.ceil(self._number(self.rounds_names, most)),
+            rate=rate,
+            patience=int(patience) if self.stops_early() else 0,
+            context=replace(context, seed=seed),
+        )
+
+    def _scout(self, rows: Rows, batch: Batch, rounds: Rounds) -> Rounds:
+        """Find the rounds with long steps, as the best rate times rounds is nearly constant."""
+        stride = max(1, min(4, round(SCOUT_RATE / rounds.rate)))
+        context = _within(rounds.context, 0.4)
+        folds = list(inner_folds(rows, context.task, 3 if len(rows) < 10_000 else 1, parts=2))
+        curves = []
+        for number, aside in enumerate(folds):
+            scout = Rounds(
+                most=math.ceil(rounds.most / stride),
+                rate=rounds.rate * stride,
+                patience=math.ceil(rounds.patience / stride),
+                context=context,
+                shares=(number / len(folds) / 2, (number + 1) / len(folds) / 2),
+            )
+            self.grow(batch.take(~aside), batch.take(aside), scout)
+            curves.append(scout.losses)
+            if context.seconds_left <= 0:
+                break
+        needed = 3 / rounds.rate
+        if curves := [curve for curve in curves if curve]:
+            longest = max(map(len, curves))
+            mean = np.mean([np.pad(c, (0, longest - len(c)), "edge") for c in curves], axis=0)
+            self._curve = np.repeat(mean, stride).tolist()
+            # A quarter more rows, and shorter steps, bear more rounds.
+            needed = 1.2 * stride * (int(np.argmin(mean)) + 1)
+        return replace(rounds, most=min(rounds.most, round(needed)), patience=0, shares=(0.5, 1))
+
+
+def _within(context: Context, share: float) -> Context:
+    return replace(context, deadline=time.monotonic() + share * context.seconds_left)

@@ -1,0 +1,146 @@
+"""LightGBM behind the Model contract."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import lightgbm
+import numpy as np
+from lightgbm.basic import _ConfigAliases
+from sklearn.utils.class_weight import compute_sample_weight
+
+from kagglekit import Batch, BoostedModel, Candidate, ModelError, Range, Rounds, Shape, Task
+from kagglekit_lightgbm import settings
+
+# The installed library's own table, so every parameter of every version is known.
+ALIASES = {
+    main: [main, *sorted(set(names) - {main})]
+    for main, names in _ConfigAliases._get_all_param_aliases().items()
+}
+# Pasted parameters may hold these, but the data and the command decide them.
+DECIDED = ("num_threads", "verbosity", "num_class", "categorical_feature")
+WRAPPER_ONLY = ("class_weight", "importance_type", "silent", "eval_metric")
+OBJECTIVES = {
+    "binary": ("binary", "cross_entropy", "xentropy"),
+    "multiclass": ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr"),
+}
+
+
+class LightGbm(BoostedModel):
+    rounds_names = ALIASES["num_iterations"]
+    rate_names = ALIASES["learning_rate"]
+    patience_names = ALIASES["early_stopping_round"]
+    seed_names = ALIASES["seed"]
+    booster_file = "model.txt"
+
+    def parameter_names(self, task: Task) -> Collection[str]:
+        return {name for names in ALIASES.values() for name in names} | set(WRAPPER_ONLY)
+
+    def candidates(self, shape: Shape) -> Sequence[Candidate]:
+        return settings.candidates(shape, self.default_rate(shape))
+
+    def search_space(self, shape: Shape) -> Mapping[str, Range]:
+        return settings.search_space(shape)
+
+    def round_seconds(self, shape: Shape) -> float:
+        width = self.new_matrix(shape).width(shape)
+        leaves = settings.default_params(shape)["num_leaves"]
+        return self.trees(shape) * (
+            shape.rows * (3e-8 + 6e-10 * width) + 6e-7 * leaves * (width + 15)
+        )
+
+    def stops_early(self) -> bool:
+        # Dart rewrites its earlier trees, and a forest's loss only wanders.
+        boosting = self.given(ALIASES["boosting"])
+        return boosting not in ("dart", "rf", "random_forest") and super().stops_early()
+
+    def grow(self, train: Batch, aside: Batch | None, rounds: Rounds) -> None:
+        params = self._native_params(rounds)
+        categories = self.matrix.code_columns(settings.NATIVE_LEVELS)
+        data = lightgbm.Dataset(
+            train.x,
+            train.y,
+            weight=self._weight(train),
+            categorical_feature=categories,
+            params=params,
+        )
+        try:
+            booster = lightgbm.Booster(params, data)
+            if aside is not None:
+                booster.add_valid(data.create_valid(aside.x, aside.y, aside.weight), "aside")
+            for _ in range(rounds.most):
+                booster.update()
+                losses = [-result[2] if result[3] else result[2] for result in booster.eval_valid()]
+                if rounds.done(losses[0] if losses else None):
+                    break
+        except lightgbm.basic.LightGBMError as error:
+            on_gpu = params["device_type"] != "cpu"
+            step = "Use --device cpu, or a GPU build." if on_gpu else "Check the parameters."
+            raise ModelError(f"LightGBM stopped: {str(error).strip()} {step}") from error
+        self.booster = lightgbm.Booster(model_str=booster.model_to_string(rounds.best))
+
+    def predict_matrix(self, x: np.ndarray) -> np.ndarray:
+        found = np.asarray(self.booster.predict(x, num_threads=self.threads))
+        # The one-against-all objective's probabilities don't sum to 1.
+        return found / found.sum(axis=1, keepdims=True) if found.ndim == 2 else found
+
+    def read_booster(self, path: Path) -> lightgbm.Booster:
+        return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))
+
+    def importance(self) -> np.ndarray:
+        return self.matrix.importance(self.booster.feature_importance("gain"))
+
+    def _native_params(self, rounds: Rounds) -> dict[str, Any]:
+        context, others = rounds.context, self.other_params()
+        given = {
+            main: self.given(names)
+            for main, names in ALIASES.items()
+            if main not in DECIDED and others.keys() & names
+        }
+        params = settings.default_params(self.shape) | {"device_type": "cpu"} | given
+        if "goss" in (params.get("boosting"), params.get("data_sample_strategy")):
+            params |= {"bagging_fraction": 1.0, "bagging_freq": 0}
+        # Without a frequency, LightGBM silently ignores the share of rows.
+        params.setdefault("bagging_freq", int("bagging_fraction" in params))
+        if "force_row_wise" not in params:
+            # Left to itself it chooses by a timing, and the choice changes the sums.
+            params.setdefault("force_col_wise", True)
+        if context.device != "auto" and (context.device == "cpu") != (
+            params["device_type"] == "cpu"
+        ):
+            params["device_type"] = context.device
+        if metric := self.params.get("eval_metric"):
+            params["metric"] = metric
+        return params | {
+            "objective": _objective(context.task, given.get("objective")),
+            "num_class": self.trees(self.shape),
+            "learning_rate": rounds.rate,
+            "seed": context.seed,
+            "num_threads": context.threads,
+            "deterministic": params["device_type"] == "cpu",
+            "verbosity": -1,
+        }
+
+    def _weight(self, train: Batch) -> np.ndarray | None:
+        by_class = self.params.get("class_weight")
+        if by_class is None:
+            return train.weight
+        if by_class != "balanced" or not self.shape.task.classes:
+            raise ModelError(
+                "class_weight can only be 'balanced', for classes: a model never sees their labels."
+            )
+        return compute_sample_weight("balanced", train.y) * (
+            1 if train.weight is None else train.weight
+        )
+
+
+def _objective(task: Task, given: str | None) -> str:
+    if not task.classes:
+        if any(given in names for names in OBJECTIVES.values()):
+            raise ModelError(
+                f"objective={given} is for classes, and this target is a number. Leave it out."
+            )
+        return given or {"squared": "regression", "absolute": "regression_l1"}[task.objective]
+    if given is not None and given not in OBJECTIVES[task.kind]:
+        raise ModelError(f"objective={given} does not fit a {task.kind} target. Leave it out.")
+    return given or task.kind

@@ -1,0 +1,62 @@
+"""LightGBM's defaults by data size, its portfolio for `auto` and its search space."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kagglekit import Candidate, Range, Shape
+
+NATIVE_LEVELS = 256
+"""A category with more values than this overfits as a set, so its codes count as numbers."""
+
+
+def default_params(shape: Shape) -> dict[str, Any]:
+    """By LightGBM's main names, never its aliases."""
+    rows, many_classes = shape.rows, shape.task.classes > 2
+    params = {
+        "num_leaves": min(max(round(0.25 * rows**0.5), 6), 63 if many_classes else 127),
+        "min_data_in_leaf": min(max(rows // 100, 2), 20),
+        "feature_fraction": 0.4 if shape.numbers + len(shape.cardinalities) > 8 else 0.8,
+        "lambda_l2": 2.0 if rows < 100_000 else 20.0,
+        "max_bin": 63 if rows < 3_000 else 127 if many_classes else 255,
+        "min_data_per_group": min(max(rows // 200, 5), 100),
+    }
+    if rows < 100_000:
+        params |= {"bagging_fraction": 0.8, "bagging_freq": 1}
+    if shape.task.classes:
+        # A rare class has almost no curvature, so its unbounded steps would be huge.
+        params |= {"max_delta_step": 3.0, "min_sum_hessian_in_leaf": min(rows / 100_000, 5.0)}
+    return params
+
+
+def candidates(shape: Shape, rate: float) -> Sequence[Candidate]:
+    leaves = default_params(shape)["num_leaves"]
+    return [
+        Candidate({}, 1.0),
+        Candidate({"extra_trees": True, "num_leaves": 2 * leaves, "feature_fraction": 0.6}, 0.6),
+        Candidate({"num_leaves": max(3, leaves // 4), "feature_fraction": 0.25}, 0.45),
+        Candidate(
+            {
+                "learning_rate": round(rate / 2, 4),
+                "num_leaves": 2 * leaves,
+                "feature_fraction": 0.25,
+                "lambda_l1": 0.5,
+                "cat_smooth": 50,
+            },
+            0.35,
+        ),
+        Candidate({"max_cat_to_onehot": NATIVE_LEVELS, "min_data_in_leaf": 3}, 0.2),
+    ]
+
+
+def search_space(shape: Shape) -> Mapping[str, Range]:
+    space = {
+        "num_leaves": Range(3, 4 * default_params(shape)["num_leaves"], log=True),
+        "min_data_in_leaf": Range(1, min(max(shape.rows // 20, 4), 200), log=True),
+        "feature_fraction": Range(0.15, 1.0),
+        "bagging_fraction": Range(0.6, 1.0),
+        "lambda_l1": Range(0.001, 5.0, log=True),
+        "lambda_l2": Range(0.01, 50.0, log=True),
+    }
+    if shape.cardinalities:
+        space["cat_smooth"] = Range(1.0, 100.0, log=True)
+    return space
