@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kagglekit.contracts.model import Context, Model, Plan, Shape
+from kagglekit.contracts.model import Context, Model, Plan, Shape, Task
 from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError
 from kagglekit.models.inner import Batch, inner_folds, require_memory, shape_of
@@ -60,10 +60,15 @@ class BoostedModel(Model):
     from every row. On big data a single pass stops early on a tenth of the rows.
     """
 
-    rounds_names: Sequence[str] = ("n_estimators",)
-    rate_names: Sequence[str] = ("learning_rate",)
-    patience_names: Sequence[str] = ("early_stopping_rounds",)
-    seed_names: Sequence[str] = ("random_state",)
+    aliases: Mapping[str, Sequence[str]] = {}
+    """For each parameter's main name, its other names."""
+    rounds_key: str
+    patience_key: str
+    seed_key: str
+    ignored: Collection[str] = ()
+    """Parameters that may be pasted in, but that the data and the command decide."""
+    objectives: Mapping[str, Sequence[str]]
+    """For "binary", "multiclass", "squared" and "absolute": the default, then the others."""
     highest_rate = 0.15
     booster: Any
     """What `grow` leaves: the library's model, with a `save_model(path)` method."""
@@ -84,22 +89,38 @@ class BoostedModel(Model):
     def round_seconds(self, shape: Shape) -> float:
         """A guess at one round on one core, with default parameters."""
 
+    def parameter_names(self, task: Task) -> set[str]:
+        others = (name for names in self.aliases.values() for name in names)
+        return {*self.aliases, *others, *self.ignored}
+
     def new_matrix(self, shape: Shape) -> Matrix:
         # Free text also comes as a few numbers, which suit trees better than its terms do.
         return Matrix(scale="none", categories="codes", text=0, fill=False)
 
-    def given(self, names: Sequence[str], default: Any = None) -> Any:
-        """The user's value for a parameter that goes by several names."""
-        found = {name: self.params[name] for name in names if self.params.get(name) is not None}
-        if len(set(map(str, found.values()))) > 1:
-            both = " and ".join(f"{name}={value}" for name, value in found.items())
-            raise ModelError(f"{both} are the same parameter. Keep one.")
-        return next(iter(found.values()), default)
+    def given(self) -> dict[str, Any]:
+        """The user's parameters by their main names."""
+        mains = {alias: main for main, names in self.aliases.items() for alias in names}
+        found: dict[str, Any] = {}
+        spelled: dict[str, str] = {}
+        for name, value in self.params.items():
+            main = mains.get(name, name)
+            if value is None or main in self.ignored:
+                continue
+            if found.setdefault(main, value) != value:
+                raise ModelError(f"{spelled[main]} and {name} are the same parameter. Keep one.")
+            spelled[main] = name
+        return found
 
-    def other_params(self) -> dict[str, Any]:
-        """The user's parameters, less those that `Rounds` carries."""
-        carried = {*self.rounds_names, *self.rate_names, *self.patience_names, *self.seed_names}
-        return {k: v for k, v in self.params.items() if k not in carried and v is not None}
+    def native_params(self, rounds: Rounds, defaults: Mapping[str, Any]) -> dict[str, Any]:
+        """The library's parameters for one pass, with the user's in place of `defaults`."""
+        params = {**defaults, **self.given()}
+        for key in (self.rounds_key, self.patience_key):
+            params.pop(key, None)
+        return params | {
+            "objective": self._objective(self.shape.task),
+            "learning_rate": rounds.rate,
+            self.seed_key: rounds.context.seed,
+        }
 
     def budget(self, shape: Shape) -> float:
         """The seconds that a default pass may take: about the square root of the data's size."""
@@ -111,13 +132,14 @@ class BoostedModel(Model):
         return round(min(max(25 / affordable, 0.02), self.highest_rate), 3)
 
     def stops_early(self) -> bool:
-        return self._number(self.patience_names, 1) > 0
+        return self._number(self.patience_key, 1) > 0
 
     @staticmethod
     def trees(shape: Shape) -> int:
         return shape.task.classes if shape.task.classes > 2 else 1
 
     def plan(self, shape: Shape) -> Plan:
+        self._objective(shape.task)
         width = self.new_matrix(shape).width(shape)
         require_memory((shape.rows + shape.rows_to_predict) * (12 * width + 24 * self.trees(shape)))
         rounds = self._rounds(shape, Context(shape.task))
@@ -166,24 +188,32 @@ class BoostedModel(Model):
         model.booster = model.read_booster(folder / self.booster_file)
         return model
 
-    def _number(self, names: Sequence[str], default: float) -> float:
-        value = self.given(names, default)
+    def _objective(self, task: Task) -> str:
+        own = self.objectives[task.kind if task.classes else task.objective]
+        given = self.given().get("objective", own[0])
+        for_classes = given in (*self.objectives["binary"], *self.objectives["multiclass"])
+        if given not in own and (task.classes or for_classes):
+            raise ModelError(f"objective={given} does not fit a {task.kind} target. Leave it out.")
+        return given
+
+    def _number(self, key: str, default: float) -> float:
+        value = self.given().get(key, default)
         if not isinstance(value, int | float | np.number):
-            raise ModelError(f"{names[0]} must be a number, not {value!r}.")
+            raise ModelError(f"{key} must be a number, not {value!r}.")
         return float(value)
 
     def _rounds(self, shape: Shape, context: Context) -> Rounds:
         usual_rate = self.default_rate(shape)
-        rate = self._number(self.rate_names, usual_rate)
-        if rate <= 0 or self._number(self.rounds_names, 1) < 1:
-            raise ModelError(f"{self.rate_names[0]} and {self.rounds_names[0]} must be above 0.")
+        rate = self._number("learning_rate", usual_rate)
+        if rate <= 0 or self._number(self.rounds_key, 1) < 1:
+            raise ModelError(f"learning_rate and {self.rounds_key} must be above 0.")
         affordable = max(30, self.budget(shape) / self.round_seconds(shape)) * usual_rate / rate
         most = max(affordable, 30) if self.stops_early() else min(affordable, 10 / rate)
-        patience = self._number(self.patience_names, max(10, 2.5 / rate))
+        patience = self._number(self.patience_key, max(10, 2.5 / rate))
         # Added, so that averaging seeds still varies a pasted `random_state`.
-        seed = (context.seed + int(self._number(self.seed_names, 0))) % 2**31
+        seed = (context.seed + int(self._number(self.seed_key, 0))) % 2**31
         return Rounds(
-            most=math.ceil(self._number(self.rounds_names, most)),
+            most=math.ceil(self._number(self.rounds_key, most)),
             rate=rate,
             patience=int(patience) if self.stops_early() else 0,
             context=replace(context, seed=seed),

@@ -33,6 +33,7 @@ class EstimatorModel(Model):
     defaults: Mapping[str, Any] = {"scale": "standard", "max_rows": None}
     calibrates = False
     """Whether to calibrate even an estimator that has probabilities of its own."""
+    most_inner_folds = 5
 
     @abstractmethod
     def new_estimator(self, shape: Shape) -> Any:
@@ -153,7 +154,7 @@ class EstimatorModel(Model):
         context: Context,
     ) -> Any:
         """The estimator with the best of `choices`, whose calibration is kept."""
-        count = 5 if len(rows) < 1_500 else 2 if len(rows) < 5_000 else 1
+        count = min(self.most_inner_folds, max(1, 8_000 // len(rows)))
         folds = list(inner_folds(rows, self.task, count, parts=2))
         calibrating = self._needs_calibration(estimator)
         shares = np.bincount(rows.target) / len(rows) if calibrating else np.ones(1)

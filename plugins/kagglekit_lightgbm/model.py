@@ -1,6 +1,6 @@
 """LightGBM behind the Model contract."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,29 +12,31 @@ from sklearn.utils.class_weight import compute_sample_weight
 from kagglekit import Batch, BoostedModel, Candidate, ModelError, Range, Rounds, Shape, Task
 from kagglekit_lightgbm import settings
 
-# The installed library's own table, so every parameter of every version is known.
-ALIASES = {
-    main: [main, *sorted(set(names) - {main})]
-    for main, names in _ConfigAliases._get_all_param_aliases().items()
-}
-# Pasted parameters may hold these, but the data and the command decide them.
-DECIDED = ("num_threads", "verbosity", "num_class", "categorical_feature")
-WRAPPER_ONLY = ("class_weight", "importance_type", "silent", "eval_metric")
-OBJECTIVES = {
-    "binary": ("binary", "cross_entropy", "xentropy"),
-    "multiclass": ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr"),
-}
-
 
 class LightGbm(BoostedModel):
-    rounds_names = ALIASES["num_iterations"]
-    rate_names = ALIASES["learning_rate"]
-    patience_names = ALIASES["early_stopping_round"]
-    seed_names = ALIASES["seed"]
+    # The installed library's own table, so every parameter of every version is known.
+    aliases = _ConfigAliases._get_all_param_aliases()
+    rounds_key = "num_iterations"
+    patience_key = "early_stopping_round"
+    seed_key = "seed"
+    ignored = (
+        "num_threads",
+        "verbosity",
+        "silent",
+        "num_class",
+        "categorical_feature",
+        "importance_type",
+    )
+    objectives: Mapping[str, Sequence[str]] = {
+        "binary": ("binary", "cross_entropy", "xentropy"),
+        "multiclass": ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr"),
+        "squared": ("regression",),
+        "absolute": ("regression_l1",),
+    }
     booster_file = "model.txt"
 
-    def parameter_names(self, task: Task) -> Collection[str]:
-        return {name for names in ALIASES.values() for name in names} | set(WRAPPER_ONLY)
+    def parameter_names(self, task: Task) -> set[str]:
+        return super().parameter_names(task) | {"class_weight", "eval_metric"}
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         return settings.candidates(shape, self.default_rate(shape))
@@ -51,7 +53,7 @@ class LightGbm(BoostedModel):
 
     def stops_early(self) -> bool:
         # Dart rewrites its earlier trees, and a forest's loss only wanders.
-        boosting = self.given(ALIASES["boosting"])
+        boosting = self.given().get("boosting")
         return boosting not in ("dart", "rf", "random_forest") and super().stops_early()
 
     def grow(self, train: Batch, aside: Batch | None, rounds: Rounds) -> None:
@@ -67,7 +69,9 @@ class LightGbm(BoostedModel):
         try:
             booster = lightgbm.Booster(params, data)
             if aside is not None:
-                booster.add_valid(data.create_valid(aside.x, aside.y, aside.weight), "aside")
+                booster.add_valid(
+                    data.create_valid(aside.x, aside.y, aside.weight, params=params), "aside"
+                )
             for _ in range(rounds.most):
                 booster.update()
                 losses = [-result[2] if result[3] else result[2] for result in booster.eval_valid()]
@@ -91,13 +95,10 @@ class LightGbm(BoostedModel):
         return self.matrix.importance(self.booster.feature_importance("gain"))
 
     def _native_params(self, rounds: Rounds) -> dict[str, Any]:
-        context, others = rounds.context, self.other_params()
-        given = {
-            main: self.given(names)
-            for main, names in ALIASES.items()
-            if main not in DECIDED and others.keys() & names
-        }
-        params = settings.default_params(self.shape) | {"device_type": "cpu"} | given
+        context = rounds.context
+        params = self.native_params(rounds, settings.default_params(self.shape))
+        params.setdefault("device_type", "cpu")
+        params.pop("class_weight", None)
         if "goss" in (params.get("boosting"), params.get("data_sample_strategy")):
             params |= {"bagging_fraction": 1.0, "bagging_freq": 0}
         # Without a frequency, LightGBM silently ignores the share of rows.
@@ -109,13 +110,10 @@ class LightGbm(BoostedModel):
             params["device_type"] == "cpu"
         ):
             params["device_type"] = context.device
-        if metric := self.params.get("eval_metric"):
+        if metric := params.pop("eval_metric", None):
             params["metric"] = metric
         return params | {
-            "objective": _objective(context.task, given.get("objective")),
             "num_class": self.trees(self.shape),
-            "learning_rate": rounds.rate,
-            "seed": context.seed,
             "num_threads": context.threads,
             "deterministic": params["device_type"] == "cpu",
             "verbosity": -1,
@@ -132,15 +130,3 @@ class LightGbm(BoostedModel):
         return compute_sample_weight("balanced", train.y) * (
             1 if train.weight is None else train.weight
         )
-
-
-def _objective(task: Task, given: str | None) -> str:
-    if not task.classes:
-        if any(given in names for names in OBJECTIVES.values()):
-            raise ModelError(
-                f"objective={given} is for classes, and this target is a number. Leave it out."
-            )
-        return given or {"squared": "regression", "absolute": "regression_l1"}[task.objective]
-    if given is not None and given not in OBJECTIVES[task.kind]:
-        raise ModelError(f"objective={given} does not fit a {task.kind} target. Leave it out.")
-    return given or task.kind

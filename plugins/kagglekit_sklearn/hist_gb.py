@@ -10,6 +10,7 @@ from kagglekit import Batch, Candidate, Context, EstimatorModel, Matrix, Range, 
 
 class HistGb(EstimatorModel):
     defaults: Mapping[str, Any] = {**EstimatorModel.defaults, "scale": "none"}
+    most_inner_folds = 1
 
     def new_estimator(self, shape: Shape) -> Any:
         params = {

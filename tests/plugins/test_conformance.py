@@ -1,0 +1,39 @@
+"""Every installed model and adapter passes the checks that authors are given."""
+
+from importlib.metadata import entry_points
+
+import pytest
+
+from kagglekit.testing import ModelChecks
+
+# Fewer trees change the time that the checks take, and no path through the code.
+QUICK = {
+    "random-forest": {"n_estimators": 12},
+    "extra-trees": {"n_estimators": 12},
+    "hist-gb": {"max_iter": 12, "learning_rate": 0.2},
+    **{
+        name: {"learning_rate": 0.2, "n_estimators": 20}
+        for name in ("lightgbm", "xgboost", "catboost")
+    },
+}
+
+
+def bundled(group):
+    points = [point for point in entry_points(group=group) if point.dist.name == "kagglekit"]
+    return pytest.fixture(
+        scope="class", autouse=True, params=points, ids=[point.name for point in points]
+    )
+
+
+class TestBundledModels(ModelChecks):
+    @bundled("kagglekit.models")
+    @classmethod
+    def each_model(cls, request):
+        cls.name, cls.model = request.param.name, request.param.load()
+        cls.params = QUICK.get(cls.name, {})
+
+    def _assert_learns(self, task, rows, new):
+        if self.name != "prior":
+            return super()._assert_learns(task, rows, new)
+        with pytest.raises(AssertionError, match="not clearly better"):
+            return super()._assert_learns(task, rows, new)
