@@ -1,0 +1,48 @@
+"""The lowest point of a smooth convex loss, held near a starting point by a ridge."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+# At a point: the loss summed over rows, its gradient, and a function that gives its curvature.
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray, Callable[[], np.ndarray]]]
+
+FREE = -50.0
+"""A lower bound that no coefficient reaches."""
+_MOST_STEPS = 20
+_STEPS_WHEN_LATE = 3
+
+
+def descend(
+    loss: Loss, start: np.ndarray, ridge: np.ndarray, lowest: np.ndarray, deadline: float
+) -> np.ndarray:
+    """Newton's method with lower bounds. A few steps do what hundreds of greedy ones would."""
+    from scipy.linalg import solve_triangular
+    from scipy.optimize import nnls
+
+    def penalised(point: np.ndarray) -> tuple[float, np.ndarray, Callable[[], np.ndarray]]:
+        value, gradient, curvature = loss(point)
+        pull = ridge * (point - start)
+        return value + pull @ (point - start) / 2, gradient + pull, curvature
+
+    point = start
+    value, gradient, curvature = penalised(point)
+    for taken in range(_MOST_STEPS):
+        if taken >= _STEPS_WHEN_LATE and time.monotonic() > deadline:
+            break
+        hessian = curvature()
+        # The last term outweighs rounding errors where two members are the same.
+        root = np.linalg.cholesky(hessian + np.diag(ridge + 1e-9 * hessian.diagonal().max())).T
+        aim = root @ (point - lowest) - solve_triangular(root, gradient, trans="T")
+        step = nnls(root, aim, maxiter=100 * len(point))[0] + lowest - point
+        # The loss is in nats, so a smaller gain than this is far inside the noise.
+        if -gradient @ step < 0.02:
+            return np.maximum(point + step, lowest)
+        for share in 0.3 ** np.arange(8):
+            if (tried := penalised(point + share * step))[0] < value:
+                break
+        else:
+            break
+        point, (value, gradient, curvature) = np.maximum(point + share * step, lowest), tried
+    return point

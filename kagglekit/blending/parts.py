@@ -1,0 +1,101 @@
+"""One target's part of a recipe, and the predictions that follow from it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+Part = dict[str, Any]
+"""JSON with a `kind`, a member's `weights`, and whatever else that kind needs."""
+
+SMOOTHING = 1e-7
+"""Added before a logarithm: unlike a floor, it keeps the order of the smallest probabilities."""
+_QUANTILES = 257
+
+
+def mixture(amounts: np.ndarray) -> Part:
+    return {"kind": "mix", "weights": (amounts / amounts.sum()).tolist(), "shift": 0.0}
+
+
+def ranking(members: Sequence[np.ndarray]) -> Part:
+    """Each column's quantiles, so that a row's rank does not depend on the rows sent with it."""
+    first = 1 if members[0].shape[1] == 2 else 0
+    scales = [[_rank_scale(column) for column in member.T[first:]] for member in members]
+    return {**mixture(np.ones(len(members))), "kind": "rank", "scales": scales}
+
+
+def influence(part: Part) -> np.ndarray:
+    """How much each member counts. One that counts for nothing is never read."""
+    weights = np.array(part["weights"])
+    return part["power"] * weights + np.array(part["powers"]) if part["kind"] == "pool" else weights
+
+
+def needed(part: Part) -> list[int]:
+    return np.flatnonzero(np.abs(part["weights"]) + np.abs(part.get("powers", 0))).tolist()
+
+
+def combine(part: Part, members: dict[int, np.ndarray]) -> np.ndarray:
+    """The blend of the `needed` members' rows, with numbers on the training scale."""
+    numeric = next(iter(members.values())).ndim == 1
+    match part["kind"]:
+        case "mix":
+            blended = _weighted(part["weights"], members) + part["shift"]
+        case "vote" if numeric:
+            blended = np.median(list(members.values()), axis=0)
+        case "vote":
+            # The mean probability is worth less than one vote, so it only breaks ties.
+            blended = _weighted(part["weights"], members)
+            for member in members.values():
+                blended[np.arange(len(member)), member.argmax(axis=1)] += 1
+        case "rank":
+            ranks = {at: _ranks(member, part["scales"][at]) for at, member in members.items()}
+            blended = _weighted(part["weights"], ranks)
+        case _:
+            logs = {at: log_of(member) for at, member in members.items() if part["powers"][at]}
+            pooled = part["power"] * log_of(_weighted(part["weights"], members))
+            pooled += np.array(part["bias"], np.float32)
+            blended = softmax(pooled + _weighted(part["powers"], logs), 1)
+    if numeric:
+        return blended
+    blended = np.maximum(blended, 1e-15)
+    return blended / np.einsum("ij->i", blended)[:, None]
+
+
+def log_of(shares: np.ndarray) -> np.ndarray:
+    smoothed = shares + np.float32(SMOOTHING)
+    return np.log(smoothed, out=smoothed)
+
+
+def softmax(logits: np.ndarray, axis: int) -> np.ndarray:
+    """In place."""
+    logits -= logits.max(axis=axis, keepdims=True)
+    np.exp(np.maximum(logits, -60, out=logits), out=logits)
+    logits /= logits.sum(axis=axis, keepdims=True)
+    return logits
+
+
+def without_dust(weights: np.ndarray) -> np.ndarray:
+    """Weights too small to matter go to the others, so that fewer models are needed to predict."""
+    size = np.abs(weights)
+    if not size.any():
+        return np.append(1e-6, weights[1:])
+    kept = np.where(size >= 0.005 * size.max(), weights, 0)
+    return kept + (weights.sum() - kept.sum()) * np.abs(kept) / np.abs(kept).sum()
+
+
+def _weighted(weights: Sequence[float], members: dict[int, np.ndarray]) -> Any:
+    return sum(weights[at] * member for at, member in members.items())
+
+
+def _rank_scale(column: np.ndarray) -> list[list[float]]:
+    ordered = np.sort(column).astype(np.float64)
+    values = np.unique(ordered[np.linspace(0, len(ordered) - 1, _QUANTILES).astype(int)])
+    values = np.union1d(values, [0, 1])
+    below, through = (np.searchsorted(ordered, values, side) for side in ("left", "right"))
+    return [values.tolist(), ((below + through + 1) / (2 * len(ordered) + 2)).tolist()]
+
+
+def _ranks(member: np.ndarray, scales: list[list[list[float]]]) -> np.ndarray:
+    columns = member.T[-len(scales) :]
+    ranks = [np.interp(column, *scale) for column, scale in zip(columns, scales, strict=True)]
+    return np.column_stack(ranks if len(ranks) > 1 else [1 - ranks[0], ranks[0]])
