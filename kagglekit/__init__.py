@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kagglekit.api.catalog import installed as installed
+    from kagglekit.api.competition import Competition as Competition
+    from kagglekit.api.leaderboard import Leaderboard as Leaderboard
+    from kagglekit.api.submitting import Submission as Submission
     from kagglekit.contracts.adapter import Adapter as Adapter
     from kagglekit.contracts.adapter import Tables as Tables
     from kagglekit.contracts.model import Candidate as Candidate
@@ -25,9 +29,17 @@ if TYPE_CHECKING:
     from kagglekit.models.estimator import EstimatorModel as EstimatorModel
     from kagglekit.models.inner import Batch as Batch
     from kagglekit.models.matrix import Matrix as Matrix
+    from kagglekit.runs.run import Run as Run
+    from kagglekit.scaffold.packages import new_package as new_package
 
 # Names load on first use, so that `kagglekit --help` imports no numeric library.
 _EXPORTS = {
+    "api.catalog": ["installed"],
+    "api.competition": ["Competition"],
+    "api.leaderboard": ["Leaderboard"],
+    "api.submitting": ["Submission"],
+    "runs.run": ["Run"],
+    "scaffold.packages": ["new_package"],
     "contracts.adapter": ["Adapter", "Tables"],
     "contracts.model": ["Candidate", "Context", "Model", "Plan", "Range", "Shape", "Task"],
     "contracts.table": ["Rows", "Table"],

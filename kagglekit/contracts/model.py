@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 import cloudpickle
 import numpy as np
 
-from kagglekit.contracts.table import Rows, Table
+from kagglekit.contracts.table import Role, Rows, Table
 
 Objective = Literal["logloss", "squared", "absolute"]
 
@@ -56,6 +56,7 @@ class Shape:
     numbers: int
     cardinalities: tuple[int, ...]
     sparse_columns: int = 0
+    category_roles: tuple[Role, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ PARTIAL = ".partial"
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a path at which to make a file or folder; it becomes `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}-{uuid.uuid4().hex[:8]}{PARTIAL}")
+    draft = path.with_name(f".{os.getpid()}-{uuid.uuid4().hex[:8]}{PARTIAL}{path.suffix}")
     try:
         yield draft
         # A folder's name stands for its content, so another command's finished one is as good.

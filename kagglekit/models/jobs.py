@@ -14,7 +14,7 @@ from kagglekit.contracts.model import Candidate, Context, Model, Plan, Range, Sh
 from kagglekit.contracts.table import Table
 from kagglekit.errors import KagglekitError, ModelError, nearest
 from kagglekit.extensions import explain
-from kagglekit.models.estimator import as_model
+from kagglekit.models.adapting import as_model
 from kagglekit.models.output import checked, widened
 from kagglekit.models.shared import Side, read_table
 from kagglekit.models.source import ModelSource

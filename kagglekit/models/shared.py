@@ -67,7 +67,9 @@ class Side:
         if not (width := self.fitted.shape[1]):
             return taken
         numbers = np.hstack([taken.numbers, self.fitted[rows]])
-        return replace(taken, numbers=numbers, number_roles=table.number_roles + ("target",) * width)
+        return replace(
+            taken, numbers=numbers, number_roles=table.number_roles + ("target",) * width
+        )
 
     def training(self, table: Table) -> Rows:
         weight = np.array(self.weight) if len(self.weight) else None

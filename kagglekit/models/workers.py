@@ -71,8 +71,9 @@ class Worker:
     def close(self) -> None:
         self.kill()
         for stream in (self._process.stdin, self._process.stdout, self._log):
+            assert stream
             with suppress(OSError):
-                stream and stream.close()
+                stream.close()
 
     def _death(self) -> str:
         code = self._process.wait()
@@ -91,7 +92,7 @@ class Workers:
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
         self._lock = threading.Lock()
-        self._closed = False
+        self._stopped = False
 
     def warm(self, source: ModelSource, count: int = 1) -> None:
         """Start loading a model's libraries now, while the command reads its data."""
@@ -112,17 +113,24 @@ class Workers:
                 else:
                     worker.close()
 
-    def close(self) -> None:
+    def stop(self) -> None:
         with self._lock:
-            self._closed = True
+            self._stopped = True
             for worker in self._busy:
                 worker.kill()
+
+    def resume(self) -> None:
+        self._stopped = False
+
+    def close(self) -> None:
+        self.stop()
+        with self._lock:
             while self._idle:
                 self._idle.pop().close()
 
     def _take(self, family: str) -> Worker:
         with self._lock:
-            if self._closed:
+            if self._stopped:
                 raise ModelError("The work was stopped.")
             worker = next((each for each in self._idle if each.family == family), None)
             if worker:

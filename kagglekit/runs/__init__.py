@@ -1,0 +1,1 @@
+"""Runs: what is stored, and how they rank."""

@@ -1,0 +1,1 @@
+"""Making Runs: fitting by fold, tuning, blending, importing, and `auto`."""

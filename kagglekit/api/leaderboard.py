@@ -1,0 +1,165 @@
+"""The local leaderboard: every Run, and which of them differ by more than noise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from rich.console import RenderableType
+from rich.filesize import decimal
+
+from kagglekit.api.project import Project
+from kagglekit.api.views import DEMO, Shown, fact, number, settings_of, table
+from kagglekit.progress import plain
+from kagglekit.runs.ranking import TOO_GOOD, Comparison, compare, hedge, margin, too_good
+from kagglekit.runs.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Standing:
+    run: Run
+    margin: float
+    """Half the width of the score's 95% interval."""
+    near_best: bool
+    suspect: bool
+    size: int
+    """Bytes in the workspace, with those of the trials that it stands for."""
+    pick: str | None
+
+    def cells(self) -> dict[str, str]:
+        run = self.run
+        marks = ["imported"] * (run.kind == "import") + ["too good to be true"] * self.suspect
+        marks += [f"{run.covered}/{run.basis.fold_count} folds"] * (
+            run.covered < run.basis.fold_count
+        )
+        marks += [f"{name} {number(score)}" for name, score in run.other_scores.items()]
+        return {
+            "": "=" * self.near_best,
+            "Run": run.label,
+            "Local": number(run.local_score),
+            "±": number(self.margin),
+            "Public": "" if run.public_score is None else number(run.public_score),
+            "Time": f"{run.seconds:.0f} s",
+            "Size": decimal(self.size, precision=0),
+            "Details": ", ".join(filter(None, [*marks, settings_of(run)])),
+        }
+
+    def summary(self) -> dict[str, Any]:
+        score = self.run.local_score
+        return self.run.summary() | {
+            "interval": [score - self.margin, score + self.margin],
+            "within_noise_of_best": self.near_best,
+            "too_good_to_be_true": self.suspect,
+            "bytes": self.size,
+            "final_pick": self.pick,
+        }
+
+
+@dataclass(frozen=True)
+class Leaderboard(Shown):
+    standings: list[Standing]
+    """Best first."""
+    notes: list[str]
+
+    def lines(self) -> Iterator[RenderableType]:
+        if self.standings:
+            basis = self.standings[0].run.basis
+            yield from [plain(DEMO, "yellow")] * basis.demo
+            direction = "higher" if basis.higher_is_better else "lower"
+            yield plain(f"{basis.metric} over {basis.split}; {direction} is better.", "bold")
+            yield self._table()
+            yield plain("= marks the Runs within noise of the best; ± is a 95% interval.", "dim")
+        yield from map(plain, self.notes)
+
+    def summary(self) -> list[dict[str, Any]]:
+        return [standing.summary() for standing in self.standings]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.summary())
+
+    def _table(self) -> RenderableType:
+        rows = [standing.cells() for standing in self.standings]
+        headers = [
+            header for header in rows[0] if header == "Details" or any(row[header] for row in rows)
+        ]
+        shown = table(*headers, numbers=("Local", "±", "Public", "Time", "Size"))
+        for standing, row in zip(self.standings, rows, strict=True):
+            style = "red" if standing.suspect else "bold" if standing.pick == "best" else ""
+            shown.add_row(*(plain(row[header]) for header in headers), style=style)
+        return shown
+
+
+@dataclass(frozen=True)
+class Verdict(Comparison, Shown):
+    def lines(self) -> Iterator[RenderableType]:
+        first, basis = self.first, self.first.basis
+        yield from [plain(DEMO, "yellow")] * basis.demo
+        for label, run in (("A", first), ("B", self.second)):
+            yield fact(label, f"{run.metric} {number(run.local_score)}  {run.label}")
+        low, high = (number(self.difference + side * self.margin) for side in (-1, 1))
+        yield fact("A - B", f"{number(self.difference)}, with 95% from {low} to {high}")
+        if first.covered != self.second.covered:
+            yield fact("", f"on the {self.folds} folds that both cover")
+        verdict = f"{self.better.label} is better." if self.better else "That is within noise."
+        yield fact("Verdict", verdict, "bold")
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "a": self.first.id,
+            "b": self.second.id,
+            "metric": self.first.metric,
+            "difference": self.difference,
+            "interval": [self.difference - self.margin, self.difference + self.margin],
+            "folds": self.folds,
+            "better": self.better and self.better.id,
+            "demo": self.first.basis.demo,
+        }
+
+
+def leaderboard(project: Project, trials: bool) -> Leaderboard:
+    runs = project.runs()
+    contenders = project.contenders(runs)
+    picks = {}
+    if contenders:
+        picks[contenders[0].id] = "best"
+        if second := hedge(contenders[0], [run for run in contenders if run.model != "prior"]):
+            picks[second.id] = "hedge"
+    sizes = {run.id: project.store.size(run) for run in runs}
+    folded = set() if trials else {id for run in runs for id in run.stands_for}
+    standings = [
+        Standing(
+            run,
+            margin(run),
+            near_best=bool(contenders) and not compare(run, contenders[0]).better,
+            suspect=too_good(run, runs),
+            size=sum(sizes.get(id, 0) for id in {run.id, *folded.intersection(run.stands_for)}),
+            pick=picks.get(run.id),
+        )
+        for run in runs
+        if run.id not in folded
+    ]
+    return Leaderboard(standings, _notes(project, standings, len(runs)))
+
+
+def _notes(project: Project, standings: list[Standing], on_board: int) -> list[str]:
+    notes = []
+    if not standings:
+        notes.append(f"There is no Run yet. Make one with `{project.command('train')}`.")
+    if len({each.run.covered for each in standings}) > 1:
+        notes.append("Runs that cover different folds are compared on the folds that they share.")
+    for each in standings:
+        if each.suspect:
+            notes.append(f"{each.run.label}: {TOO_GOOD} It is left out of `best` and of blends.")
+    picks = {each.pick: each.run.label for each in standings}
+    if "hedge" in picks:
+        notes.append(
+            f"Final picks: {picks['best']} for the best local score, and {picks['hedge']} as the "
+            "best hedge against it."
+        )
+    if apart := project.store.count() - len(project.store.damaged) - on_board:
+        notes.append(f"{apart} other Run(s) had other data, targets, metric or folds.")
+    return notes + project.store.damaged

@@ -1,0 +1,51 @@
+"""Files written for the user. Only what kagglekit wrote itself is overwritten unasked."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from kagglekit.api.project import Project
+from kagglekit.errors import DataError
+from kagglekit.files.atomic import atomic
+from kagglekit.files.digests import file_digest
+from kagglekit.files.stored import DamagedError, read_record, write_record
+from kagglekit.runs.run import Run
+
+
+def free_path(project: Project, out: str | Path, force: bool) -> Path:
+    """The path to write to. Call it before any long work."""
+    path = Path(out).expanduser().resolve()
+    if path.is_dir():
+        raise DataError(f"{path} is a folder. Name a file.")
+    if not path.exists() or _is_ours(project, path):
+        return path
+    if not force:
+        raise DataError(
+            f"{path} exists, and kagglekit did not write it. Name another file, or overwrite "
+            "it with --force."
+        )
+    if (data := project.settings.data) and path == project.home / data:
+        raise DataError(f"{path} is the competition's data. Name another file.")
+    return path
+
+
+@contextmanager
+def writing(project: Project, path: Path, run: Run | None = None) -> Iterator[Path]:
+    """Yield a draft with the same ending. It is noted as ours before it takes the file's place."""
+    with atomic(path) as draft:
+        yield draft
+        note = project.home / "written" / f"{file_digest(draft)}.json"
+        write_record(note, {"run": run and run.id})
+
+
+def run_behind(project: Project, path: Path) -> Run | None:
+    """The Run whose submission has this very content, if it is still stored."""
+    with suppress(DamagedError):
+        note = read_record(project.home / "written" / f"{file_digest(path)}.json", "")
+        return project.store.read(note["run"]) if note["run"] else None
+    return None
+
+
+def _is_ours(project: Project, path: Path) -> bool:
+    note = f"written/{file_digest(path)}.json"
+    return any(any(project.workspace.glob(pattern)) for pattern in (f"*/{note}", f"*/demo/{note}"))

@@ -1,0 +1,262 @@
+"""One competition in one workspace. Each part loads only when something needs it."""
+
+from __future__ import annotations
+
+import math
+import os
+import shlex
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kagglekit.api.adapters import adapter_of, name_of
+from kagglekit.contracts.adapter import Adapter, Tables
+from kagglekit.dataset.settings import Settings, changes, load_settings, save_settings
+from kagglekit.errors import DataError, listed
+from kagglekit.extensions import blamed_on, is_reference, split_reference
+from kagglekit.files.digests import code_files, digest, file_digest
+from kagglekit.files.stored import DamagedError, read_record, write_record
+from kagglekit.kaggle.info import saved_info
+from kagglekit.progress import Reporter
+from kagglekit.runs.ranking import ranked, too_good
+from kagglekit.runs.run import Basis, Run
+from kagglekit.runs.store import RunStore
+
+if TYPE_CHECKING:
+    from kagglekit.dataset.dataset import Dataset
+    from kagglekit.folds.folds import Folds
+    from kagglekit.runs.ground import Ground
+
+Ask = Callable[[str, list[str]], str]
+
+
+class Project:
+    def __init__(
+        self,
+        competition: str | Adapter | type[Adapter],
+        workspace: str | Path | None,
+        data: Any,
+        said: Settings,
+        demo: bool | int,
+        reporter: Reporter,
+        ask: Ask | None,
+    ) -> None:
+        if demo and data is not None:
+            raise DataError("--demo makes its own data. Leave out --demo or --data.")
+        self.name, self.reporter = name_of(competition), reporter
+        self._competition, self._data, self._said, self._ask = competition, data, said, ask
+        self._named_workspace = workspace
+        workspace = workspace or os.environ.get("KAGGLEKIT_WORKSPACE") or ".kagglekit"
+        self.workspace = Path(workspace).expanduser().resolve()
+        self.home = self.workspace / self.name / ("demo" if demo else "")
+        self.downloads = self.home / "data"
+        self.store = RunStore(self.home)
+        self._clock_started = 0.0
+        self._seen: object = None
+        self._resized = not isinstance(demo, bool)
+        remembered = self._last_opened().get("demo_rows") or 0
+        self.demo_rows = None if not demo else demo if self._resized else remembered
+        """None for real data; 0 for the adapter's own demo size."""
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        return adapter_of(self._competition)
+
+    @cached_property
+    def tables(self) -> Tables:
+        from kagglekit.api.sources import read_tables
+
+        return read_tables(self, self.settings)
+
+    @cached_property
+    def settings(self) -> Settings:
+        """What the competition file says, changed by what the user says now."""
+        from kagglekit.api.sources import keep_frames, with_data
+
+        said = self._said
+        if self._data is not None:
+            on_disk = isinstance(self._data, str | os.PathLike)
+            path = Path(self._data) if on_disk else keep_frames(self._data, self.home)
+            said = with_data(said, path, self.home)
+        if said.metric and is_reference(said.metric):
+            said = replace(said, metric="{}:{}".format(*split_reference(said.metric)))
+        if said.fold_file:
+            said = replace(said, fold_file=str(Path(said.fold_file).expanduser().resolve()))
+        return load_settings(self._settings_file).updated(said)
+
+    @cached_property
+    def ground(self) -> Ground:
+        """Read the data, settle what it means, freeze the folds, and remember all that."""
+        from kagglekit.dataset.build import build_dataset
+        from kagglekit.runs.ground import Ground
+
+        tables, info = self.tables, saved_info(self.downloads)
+        ask = self.ask if self._ask else None
+        dataset, settings, decided = build_dataset(
+            tables, self.adapter, self.settings, info.metric if info else None, ask
+        )
+        folds, folds_name, self.settings = self._frozen_folds(dataset, settings)
+        ground = Ground.of(self.home, dataset, folds, folds_name, self.demo_rows is not None)
+        self._remember(ground.basis, [*decided, f"Split: {folds.description}."])
+        # The text of a large competition takes more memory than all that is made from it.
+        self._answers = tables.answers
+        del self.tables
+        # All of it is saved now, and an edit of the competition file must be able to undo it.
+        self._data, self._said, self._resized = None, Settings(), False
+        self._seen = self._edits()
+        return ground
+
+    @property
+    def answers(self) -> Any:
+        """A practice competition's sealed test labels; None for one that Kaggle scores."""
+        return self.ground and self._answers
+
+    @property
+    def has_data(self) -> bool:
+        """False once the files that the user named have gone; their Runs remain."""
+        return not self.settings.data or (self.home / self.settings.data).exists()
+
+    @property
+    def basis(self) -> Basis | None:
+        """What today's Runs are scored on, without reading the data if nothing has changed."""
+        last = self._last_opened()
+        changed = self._data is not None or self._said != Settings() or self._resized
+        if not changed and "ground" not in vars(self):
+            if last and last["settings"] == self._settings_digest():
+                return Basis(**last["basis"])
+            if not self._settings_file.exists() and not self.store.count():
+                return None
+        return self.ground.basis
+
+    def ground_of(self, run: Run) -> Ground:
+        """The data and folds as they were when the Run was made."""
+        from kagglekit.runs.ground import Ground
+
+        if "ground" in vars(self) and self.ground.basis == run.basis:
+            return self.ground
+        return Ground.read(self.home, run.basis)
+
+    def runs(self) -> list[Run]:
+        """Those that rank together under today's settings, best first."""
+        basis = self.basis
+        return ranked([run for run in self.store.all() if basis and run.basis.board == basis.board])
+
+    @staticmethod
+    def contenders(runs: list[Run]) -> list[Run]:
+        """Without suspect imports, and without the trials that a tuned Run stands for."""
+        folded = {id for run in runs for id in run.stands_for}
+        return [run for run in runs if run.id not in folded and not too_good(run, runs)]
+
+    def find(self, run: str | Run) -> Run:
+        if run != "best":
+            return self.store.find(run if isinstance(run, str) else run.id)
+        if not (runs := self.contenders(self.runs())):
+            raise DataError(f"There is no Run yet. Make one with `{self.command('train')}`.")
+        return runs[0]
+
+    def command(self, verb: str, *words: object) -> str:
+        """A command for this competition and workspace that can be pasted into a shell."""
+        typed = isinstance(self._competition, str) and is_reference(self._competition)
+        line = ["kagglekit", verb, self._competition if typed else self.name, *words]
+        line += ["--demo"] * (self.demo_rows is not None)
+        line += ["--workspace", self._named_workspace] * bool(self._named_workspace)
+        return shlex.join(map(str, line))
+
+    def ask(self, question: str, choices: list[str]) -> str:
+        assert self._ask
+        with self.waiting():
+            return self._ask(question, choices)
+
+    @property
+    def can_ask(self) -> bool:
+        return self._ask is not None
+
+    def begin(self) -> None:
+        """Start a call: set its clock going, and forget whatever was edited since the last."""
+        self._clock_started = time.monotonic()
+        if "ground" in vars(self) and self._seen != self._edits():
+            for name in ("ground", "tables", "settings", "adapter"):
+                vars(self).pop(name, None)
+
+    def deadline(self, budget: float | None) -> float:
+        return self._clock_started + (budget or math.inf)
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """No budget counts the time spent on the network and on prompts."""
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            self._clock_started += time.monotonic() - started
+
+    @property
+    def _settings_file(self) -> Path:
+        return self.home / "competition.toml"
+
+    def _settings_digest(self) -> str | None:
+        return file_digest(self._settings_file) if self._settings_file.exists() else None
+
+    def _edits(self) -> object:
+        """Changes with any file that `ground` was made from."""
+        paths = [self._settings_file]
+        for named in (self.settings.data or self.downloads, self.settings.fold_file):
+            if named and (path := self.home / named).exists():
+                paths += path.iterdir() if path.is_dir() else [path]
+        for named in (self._competition, self.settings.metric):
+            if isinstance(named, str) and is_reference(named):
+                paths += code_files(split_reference(named)[0])
+        stats = {path: path.stat() for path in paths if path.is_file()}
+        return {path: (stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()}
+
+    def _last_opened(self) -> dict[str, Any]:
+        with suppress(DamagedError):
+            return read_record(self.home / "opened.json", "")
+        return {}
+
+    def _frozen_folds(self, dataset: Dataset, settings: Settings) -> tuple[Folds, str, Settings]:
+        from kagglekit.folds.plan import plan_folds
+        from kagglekit.runs.ground import has_folds, read_folds, write_folds
+
+        with blamed_on("The adapter's `groups`"):
+            groups = self.adapter.groups(dataset.train)
+        units = None if groups is None else zlib.crc32(groups.rank("dense").to_numpy().tobytes())
+        own = self.home / Path(settings.fold_file or "")
+
+        def name(settings: Settings) -> str:
+            split = [settings.folds, settings.split, settings.split_by]
+            return digest(dataset.fingerprint, units, split, own.is_file() and file_digest(own))[
+                :16
+            ]
+
+        if not has_folds(self.home, name(settings)):
+            folds, settings = plan_folds(dataset, self.adapter, settings)
+            if not has_folds(self.home, name(settings)):
+                write_folds(self.home, name(settings), folds)
+        return read_folds(self.home, name(settings)), name(settings), settings
+
+    def _remember(self, basis: Basis, decided: list[str]) -> None:
+        saved, last = load_settings(self._settings_file), self._last_opened()
+        opened = {"basis": asdict(basis), "demo_rows": self.demo_rows}
+        if last.get("basis") != opened["basis"]:
+            for sentence in decided:
+                self.reporter.note(sentence)
+            self.reporter.note(f"To change any of this, edit {self._settings_file}")
+        if self.settings != saved:
+            for change in changes(saved, self.settings) if self._settings_file.exists() else []:
+                self.reporter.warn(change)
+            save_settings(self._settings_file, self.settings)
+        before = last["basis"]["board"] if last else basis.board
+        others = self.store.all() if before != basis.board else []
+        if apart := [run.label for run in others if run.basis.board == before]:
+            self.reporter.warn(
+                f"The data, target, metric or folds changed, which sets apart {listed(apart)}. "
+                "They can still be submitted, but don't rank or blend with new Runs."
+            )
+        if (opened := opened | {"settings": self._settings_digest()}) != last:
+            write_record(self.home / "opened.json", opened)

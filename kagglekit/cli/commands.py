@@ -1,0 +1,218 @@
+"""The commands."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option, Typer
+
+import kagglekit
+from kagglekit.api.views import Shown, fact, run_lines
+from kagglekit.cli.options import command
+from kagglekit.cli.output import Output
+
+if TYPE_CHECKING:
+    from kagglekit import Competition, Run
+else:
+    Competition = Run = Any  # Typer reads annotations, and --help must not load the API.
+
+app = Typer(
+    help="From a tabular competition's raw files to a checked, locally scored submission.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Training = dict[str, Any]
+RunName = Annotated[str, Argument(metavar="RUN", help="A Run's id or name, or best.")]
+File = Annotated[Path, Argument(metavar="FILE")]
+Out = Annotated[Path, Option(help="The file to write.")]
+MaybeOut = Annotated[Path | None, Option(help="The file to write.")]
+Force = Annotated[bool, Option("--force", help="Overwrite a file that kagglekit did not write.")]
+Name = Annotated[str | None, Option(help="A name for the Run.")]
+_MODEL = "A name from `list`, auto, or file.py:Name."
+
+
+def _listed(panel: str, name: str | None = None) -> Callable[[Callable[..., Output]], object]:
+    return lambda function: app.command(name, rich_help_panel=panel)(command(function))
+
+
+def _shown(result: Shown, failure: str | None = None) -> Output:
+    return Output(result.summary(), result.lines(), failure)
+
+
+def _run(run: Run) -> Output:
+    return Output(run.summary(), run_lines(run))
+
+
+def _wrote(path: Path) -> Output:
+    return Output({"file": str(path.resolve())}, [fact("Wrote", path)])
+
+
+@_listed("Compete")
+def submit(
+    competition: Competition,
+    training: Training,
+    model: Annotated[str | None, Option(help=f"{_MODEL} Without one, auto.")] = None,
+    run: Annotated[str | None, Option(help="Send a stored Run: its id or name, or best.")] = None,
+    file: Annotated[Path | None, Option(help="Send a file that exists.")] = None,
+    out: Annotated[Path | None, Option(help="The .csv or .zip to write.")] = None,
+    upload: Annotated[bool | None, Option(help="Send it without asking, or not at all.")] = None,
+    force: Force = False,
+) -> Output:
+    """Train, score locally, write the submission, check it and upload it."""
+    return _shown(competition.submit(model, run=run, file=file, out=out, force=force, **training))
+
+
+@_listed("Compete")
+def train(
+    competition: Competition,
+    training: Training,
+    model: Annotated[list[str] | None, Option(help=f"{_MODEL} Repeat for several.")] = None,
+) -> Output:
+    """Train and score locally, stopping at the stored Run."""
+    trained = competition.train_each(model or ["auto"], **training)
+    return _shown(trained, "\n".join(map(str, trained.failures)) or None)
+
+
+@_listed("Compete")
+def tune(
+    competition: Competition,
+    training: Training,
+    model: Annotated[str, Option(help="A name from `list`, or file.py:Name.")],
+    trials: Annotated[int | None, Option(help="In all; 20 without a budget.", min=1)] = None,
+) -> Output:
+    """Search a model's parameters. Run it again to carry on."""
+    return _run(competition.tune(model, trials, **training))
+
+
+@_listed("Compete")
+def blend(
+    competition: Competition,
+    runs: Annotated[list[str] | None, Argument(help="Without any, all single models.")] = None,
+    method: Annotated[
+        Literal["hill-climb", "mean", "vote", "rank", "stack"], Option(help="How to combine them.")
+    ] = "hill-climb",
+    name: Name = None,
+) -> Output:
+    """Make a Run out of Runs."""
+    return _run(competition.blend(*runs or [], method=method, name=name))
+
+
+@_listed("Judge")
+def leaderboard(
+    competition: Competition,
+    trials: Annotated[bool, Option("--trials", help="List each trial of a search too.")] = False,
+) -> Output:
+    """Rank the Runs, and propose the final two."""
+    return _shown(competition.leaderboard(trials))
+
+
+@_listed("Judge")
+def compare(
+    competition: Competition,
+    first: Annotated[str, Argument(metavar="A")],
+    second: Annotated[str, Argument(metavar="B")],
+) -> Output:
+    """Say whether two Runs differ by more than noise."""
+    return _shown(competition.compare(first, second))
+
+
+@_listed("Judge")
+def validate(competition: Competition, file: File) -> Output:
+    """List every fault of a submission file."""
+    validation = competition.validate(file)
+    return _shown(validation, None if validation.valid else "")
+
+
+@_listed("Judge")
+def score(
+    competition: Competition,
+    file: File,
+    answers: Annotated[Path | None, Option(help="The true labels of the test rows.")] = None,
+    part: Annotated[
+        Literal["public", "private", "all"] | None, Option(help="Which answers to score on.")
+    ] = None,
+) -> Output:
+    """Kaggle's number for a file, from given answers or a practice competition's."""
+    return _shown(competition.score(file, answers, part))
+
+
+@_listed("Data in and out")
+def download(
+    competition: Competition,
+    force: Annotated[bool, Option("--force", help="Fetch it again.")] = False,
+) -> Output:
+    """Get the data from Kaggle."""
+    folder = competition.download(force)
+    return Output({"folder": str(folder)}, [fact("Data", folder)])
+
+
+@_listed("Data in and out")
+def split(
+    competition: Competition, out: Annotated[Path, Option(help="The folder to write.")]
+) -> Output:
+    """Cut a practice competition, with sealed answers, from one labelled file."""
+    folder = competition.split(out)
+    return Output({"folder": str(folder)}, [fact("Wrote", folder)])
+
+
+@_listed("Data in and out")
+def folds(competition: Competition, out: Out, force: Force = False) -> Output:
+    """Write each training row's fold, for use in a notebook."""
+    competition.folds(out, force)
+    return _wrote(out)
+
+
+@_listed("Data in and out", "import")
+def import_predictions(
+    competition: Competition,
+    oof: Annotated[Path, Option(help="Out-of-fold predictions: a table with ids, or .npy.")],
+    test: Annotated[Path, Option(help="Test predictions, likewise.")],
+    row_order: Annotated[
+        Literal["files", "sample"] | None, Option(help="For .npy: what the test rows follow.")
+    ] = None,
+    classes: Annotated[str | None, Option(help="For .npy: its columns, as in a,b,c.")] = None,
+    name: Name = None,
+) -> Output:
+    """Take a notebook's predictions in as a Run."""
+    columns = [each.strip() for each in classes.split(",")] if classes else None
+    run = competition.import_predictions(oof, test, name=name, row_order=row_order, classes=columns)
+    return _run(run)
+
+
+@_listed("Data in and out")
+def predict(
+    competition: Competition, run: RunName, file: File, out: Out, force: Force = False
+) -> Output:
+    """Apply a stored Run to new rows."""
+    competition.predict(run, file, out, force)
+    return _wrote(out)
+
+
+@_listed("Data in and out")
+def remove(competition: Competition, runs: Annotated[list[str], Argument()]) -> Output:
+    """Delete Runs, unless a blend needs them."""
+    removed = [run.id for run in competition.remove(*runs)]
+    return Output({"removed": removed}, [fact("Removed", each) for each in removed])
+
+
+@_listed("Extend", "list")
+def list_installed(
+    check: Annotated[bool, Option("--check", help="Load each, and say why one can't.")] = False,
+) -> Output:
+    """Show the installed models and competitions."""
+    return _shown(kagglekit.installed(check))
+
+
+@_listed("Extend")
+def new(
+    kind: Annotated[Literal["model", "competition"], Argument()],
+    name: Annotated[str, Argument()],
+    out: Annotated[Path, Option(help="The folder to make it in.")] = Path(),
+) -> Output:
+    """Start a package for your own model or competition."""
+    folder = kagglekit.new_package(kind, name, out)
+    install = shlex.join(["pip", "install", "-e", str(folder)])
+    return Output({"folder": str(folder)}, [fact("Wrote", folder), fact("Next", install)])

@@ -1,0 +1,105 @@
+"""The options that commands share, and the decorator that adds them."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import kagglekit
+from kagglekit.cli.output import Output, ask, reporting_failures, show
+
+
+def _data(text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="The competition (remembered)", **more)
+
+
+def _model(text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="Training", **more)
+
+
+def competition(
+    comp: Annotated[
+        str,
+        Argument(metavar="COMP", help="An adapter's name, a Kaggle slug or URL, or file.py:Name."),
+    ],
+    data: Annotated[Path | None, _data("A folder, Kaggle's zip, or one labelled file.")] = None,
+    metric: Annotated[str | None, _data("Such as logloss, auc, rmse or file.py:name.")] = None,
+    target: Annotated[list[str] | None, _data("The target column; repeat for several.")] = None,
+    id: Annotated[str | None, _data("The id column.")] = None,
+    folds: Annotated[int | None, _data("The number of folds; 5 unless set.", min=2)] = None,
+    fold_file: Annotated[Path | None, _data("Your own folds: a table of id and fold.")] = None,
+    split: Annotated[str | None, _data("plain, stratified, grouped or time.")] = None,
+    split_by: Annotated[str | None, _data("The column of a grouped or time split.")] = None,
+    test_size: Annotated[float | None, _data("A practice competition's test share.")] = None,
+    split_seed: Annotated[int | None, _data("The seed of a practice competition's cut.")] = None,
+    workspace: Annotated[
+        Path | None, Option(help="Where Runs are kept: KAGGLEKIT_WORKSPACE, or ./.kagglekit.")
+    ] = None,
+    demo: Annotated[bool, Option("--demo", help="Use generated data.")] = False,
+    demo_rows: Annotated[
+        int | None, Option(help="As --demo, with this many rows.", min=100)
+    ] = None,
+) -> Any:
+    chosen = dict(locals())
+    del chosen["comp"], chosen["demo_rows"]
+    chosen["demo"] = demo_rows or demo
+    on_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    return kagglekit.Competition(comp, **chosen, frames="polars", ask=ask if on_terminal else None)
+
+
+def training(
+    param: Annotated[list[str] | None, _model("A parameter.", metavar="KEY=VALUE")] = None,
+    params: Annotated[Path | None, _model("A file of parameters: JSON, TOML or a dict.")] = None,
+    features: Annotated[list[str] | None, _model("Your own columns.", metavar="FILE.PY:FN")] = None,
+    extra_train: Annotated[Path | None, _model("Rows to train on but never score.")] = None,
+    extra_weight: Annotated[float, _model("The weight of those rows.")] = 1.0,
+    seed: Annotated[int, _model("The model's seed. It never moves the folds.", min=0)] = 0,
+    seeds: Annotated[int, _model("Average this many seeds.", min=1)] = 1,
+    refit: Annotated[
+        bool, _model("Predict the test rows from a fit on all rows.", "--refit")
+    ] = False,
+    budget: Annotated[
+        float | None, _model("For the whole command; 300 for auto.", metavar="SECONDS")
+    ] = None,
+    device: Annotated[str, _model("cpu or gpu.")] = "auto",
+    cluster: Annotated[str | None, _model("A Dask scheduler.", metavar="ADDRESS")] = None,
+    name: Annotated[str | None, _model("A name for the Run.")] = None,
+) -> dict[str, Any]:
+    chosen = dict(locals())
+    from kagglekit.cli.params import read_params
+
+    chosen["params"] = read_params(chosen.pop("param") or [], params)
+    return chosen | {"features": tuple(features or ())}
+
+
+def _printing(
+    as_json: Annotated[bool, Option("--json", help="Print one JSON value.")] = False,
+) -> None: ...
+
+
+_GROUPS: dict[str, Callable[..., Any]] = {"competition": competition, "training": training}
+
+
+def command(function: Callable[..., Output]) -> Callable[..., None]:
+    """Expand a parameter named after a group into its options, add --json, and print the result."""
+    own = inspect.signature(function).parameters
+    groups = {name: inspect.signature(_GROUPS[name]).parameters for name in own if name in _GROUPS}
+
+    @wraps(function)
+    def run(as_json: bool, **given: Any) -> None:
+        with reporting_failures(as_json):
+            for name, options in groups.items():
+                given[name] = _GROUPS[name](**{key: given.pop(key) for key in options})
+            output = function(**given)
+        show(output, as_json)
+
+    expanded = [each for name in own for each in groups.get(name, {name: own[name]}).values()]
+    expanded += inspect.signature(_printing).parameters.values()
+    keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in expanded]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in keywords}
+    return run

@@ -1,0 +1,97 @@
+"""Telling a gain from noise, from the resampled scores that each Run stores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kagglekit.errors import DataError
+from kagglekit.runs.run import Run
+
+_Z = 1.96  # 95% intervals
+
+TOO_GOOD = (
+    "This score is too good to be true: the predictions have probably seen the labels of the "
+    "rows that they predict."
+)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: Run
+    second: Run
+    difference: float
+    """The first's score minus the second's, on the folds that both cover."""
+    margin: float
+    folds: int
+
+    @property
+    def better(self) -> Run | None:
+        """None where the difference is within noise."""
+        if abs(self.difference) <= self.margin:
+            return None
+        return self.first if self.first.gain(self.difference) > 0 else self.second
+
+
+def margin(run: Run) -> float:
+    """Half the width of the score's interval."""
+    return _Z * float(_resampled(run, run.covered).std())
+
+
+def compare(first: Run, second: Run) -> Comparison:
+    if first.basis.board != second.basis.board:
+        raise DataError(
+            f"{first.label} and {second.label} differ in data, target, metric or folds, so their "
+            "scores say nothing about each other. Train one again with the other's settings."
+        )
+    folds = min(first.covered, second.covered)
+    if first.covered == second.covered:
+        difference = first.local_score - second.local_score
+    else:
+        gaps = np.subtract(first.fold_scores[:folds], second.fold_scores[:folds])
+        difference = float(_over_folds(gaps, first.fold_rows[:folds]))
+    spread = float((_resampled(first, folds) - _resampled(second, folds)).std())
+    return Comparison(first, second, difference, _Z * spread, folds)
+
+
+def ranked(runs: Sequence[Run]) -> list[Run]:
+    """Best first. Runs that cover fewer folds are placed by the folds that they do cover."""
+    if not runs:
+        return []
+    yardstick = max(runs, key=lambda run: (run.covered, run.gain(run.local_score)))
+    return sorted(runs, key=lambda run: -run.gain(compare(run, yardstick).difference))
+
+
+def too_good(run: Run, others: Sequence[Run]) -> bool:
+    """Whether an import is so near perfect that it has probably seen the labels it predicts."""
+    perfect = run.basis.perfect
+    if run.kind != "import" or perfect is None:
+        return False
+    left = abs(run.local_score - perfect)
+    own = [abs(other.local_score - perfect) for other in others if other.kind == "model"]
+    if left < 0.01 * abs(run.baseline - perfect) and (not own or left < min(own)):
+        return True
+    learnt = [each for each in own if each < 0.98 * abs(run.baseline - perfect)]
+    return bool(learnt) and left + margin(run) < 0.5 * min(learnt)
+
+
+def hedge(best: Run, others: Sequence[Run]) -> Run | None:
+    """The Run that most raises the expected better-of-two score beside `best`."""
+
+    def upside(other: Run) -> float:
+        comparison = compare(other, best)
+        gaps = _resampled(other, comparison.folds) - _resampled(best, comparison.folds)
+        gains = best.gain(1) * (gaps - gaps.mean() + comparison.difference)
+        return float(np.maximum(gains, 0).mean())
+
+    return max((run for run in others if run.id != best.id), key=upside, default=None)
+
+
+def _resampled(run: Run, folds: int) -> np.ndarray:
+    return _over_folds(np.array(run.resampled[:folds], dtype=float), run.fold_rows[:folds])
+
+
+def _over_folds(scores: np.ndarray, rows: Sequence[int]) -> np.ndarray:
+    """The mean by fold size, without scores that are undefined, as AUC is on one class."""
+    weights = (np.isfinite(scores).T * np.array(rows)).T
+    return (np.nan_to_num(scores) * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)

@@ -1,0 +1,156 @@
+"""The Runs of one competition, a folder each."""
+
+import shutil
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from kagglekit.errors import DataError, listed, nearest
+from kagglekit.files.stored import DamagedError, intact, read_record, write_record
+from kagglekit.runs.run import Basis, Run
+
+Predictions = tuple[np.ndarray, ...]
+Part = Literal["oof", "test"]
+
+_REMEDY = "The command that made this Run makes it again."
+
+
+class RunStore:
+    def __init__(self, home: Path) -> None:
+        self._runs = home / "runs"
+        self._unfinished = home / "unfinished"
+        self.damaged: list[str] = []
+        """What the last `all` had to pass over."""
+
+    def folder(self, run_id: str) -> Path:
+        return self._runs / run_id
+
+    def all(self) -> list[Run]:
+        """Oldest first."""
+        runs, self.damaged = [], []
+        for folder in self._runs.glob("*-*"):
+            try:
+                runs.append(self.read(folder.name))
+            except DamagedError as error:
+                self.damaged.append(str(error))
+        return sorted(runs, key=lambda run: run.created)
+
+    def count(self) -> int:
+        return len(list(self._runs.glob("*-*")))
+
+    def read(self, run_id: str) -> Run:
+        path = self.folder(run_id) / "run.json"
+        fields = read_record(path, _REMEDY)
+        with intact(path, _REMEDY):
+            return Run(**fields | {"basis": Basis(**fields["basis"])})
+
+    def find(self, wanted: str) -> Run:
+        """By name, by id, or by a start of an id that only one Run has."""
+        runs = self.all()
+        exact = [run for run in runs if wanted in (run.name, run.id)]
+        found = exact or [run for run in runs if run.id.startswith(wanted)]
+        if len(found) > 1:
+            raise DataError(f"{wanted!r} fits {listed(run.id for run in found)}. Name one of them.")
+        if found:
+            return found[0]
+        if damaged := [message for message in self.damaged if wanted in message]:
+            raise DamagedError(damaged[0])
+        advice = nearest(wanted, [run.label for run in runs])
+        raise DataError(f"There is no Run {wanted!r}. {advice} `leaderboard` lists them.")
+
+    def predictions(self, run: Run, part: Part) -> Predictions:
+        """One read-only array for each target. Rows outside the covered folds hold NaN."""
+        arrays = []
+        for name, checksum in run.checksums.items():
+            if name.startswith(part):
+                with intact(path := self.folder(run.id) / name, _REMEDY):
+                    arrays.append(np.asarray(np.load(path, mmap_mode="r")))
+                    if zlib.crc32(arrays[-1].data) != checksum:
+                        raise ValueError("its checksum differs")
+        return tuple(arrays)
+
+    def whole(self, run_id: str) -> Run | None:
+        """The Run, if it is stored and undamaged."""
+        try:
+            run = self.read(run_id)
+            self.predictions(run, "oof")
+            self.predictions(run, "test")
+        except DamagedError:
+            return None
+        return run
+
+    @contextmanager
+    def drafting(self, run_id: str) -> Iterator[Path]:
+        """The folder where a Run grows. It outlives a kill; a second command waits its turn."""
+        with self._lock(run_id):
+            (draft := self._unfinished / run_id).mkdir(exist_ok=True)
+            try:
+                yield draft
+            finally:
+                if draft.is_dir() and not any(path.is_file() for path in draft.rglob("*")):
+                    shutil.rmtree(draft)
+
+    def publish(self, draft: Path, run: Run, oof: Predictions, test: Predictions) -> Run:
+        checksums = {}
+        for part, arrays in (("oof", oof), ("test", test)):
+            for number, array in enumerate(map(np.ascontiguousarray, arrays)):
+                np.save(draft / (name := f"{part}-{number}.npy"), array)
+                checksums[name] = zlib.crc32(array.data)
+        run = replace(run, checksums=checksums)
+        write_record(draft / "run.json", asdict(run))
+        self._runs.mkdir(exist_ok=True)
+        shutil.rmtree(self.folder(run.id), ignore_errors=True)  # Only a damaged one can be there.
+        draft.rename(self.folder(run.id))
+        return run
+
+    def update(self, run: Run, **changes: Any) -> Run:
+        with self._lock("records"):
+            run = replace(self.read(run.id), **changes)
+            write_record(self.folder(run.id) / "run.json", asdict(run))
+        return run
+
+    def rename(self, run: Run, name: str) -> Run:
+        """Give the name to this Run; one that had it keeps its id."""
+        for other in self.all():
+            if other.name == name and other.id != run.id:
+                self.update(other, name=None)
+        return self.update(run, name=name)
+
+    def size(self, run: Run) -> int:
+        files = self.folder(run.id).rglob("*")
+        return sum(path.stat().st_size for path in files if path.is_file())
+
+    def remove(self, runs: Sequence[Run]) -> list[Run]:
+        """Those Runs, and the trials that they stand for and no remaining Run needs."""
+        named = {run.id for run in runs}
+        with self._lock("records"):
+            stored = self.all()
+            trials = {id for run in runs for id in run.stands_for} - named
+            staying = [run for run in stored if run.id not in named | trials]
+            for other in staying:
+                if needed := named & other.members.keys():
+                    raise DataError(
+                        f"{other.label} is made from {listed(sorted(needed))}, so nothing was "
+                        f"removed. Remove {other.label} too, or keep them."
+                    )
+            for run in reversed(stored):
+                if run in staying:
+                    staying += [each for each in stored if each.id in run.members]
+            leaving = [run for run in reversed(stored) if run not in staying]
+            for run in leaving:
+                # Moved out first, so that a kill can't leave half a Run among the whole ones.
+                shutil.rmtree(doomed := self._unfinished / "removed", ignore_errors=True)
+                self.folder(run.id).rename(doomed)
+                shutil.rmtree(doomed)
+        return leaving
+
+    def _lock(self, name: str) -> Any:
+        from filelock import FileLock
+
+        self._unfinished.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._unfinished / f"{name}.lock")

@@ -1,0 +1,106 @@
+"""What a competitor adds to the data: their own feature functions and extra training rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from kagglekit.dataset.conform import conform_labelled
+from kagglekit.dataset.dataset import Dataset
+from kagglekit.errors import DataError
+from kagglekit.extensions import load_reference, split_reference
+from kagglekit.files.digests import code_digest, digest
+from kagglekit.files.objects import object_digest, pack, unpack
+from kagglekit.files.stored import intact
+from kagglekit.files.tables import read_table
+
+FeatureFunction = str | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Extra:
+    """Rows that join the training side of every fold and are never scored."""
+
+    rows: pl.DataFrame
+    truth: tuple[np.ndarray, ...]
+    weight: float
+
+    @classmethod
+    def read(cls, source: Any, weight: float, dataset: Dataset, say: Callable[[str], None]) -> Self:
+        if not 0 < weight < float("inf"):
+            raise DataError(f"The extra rows' weight is {weight}. Give a number above 0.")
+        names = [*dataset.train.columns, *(target.name for target in dataset.layout.targets)]
+        rows, truth = conform_labelled(dataset, read_table(source, names))
+        # A copy of a scored row would hand the model that row's label.
+        filled = [name for name in rows.columns if rows[name].null_count() < len(rows)]
+        seen = dataset.train.select(filled).hash_rows().to_numpy()
+        fresh = ~np.isin(rows.select(filled).hash_rows().to_numpy(), seen)
+        if not fresh.any():
+            raise DataError("Every extra row repeats a training row. Give rows that train lacks.")
+        repeats = f"; {(~fresh).sum():,} that repeat a training row are left out" * (
+            not fresh.all()
+        )
+        say(f"{fresh.sum():,} extra rows join the training side of each fold{repeats}.")
+        return cls(rows.filter(fresh), tuple(each[fresh] for each in truth), weight)
+
+
+@dataclass(frozen=True)
+class Additions:
+    features: Sequence[FeatureFunction] = ()
+    extra: Extra | None = None
+
+    @cached_property
+    def functions(self) -> list[Callable[..., Any]]:
+        return [load_reference(each) if isinstance(each, str) else each for each in self.features]
+
+    @cached_property
+    def feature_records(self) -> list[dict[str, Any]]:
+        return [_record(each) for each in self.features]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        code = [(each["name"], each["code"]) for each in self.feature_records]
+        if not self.extra:
+            return digest(code)
+        truth = [each.tolist() for each in self.extra.truth]
+        return digest(code, self.extra.rows.write_csv(), truth, self.extra.weight)
+
+    def keep(self, folder: Path) -> dict[str, Any]:
+        """Store what `kept` needs, and return the part of it that belongs in the record."""
+        for number, each in enumerate(self.features):
+            if not isinstance(each, str):
+                (folder / f"features-{number}.pickle").write_bytes(pack(each))
+        if self.extra:
+            self.extra.rows.write_parquet(folder / "extra.parquet")
+            np.savez(folder / "extra.npz", *self.extra.truth)
+        weight = self.extra.weight if self.extra else None
+        return {"features": self.feature_records, "extra_weight": weight, "key": self.fingerprint}
+
+    @classmethod
+    def kept(cls, record: dict[str, Any], folder: Path) -> Self:
+        features: list[FeatureFunction] = []
+        extra = None
+        with intact(folder, "Remove this Run and train it again."):
+            for number, each in enumerate(record["features"]):
+                if each["file"]:
+                    features.append(f"{each['file']}:{each['name']}")
+                else:
+                    features.append(unpack((folder / f"features-{number}.pickle").read_bytes()))
+            if record["extra_weight"]:
+                with np.load(folder / "extra.npz") as saved:
+                    truth = tuple(saved.values())
+                rows = pl.read_parquet(folder / "extra.parquet")
+                extra = Extra(rows, truth, record["extra_weight"])
+        return cls(features, extra)
+
+
+def _record(function: FeatureFunction) -> dict[str, Any]:
+    if isinstance(function, str):
+        script, name = split_reference(function)
+        return {"name": name, "file": str(script), "code": code_digest(script)}
+    name = getattr(function, "__name__", type(function).__name__)
+    return {"name": name, "file": None, "code": object_digest(function)}

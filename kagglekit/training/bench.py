@@ -1,0 +1,113 @@
+"""What one command trains with: the data, its features, and the machines."""
+
+import inspect
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+
+from kagglekit.contracts.adapter import Adapter
+from kagglekit.contracts.model import Shape
+from kagglekit.files.digests import code_digest, digest, libraries_digest, package_digest
+from kagglekit.files.objects import object_digest
+from kagglekit.progress import Reporter
+from kagglekit.runs.ground import Ground
+from kagglekit.runs.store import RunStore
+from kagglekit.training.additions import Additions
+from kagglekit.training.cluster import Cluster
+from kagglekit.training.inputs import Inputs
+from kagglekit.training.machines import Machines, cores, local_slots
+
+
+@dataclass
+class Bench:
+    ground: Ground
+    adapter: Adapter
+    additions: Additions
+    machines: Machines
+    scratch: Path
+    reporter: Reporter
+    one_at_a_time: bool = False
+    """For a GPU, which fits would otherwise fight over."""
+
+    @cached_property
+    def store(self) -> RunStore:
+        return RunStore(self.ground.home)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        with self.reporter.stage("Building features"):
+            return Inputs(self.ground, self.adapter, self.additions, self.scratch)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self.inputs.shape()
+
+    @property
+    def targets(self) -> int:
+        return len(self.ground.dataset.truth)
+
+    @cached_property
+    def slots(self) -> int:
+        """How many fits run at once."""
+        if isinstance(self.machines, Cluster):
+            return self.machines.slots
+        jobs = 1 if self.one_at_a_time else self.ground.folds.count * self.targets
+        return local_slots(jobs, self.inputs.size)
+
+    @property
+    def threads(self) -> int:
+        return 1 if isinstance(self.machines, Cluster) else cores() // self.slots
+
+    @cached_property
+    def seconds_a_pass(self) -> float:
+        """A generous guess at going once over a Run's predictions."""
+        dataset = self.ground.dataset
+        width = sum(max(1, len(target.classes)) for target in dataset.layout.targets)
+        return 0.02 * self.targets + 2e-8 * width * (len(dataset.train) + len(dataset.test))
+
+    def seconds_to_finish(self, runs: int) -> float:
+        """What a budget must keep back to blend that many Runs, then write and check the file."""
+        return 0.7 + self.seconds_a_pass * (6 + 2 * runs)
+
+    @cached_property
+    def feature_code(self) -> str:
+        return feature_code(self.adapter)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that a model's predictions depend on, besides the model."""
+        basis = self.ground.basis
+        code = [package_digest("kagglekit"), self.feature_code, libraries_digest()]
+        return digest(basis.board, basis.snapshot, self.additions.fingerprint, code)
+
+
+def feature_code(adapter: Adapter) -> str:
+    """A fingerprint of the core's and the adapter's code for features."""
+    kind = type(adapter)
+    module = sys.modules.get(kind.__module__)
+    if kind is Adapter:
+        own = ""
+    elif kind.__module__.startswith("_kagglekit_") and module:
+        own = digest(kind.__name__, code_digest(Path(inspect.getfile(module))))
+    else:
+        own = object_digest(adapter)
+    return digest(package_digest("kagglekit.features"), own)
+
+
+@contextmanager
+def scratch_folder(home: Path) -> Iterator[Path]:
+    """In the workspace, since the system's temporary folder is often held in memory."""
+    (parent := home / "scratch").mkdir(parents=True, exist_ok=True)
+    for left in parent.glob("[0-9]*-*"):
+        if not psutil.pid_exists(int(left.name.partition("-")[0])):
+            shutil.rmtree(left, ignore_errors=True)
+    prefix = f"{psutil.Process().pid}-"
+    with tempfile.TemporaryDirectory("", prefix, parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)

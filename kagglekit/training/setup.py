@@ -1,0 +1,50 @@
+"""A model with all that the user may choose about it."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kagglekit.files.digests import digest
+from kagglekit.files.objects import object_digest
+from kagglekit.models.jobs import Device
+from kagglekit.models.source import ModelSource
+from kagglekit.runs.run import Kind
+
+
+@dataclass(frozen=True)
+class Setup:
+    source: ModelSource
+    params: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    seeds: int = 1
+    refit: bool = False
+    device: Device = "auto"
+    kind: Kind = "model"
+
+    @property
+    def all_seeds(self) -> tuple[int, ...]:
+        return tuple(range(self.seed, self.seed + self.seeds))
+
+    @property
+    def shown_params(self) -> dict[str, Any]:
+        """As JSON can hold them; the Run keeps the objects themselves for `predict`."""
+
+        def name(thing: object) -> object:
+            if isinstance(thing, np.generic | np.ndarray):
+                return thing.tolist()
+            return re.sub(r" at 0x\w+", "", repr(thing))
+
+        return json.loads(json.dumps(dict(self.params), default=name))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        params = [self.shown_params]
+        if self.shown_params != self.params:
+            params.append({key: object_digest(value) for key, value in self.params.items()})
+        choices = [self.all_seeds, self.refit, self.device, self.kind]
+        return digest(self.source.fingerprint(), params, choices)
