@@ -25,18 +25,19 @@ def sort_columns(
     frame: pl.DataFrame, known: int, types: Mapping[str, str], find_text: bool
 ) -> Kinds:
     kinds = Kinds()
-    for values in frame:
-        name, declared = values.name, types.get(values.name)
+    for name in frame.columns:
+        # polars would read a name such as ^a.*$ as a pattern.
+        values = frame[name].rename("value")
         if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
             raise DataError(
                 f"The feature {name} holds {values.dtype} values. "
                 "Give numbers, text or dates, one value a row."
             )
-        kind = declared or _kind(values.head(known), find_text)
+        kind = types.get(name) or _kind(values.head(known), find_text)
         if kind == "number":
-            kinds.numbers.append(Column(name, _numbers(values), known))
+            kinds.numbers.append(Column(name, _numbers(name, values), known))
         elif kind == "date":
-            kinds.dates.append(Column(name, _dates(values), known))
+            kinds.dates.append(Column(name, _dates(name, values), known))
         elif kind == "text":
             kinds.texts.append(Column(name, values.cast(pl.String), known))
         else:
@@ -63,36 +64,36 @@ def _kind(seen: pl.Series, find_text: bool) -> str:
     return "category"
 
 
-def _numbers(values: pl.Series) -> pl.Series:
+def _numbers(name: str, values: pl.Series) -> pl.Series:
     if values.dtype.is_integer() or values.dtype.is_float():
         return values
     if values.dtype.is_temporal():
         return values.to_physical()
     if values.dtype in (pl.String, pl.Categorical, pl.Enum):
         text = values.cast(pl.String).str.strip_chars()
-        return _complete(values, text.cast(pl.Float64, strict=False), "number")
+        return _complete(name, values, text.cast(pl.Float64, strict=False), "number")
     return values.cast(pl.Int8 if values.dtype == pl.Boolean else pl.Float64)
 
 
-def _dates(values: pl.Series) -> pl.Series:
+def _dates(name: str, values: pl.Series) -> pl.Series:
     if values.dtype in (pl.Datetime, pl.Date):
         return values if values.dtype == pl.Datetime else values.cast(pl.Datetime)
     try:
         parsed = values.cast(pl.String).str.to_datetime(strict=False)
     except pl.exceptions.ComputeError:
         parsed = pl.Series([None] * len(values), dtype=pl.Datetime)
-    return _complete(values, parsed, "date")
+    return _complete(name, values, parsed, "date")
 
 
 def _labels(values: pl.Series) -> pl.Series:
     return values if values.dtype in (pl.Categorical, pl.Enum) else values.cast(pl.String)
 
 
-def _complete(values: pl.Series, parsed: pl.Series, kind: str) -> pl.Series:
+def _complete(name: str, values: pl.Series, parsed: pl.Series, kind: str) -> pl.Series:
     lost = values.filter(parsed.is_null() & values.is_not_null()).unique(maintain_order=True)
     if len(lost):
         raise DataError(
-            f"{values.name} is declared a {kind}, but holds {listed(lost)}. "
+            f"{name} is declared a {kind}, but holds {listed(lost)}. "
             "Correct those values, or declare it a category."
         )
     return parsed

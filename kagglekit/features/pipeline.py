@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,7 @@ from kagglekit.contracts.table import Table
 from kagglekit.errors import DataError, listed, nearest
 from kagglekit.features.automatic import MANY_VALUES, add_automatic
 from kagglekit.features.columns import category_matrix, number_matrix, splits, varies
+from kagglekit.features.discovery import Source, discover
 from kagglekit.features.kinds import sort_columns
 from kagglekit.features.parts import days
 from kagglekit.features.supplied import Function, cross_fitted, label_free, uses_target
@@ -23,13 +25,17 @@ from kagglekit.features.target_encoding import Key, Labels, encode
 if TYPE_CHECKING:
     from kagglekit.features.text import Terms
 
+_RARE_PAIR_ROWS = 50
+_MOST_ENCODED_COLUMNS = 90
+_MOST_FOUND_COLUMNS = 20
+
 
 @dataclass(frozen=True)
 class Features:
     table: Table
     number_names: tuple[str, ...]
     category_names: tuple[str, ...]
-    _encoded: Sequence[int]
+    _adapter: Adapter
     _terms: Sequence[Terms]
     _functions: Sequence[Function]
     _frame: pl.DataFrame
@@ -50,9 +56,8 @@ class Features:
         return np.ascontiguousarray(matrix.T), tuple(name for name, _ in made)
 
     def _fitted(self, labels: Labels) -> Iterator[tuple[str, np.ndarray]]:
-        for place in self._encoded:
-            codes = np.ascontiguousarray(self.table.categories[:, place])
-            yield from encode(Key(self.category_names[place], codes), labels)
+        for key in self._keys(labels):
+            yield from encode(key, labels)
         if self._terms:
             from kagglekit.features.text import bayes_scores
 
@@ -63,6 +68,28 @@ class Features:
                 function, self._frame, labels.rows, labels.target, labels.part
             ):
                 yield made.name, made.to_numpy()
+
+    def _keys(self, labels: Labels) -> Iterator[Key]:
+        """What to encode by the target: the adapter's choice, many-valued categories, finds."""
+        table, asked = self.table, self._adapter.target_encoded
+        keys = list(map(Key, self.category_names, table.categories.T))
+        yield from (key for key in keys if key.name in asked)
+        if not self._adapter.automatic_features:
+            return
+        described = list(zip(keys, table.category_roles, table.cardinalities, strict=True))
+        many_valued = (
+            key
+            for key, role, cardinality in described
+            if cardinality > MANY_VALUES and key.name not in asked
+            # Trees find for themselves the pairs that have many rows each.
+            if role != "pair" or key.typical_size(labels.rows) <= _RARE_PAIR_ROWS
+        )
+        yield from islice(many_valued, _MOST_ENCODED_COLUMNS // labels.width)
+        numbers = zip(self.number_names, table.numbers.T, table.number_roles, strict=True)
+        sources = [Source(key.name, key.codes) for key, role, _ in described if role != "pair"]
+        sources += [Source(name, values) for name, values, role in numbers if role == "plain"]
+        if sources:
+            yield from islice(discover(sources, labels), _MOST_FOUND_COLUMNS // labels.width)
 
 
 def build_features(
@@ -110,17 +137,11 @@ def build_features(
         category_roles=tuple(each.role for each in categories),
         sparse=sparse,
     )
-    encoded = [
-        place
-        for place, each in enumerate(categories)
-        if each.name in adapter.target_encoded
-        or (adapter.automatic_features and each.cardinality > MANY_VALUES)
-    ]
     return Features(
         table,
         tuple(each.name for each in numbers),
         tuple(each.name for each in categories),
-        encoded,
+        adapter,
         terms,
         fitted,
         frame if fitted else frame.clear(),
@@ -134,6 +155,7 @@ def _append(frame: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
             f"With the new rows, the features no longer include {listed(lost)}. "
             "Make the feature code return the same columns for any rows."
         )
-    as_text = {name: pl.String for name, kind in frame.schema.items() if kind == pl.Enum}
-    pieces = [each.select(frame.columns).cast(as_text) for each in (frame, new)]
-    return pl.concat(pieces, how="vertical_relaxed").cast(dict.fromkeys(as_text, pl.Categorical))
+    pieces = [frame, new[frame.columns]]
+    # Two Enums with different values have no type in common.
+    loosened = [each.cast({pl.selectors.enum(): pl.Categorical}) for each in pieces]
+    return pl.concat(loosened, how="vertical_relaxed")

@@ -9,6 +9,7 @@ import polars as pl
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.errors import DataError, listed
+from kagglekit.extensions import blamed_on
 
 Function = Callable[..., Any]
 
@@ -94,14 +95,11 @@ def _call(
     function: Function, title: str, arguments: Sequence[Any], in_polars: bool
 ) -> pl.DataFrame:
     rows = arguments[0]
+    copies = [each.clone() if in_polars else each.to_pandas().copy() for each in arguments]
+    with blamed_on(title):
+        returned = function(*copies)
     try:
-        returned = function(
-            *(each.clone() if in_polars else each.to_pandas().copy() for each in arguments)
-        )
-    except Exception as error:
-        raise DataError(f"{title} failed with {type(error).__name__}: {error}") from error
-    try:
-        made = _as_frame(returned, getattr(function, "__name__", "feature"))
+        made = _as_frame(returned, getattr(function, "__name__", "feature"), rows.columns)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise DataError(f"{title} returned what can't be used: {error}") from error
     if made.width and len(made) != len(rows):
@@ -118,18 +116,20 @@ def _call(
     return made
 
 
-def _as_frame(returned: Any, name: str) -> pl.DataFrame:
+def _as_frame(returned: Any, name: str, taken: Sequence[str]) -> pl.DataFrame:
     if isinstance(returned, pl.LazyFrame):
         return returned.collect()
     if isinstance(returned, pl.DataFrame):
         return returned
-    if isinstance(returned, Mapping):
-        return pl.DataFrame([_as_series(values, str(key)) for key, values in returned.items()])
-    if hasattr(returned, "columns"):
+    if isinstance(returned, Mapping) or hasattr(returned, "columns"):
         return pl.DataFrame([_as_series(values, str(key)) for key, values in returned.items()])
     if np.ndim(returned) == 1 or isinstance(returned, pl.Series):
+        # `rows.a * 2` is still called `a`, though it is meant as one more column.
         own = getattr(returned, "name", None)
-        return _as_series(returned, str(own or name)).to_frame()
+        name = str(own) if own and own not in taken else name
+        while name in taken:
+            name += "'"
+        return _as_series(returned, name).to_frame()
     raise TypeError(f"{type(returned).__name__}. Return a frame, a series or a dict of columns.")
 
 

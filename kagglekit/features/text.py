@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from kagglekit.contracts.table import INNER_PARTS
 from kagglekit.features.columns import Column, codes_of
-from kagglekit.features.target_encoding import Labels
+from kagglekit.features.target_encoding import Labels, from_other_parts
 
 _MOST_TERMS = 100_000
 _MOST_CHARACTERS_FOR_PIECES = 20_000_000
@@ -68,10 +69,10 @@ def bayes_scores(terms: Terms, labels: Labels) -> Iterator[tuple[str, np.ndarray
     if members.shape[1] < 2:
         return
     present = terms.counts.sign()
-    own = [labels.part == each for each in np.unique(labels.part)]
+    own = [labels.part == each for each in range(INNER_PARTS)]
     blocks = [present[labels.rows[inside]] for inside in own]
     tallies = [block.T @ members[inside] for block, inside in zip(blocks, own, strict=True)]
-    total = np.sum(tallies, axis=0)
+    *known, total = from_other_parts(np.stack(tallies))
 
     def evidence(tally: np.ndarray) -> np.ndarray:
         share = (tally.sum(0) + 1) / (tally.sum(0) + 1).sum()
@@ -79,8 +80,8 @@ def bayes_scores(terms: Terms, labels: Labels) -> Iterator[tuple[str, np.ndarray
         return logs - logs.mean(1, keepdims=True)
 
     scores = present @ evidence(total)
-    for block, inside, tally in zip(blocks, own, tallies, strict=True):
-        scores[labels.rows[inside]] = block @ evidence(total - tally)
+    for block, inside, tally in zip(blocks, own, known, strict=True):
+        scores[labels.rows[inside]] = block @ evidence(tally)
     # Terms repeat one another's evidence, so long texts would be far too sure.
     scores /= np.sqrt(np.diff(present.indptr) + 1)[:, None]
     for place in range(1 if scores.shape[1] == 2 else 0, scores.shape[1]):
@@ -91,7 +92,7 @@ def bayes_scores(terms: Terms, labels: Labels) -> Iterator[tuple[str, np.ndarray
 def _few_classes(labels: Labels) -> np.ndarray:
     if labels.is_classes:
         rank = np.argsort(np.argsort(-np.bincount(labels.target), kind="stable"))
-        classes = np.minimum(rank[labels.target], _MOST_SCORED_CLASSES - 1)
+        classes = np.where(rank[labels.target] < _MOST_SCORED_CLASSES, labels.target, -1)
     else:
         edges = np.quantile(labels.target, np.linspace(0, 1, _VALUE_BANDS + 1)[1:-1])
         classes = np.searchsorted(edges, labels.target)

@@ -1,0 +1,198 @@
+import os
+import subprocess
+import sys
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from kagglekit import Adapter, DataError, Task
+from kagglekit.features.pipeline import build_features
+
+BINARY = Task("logloss", 2)
+TASKS = [BINARY, Task("logloss", 4), Task("logloss", 30), Task("squared")]
+
+
+def mixed_rows(count, seed=0):
+    random = np.random.default_rng(seed)
+    words = np.array([f"w{i}rd" for i in range(60)])
+    return pl.DataFrame(
+        {
+            "x": random.normal(size=count),
+            "price": random.integers(0, 60, count) * 1.5,
+            "shop": [f"shop {i}" for i in random.zipf(1.3, count) % 80],
+            "seat": [
+                f"{'ABC'[i % 3]}/{i // 3}/{'PS'[i % 2]}" for i in random.integers(0, 400, count)
+            ],
+            "when": [
+                datetime(2020, 1, 1) + timedelta(hours=int(h))
+                for h in random.integers(0, 9e3, count)
+            ],
+            "note": [" ".join(random.choice(words, 8)) for _ in range(count)],
+        }
+    )
+
+
+def target_for(task, rows):
+    """A target that hangs on the exact price."""
+    values = (rows["price"].to_numpy() / 1.5).astype(int) * 7 % 30
+    return values % task.classes if task.classes else values.astype(float)
+
+
+def column(made, name):
+    values, names = made
+    return values[:, names.index(name)]
+
+
+def test_dates_and_structured_strings_are_taken_apart():
+    rows = mixed_rows(500)
+    features = build_features(rows, Adapter(), {})
+    numbers = features.table.numbers, features.number_names
+    assert column(numbers, "when: hour").tolist() == [each.hour for each in rows["when"]]
+    assert column(numbers, "seat: part 2").tolist() == [int(s.split("/")[1]) for s in rows["seat"]]
+    assert column(numbers, "shop: count").tolist() == [
+        (rows["shop"] == s).sum() for s in rows["shop"]
+    ]
+    decks = column((features.table.categories, features.category_names), "seat: part 1")
+    assert len({*zip(decks, rows["seat"].str.head(1), strict=True)}) == len(set(decks)) == 3
+
+
+def test_codes_become_categories_but_measures_do_not():
+    random = np.random.default_rng(0)
+    rows = pl.DataFrame(
+        {
+            "manager": random.permutation(90_000)[random.zipf(1.2, 5_000) % 400],
+            "age": random.normal(40, 12, 5_000).astype(int),
+            "visits": random.geometric(0.05, 5_000),
+        }
+    )
+    assert build_features(rows, Adapter(), {}).category_names == ("manager as a category",)
+    assert build_features(rows, Adapter(), {"manager": "number"}).category_names == ()
+
+
+def test_a_table_of_categories_gets_pairs_and_triples():
+    random = np.random.default_rng(0)
+    rows = pl.DataFrame({name: random.integers(0, 3 + i, 400) for i, name in enumerate("abc")})
+    features = build_features(rows.cast(pl.String), Adapter(), {})
+    assert features.category_names[3:] == ("a & b", "a & c", "b & c", "a & b & c")
+    assert features.table.category_roles[3:] == ("pair",) * 4
+    assert features.table.cardinalities[3] == 3 * 4 + 1
+
+
+def test_pairs_and_exact_numbers_are_found_only_where_they_matter():
+    random = np.random.default_rng(0)
+    rows = pl.DataFrame({name: random.normal(size=4_000) for name in "abcd"}).with_columns(
+        price=random.integers(0, 200, 4_000) / 4, noise=random.integers(0, 200, 4_000) / 4
+    )
+    features, training = build_features(rows, Adapter(), {}), np.arange(3_000)
+
+    def found(target):
+        return features.fit_to_target(training, target[training], training % 10, BINARY)
+
+    by_price = random.integers(0, 2, 200)[(rows["price"] * 4).cast(int)]
+    assert found(by_price)[1][0] == "price: target mean"
+    assert roc_auc_score(by_price[3_000:], found(by_price)[0][3_000:, 0]) > 0.99
+    crossed = (rows["a"] * rows["c"] > 0).cast(int).to_numpy()
+    assert found(crossed)[1] in [("a & c: target mean",), ("c & a: target mean",)]
+    assert found(random.integers(0, 2, 4_000))[1] == ()
+
+
+def test_text_gives_unit_tfidf_and_scores_that_find_the_telling_word():
+    rows = mixed_rows(900).select("note")
+    target = rows["note"].str.contains(r"\bw[1-5]rd").cast(int).to_numpy()
+    features, training = build_features(rows, Adapter(), {}), np.arange(700)
+    terms = features.table.sparse
+    assert terms.dtype == np.float32
+    assert terms.min() == 0
+    np.testing.assert_allclose(terms.power(2).sum(1), 3, atol=1.01)
+    made = features.fit_to_target(training, target[training], training % 10, BINARY)
+    assert roc_auc_score(target[700:], column(made, "note: words, evidence 2")[700:]) > 0.95
+
+
+@pytest.mark.parametrize("task", [BINARY, Task("logloss", 4), Task("squared")], ids=str)
+@pytest.mark.parametrize("changed", [0, 3])
+def test_no_training_row_sees_the_labels_of_its_own_part(task, changed):
+    rows = mixed_rows(1_000).select("shop", "note")
+    features, training = build_features(rows, Adapter(), {}), np.arange(800)
+    random, part = np.random.default_rng(1), training % 10
+    target = random.integers(0, task.classes or 9, 800)
+    other = target.copy()
+    other[part == changed] = random.permutation(target[part == changed])
+    before, names = features.fit_to_target(training, target, part, task)
+    after, _ = features.fit_to_target(training, other, part, task)
+    assert len(names) >= 4
+    own = training[part == changed]
+    np.testing.assert_allclose(before[own], after[own], atol=1e-5)
+    assert (before[800:] != after[800:]).any(axis=0).all()
+    if changed == 0:
+        np.testing.assert_allclose(before[:800], after[:800], atol=1e-5)
+
+
+@pytest.mark.parametrize("task", TASKS, ids=str)
+def test_new_rows_change_nothing_about_the_old(task):
+    rows, new = mixed_rows(1_500), mixed_rows(700, seed=5)
+    training = np.arange(1_200)
+    fit = training, target_for(task, rows)[training], training % 10, task
+    old, both = (build_features(rows, Adapter(), {}, new_rows=each) for each in (None, new))
+    assert len(both.table) == 2_200
+    assert (old.number_names, old.category_names) == (both.number_names, both.category_names)
+    assert old.table.cardinalities == both.table.cardinalities
+    kept = both.table.take(slice(1_500))
+    np.testing.assert_array_equal(old.table.numbers, kept.numbers)
+    np.testing.assert_array_equal(old.table.categories, kept.categories)
+    assert (old.table.sparse != kept.sparse).nnz == 0
+    (before, names), (after, later_names) = old.fit_to_target(*fit), both.fit_to_target(*fit)
+    assert names == later_names
+    assert any(name.startswith("price: target mean") for name in names)
+    np.testing.assert_array_equal(before, after[:1_500])
+    counts = column((both.table.numbers, both.number_names), "shop: count")
+    assert counts[-1] == (pl.concat([rows, new])["shop"] == new["shop"][-1]).sum()
+
+
+def test_another_process_makes_the_same_table(tmp_path):
+    mixed_rows(600).write_parquet(tmp_path / "rows.parquet")
+    script = (
+        "import hashlib, polars, kagglekit\n"
+        "from kagglekit.features.pipeline import build_features\n"
+        "t = build_features(polars.read_parquet('rows.parquet'), kagglekit.Adapter(), {}).table\n"
+        "for a in t.numbers, t.categories, t.sparse.data, t.sparse.indices:\n"
+        "    print(hashlib.md5(a).hexdigest())"
+    )
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", script],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONHASHSEED": threads, "POLARS_MAX_THREADS": threads},
+        )
+        for threads in "13"
+    )
+    assert first == second
+    assert len(first.split()) == 4
+
+
+def test_many_classes_give_few_columns_and_absent_ones_do_no_harm():
+    class Encoded(Adapter):
+        automatic_features = False
+        target_encoded = ("shop",)
+
+    random = np.random.default_rng(0)
+    shops = random.integers(0, 10, 3_000)
+    features = build_features(pl.DataFrame({"shop": shops.astype(str)}), Encoded(), {})
+    training = np.arange(2_500)
+    target = (shops * 40 + random.integers(0, 5, 3_000))[training]
+    made, _ = features.fit_to_target(training, target, training % 10, Task("logloss", 500))
+    assert made.shape == (3_000, 6)
+    assert len(np.unique(made[2_500:], axis=0)) == 10
+    with pytest.raises(DataError, match="shop, no category"):
+        build_features(pl.DataFrame({"shop": shops}), Encoded(), {})
+
+
+@pytest.mark.parametrize("task", TASKS, ids=str)
+@pytest.mark.parametrize("count", [1, 2, 7])
+def test_a_handful_of_training_rows_of_one_class_give_finite_columns(task, count):
+    features, training = build_features(mixed_rows(300), Adapter(), {}), np.arange(count)
+    made, names = features.fit_to_target(training, np.zeros(count, int), training, task)
+    assert names
+    assert np.isfinite(made).all()
