@@ -1,0 +1,149 @@
+"""Files on disk or inside zips, read in place."""
+
+import gzip
+import io
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO
+
+from kagglekit.errors import DataError
+from kagglekit.files.atomic import atomic
+
+MAX_BYTES = 50 * 10**9
+"""What one archive may unpack to."""
+MAX_TABLE_BYTES = 8 * 10**9
+"""What one file may take in memory."""
+MAX_NESTING = 4
+_BLOCK = 2**24
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file that has not been read yet."""
+
+    name: str
+    """Its path below the folder or archive that holds it, with forward slashes."""
+    size: int
+    open: Opener
+    nesting: int = 0
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
+    def read(self) -> bytes:
+        _check_size(self.name, self.size, MAX_TABLE_BYTES)
+        with _readable(self.name), self.open() as stream:
+            return stream.read()
+
+
+def on_disk(path: Path, name: str | None = None) -> Stored:
+    if not path.is_file():
+        raise DataError(f"{path} is not a file. Check the path.")
+    return Stored(name or path.name, path.stat().st_size, lambda: path.open("rb"))
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a path is bookkeeping: ours, git's, Jupyter's, or what macOS and Excel leave."""
+    parts = PurePosixPath(name).parts
+    return any(part.startswith((".", "__MACOSX", "~$")) and part != ".." for part in parts)
+
+
+def members(archive: Stored) -> list[Stored]:
+    """The files in a zip."""
+    if archive.nesting >= MAX_NESTING:
+        raise DataError(
+            f"{archive.name} is nested in more than {MAX_NESTING} zips. Unpack it yourself."
+        )
+    # Seeking back in a compressed member starts it afresh, so an inner zip is held in memory.
+    held = archive.read() if archive.nesting else None
+
+    def reopen() -> AbstractContextManager[IO[bytes]]:
+        return archive.open() if held is None else io.BytesIO(held)
+
+    with _readable(archive.name), reopen() as stream, zipfile.ZipFile(stream) as opened:
+        entries = [entry for entry in opened.infolist() if not entry.is_dir()]
+    _check_size(archive.name, sum(entry.file_size for entry in entries), MAX_BYTES)
+    nesting = archive.nesting + 1
+    return [
+        Stored(entry.filename, entry.file_size, partial(_open_member, reopen, entry), nesting)
+        for entry in entries
+        if not is_hidden(entry.filename)
+    ]
+
+
+def gunzipped(file: Stored) -> Stored:
+    """The file inside a .gz, which does not state its size and so is measured as it is read."""
+    content = io.BytesIO()
+    with _readable(file.name), file.open() as stream, gzip.open(stream) as unzipped:
+        while block := unzipped.read(_BLOCK):
+            content.write(block)
+            _check_size(file.name, content.tell(), MAX_TABLE_BYTES)
+    data = content.getvalue()
+    return Stored(file.name[: -len(".gz")], len(data), lambda: io.BytesIO(data), file.nesting)
+
+
+def unpack(archive: Path, folder: Path) -> list[Path]:
+    """Write a zip's files, and those of the zips inside it, below `folder`."""
+    files = _flattened(on_disk(archive), PurePosixPath())
+    for name, file in files.items():
+        with (
+            _readable(file.name),
+            file.open() as stream,
+            atomic(folder / name) as draft,
+            draft.open("wb") as out,
+        ):
+            shutil.copyfileobj(stream, out, _BLOCK)
+    return [folder / name for name in files]
+
+
+def _flattened(archive: Stored, below: PurePosixPath) -> dict[PurePosixPath, Stored]:
+    files: dict[PurePosixPath, Stored] = {}
+    size = 0
+    for member in members(archive):
+        # Windows paths split at both kinds of slash, and know drives.
+        path = PureWindowsPath(member.name)
+        if path.anchor or ".." in path.parts:
+            raise DataError(
+                f"{archive.name} holds {member.name!r}, a path that leads out of its folder. "
+                "Get the archive again from its source."
+            )
+        name = below.joinpath(*path.parts)
+        found = _flattened(member, name.parent) if member.suffix == ".zip" else {name: member}
+        size += sum(file.size for file in found.values())
+        _check_size(archive.name, size, MAX_BYTES)
+        files |= found
+    return files
+
+
+@contextmanager
+def _open_member(reopen: Opener, entry: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    with reopen() as stream, zipfile.ZipFile(stream) as opened, opened.open(entry) as member:
+        yield member
+
+
+@contextmanager
+def _readable(name: str) -> Iterator[None]:
+    try:
+        yield
+    # zipfile reports a password as a RuntimeError, and an unknown method as a subclass of it.
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise DataError(
+            f"{name} can't be unpacked ({error}). Download it again, or unpack it yourself."
+        ) from error
+
+
+def _check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise DataError(
+            f"{name} unpacks to more than the limit of {limit / 10**9:g} GB. "
+            "Give a folder that holds only the tables, with fewer rows if need be."
+        )

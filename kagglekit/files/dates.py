@@ -1,0 +1,85 @@
+"""Text as dates, however they are spelled."""
+
+from itertools import product
+from typing import Literal
+
+import polars as pl
+
+from kagglekit.errors import DataError
+
+DateKind = Literal["date", "date-day-first", "date-month-first"]
+
+_LOOKS_LIKE_DATE = (
+    r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
+    r"|\d\d?[- ]?[A-Za-z]{3,9}[- ,]*\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})([ T,:].*)?$"
+)
+_NAMED = ["%d %B %Y", "%d-%b-%Y", "%B %d, %Y", "%B %d %Y", "%d%b%Y", "%d-%b-%y", "%d%b%y"]
+_DAYS: dict[DateKind, list[str]] = {
+    "date": [*(f"%Y{mark}%m{mark}%d" for mark in "-/."), *_NAMED],
+    "date-day-first": [f"%d{mark}%m{mark}{year}" for year in ("%y", "%Y") for mark in "/.-"],
+    "date-month-first": [f"%m{mark}%d{mark}{year}" for year in ("%y", "%Y") for mark in "/.-"],
+}
+_CLOCKS = ["%H:%M:%S", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
+_TIMES = ["", *(gap + clock for gap in (" ", "T", ", ", ":") for clock in _CLOCKS)]
+_ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
+_SPELLINGS = 6
+
+
+def looks_like_dates(text: pl.Series) -> pl.Series:
+    return text.str.contains(_LOOKS_LIKE_DATE)
+
+
+def to_dates(text: pl.Series, kind: DateKind = "date") -> tuple[pl.Series, DateKind]:
+    """Local clock times, with null wherever a cell is no date, and the order of day and month."""
+    dates = _parsed(text, _DAYS["date"])
+    if dates.null_count() == text.null_count():
+        return dates, kind
+    text = text.str.strip_chars().str.replace(_ZONE, "${1}")
+    dates = _parsed(text, _DAYS["date"])
+    if kind != "date":
+        return dates.fill_null(_parsed(text, _DAYS[kind])), kind
+    day_first = dates.fill_null(_parsed(text, _DAYS["date-day-first"]))
+    month_first = dates.fill_null(_parsed(text, _DAYS["date-month-first"]))
+    if day_first.equals(month_first):
+        return day_first, kind
+    only_day = (day_first.is_not_null() & month_first.is_null()).any()
+    only_month = (month_first.is_not_null() & day_first.is_null()).any()
+    if only_day != only_month:
+        return (day_first, "date-day-first") if only_day else (month_first, "date-month-first")
+    example = text.filter(day_first.ne_missing(month_first))[0]
+    raise DataError(
+        f"Column {text.name}: dates such as {example} could have the day or the month first. "
+        'Write them as YYYY-MM-DD, or set the column to "date-day-first" or "date-month-first" '
+        "under [types] in the competition file."
+    )
+
+
+def _parsed(text: pl.Series, days: list[str]) -> pl.Series:
+    """Try every format on one cell, then the one that fits on all: a column has few spellings."""
+    dates = pl.Series(text.name, dtype=pl.Datetime("us")).extend_constant(None, len(text))
+    left = text.drop_nulls()
+    for _ in range(_SPELLINGS):
+        example = _first_date(left)
+        if example is None or (spelling := _spelling(example, days)) is None:
+            break
+        dates = dates.fill_null(_strptime(text, spelling))
+        left = text.filter(dates.is_null() & text.is_not_null())
+    return dates
+
+
+def _first_date(text: pl.Series) -> str | None:
+    head = text.head(1000)
+    return next(iter(head.filter(looks_like_dates(head))), None)
+
+
+def _spelling(example: str, days: list[str]) -> str | None:
+    for day, time in product(days, _TIMES):
+        if (":" in example) == bool(time) and _strptime(pl.Series([example]), day + time)[0]:
+            return day + time
+    return None
+
+
+def _strptime(text: pl.Series, spelling: str) -> pl.Series:
+    dates = text.str.to_datetime(spelling, time_unit="us", strict=False)
+    # %Y also accepts two digits, which would read 01/02/03 as a day of the year 1.
+    return dates.set(dates.dt.year() < 1000, None) if "%Y" in spelling else dates
