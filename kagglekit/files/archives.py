@@ -39,10 +39,10 @@ class Stored:
     def suffix(self) -> str:
         return PurePosixPath(self.name).suffix.lower()
 
-    def read(self) -> bytes:
-        _check_size(self.name, self.size, MAX_TABLE_BYTES)
+    def read(self, most: int = -1) -> bytes:
+        _check_size(self.name, self.size if most < 0 else most, MAX_TABLE_BYTES)
         with _readable(self.name), self.open() as stream:
-            return stream.read()
+            return stream.read(most)
 
 
 def on_disk(path: Path, name: str | None = None) -> Stored:
@@ -80,11 +80,11 @@ def members(archive: Stored) -> list[Stored]:
     ]
 
 
-def gunzipped(file: Stored) -> Stored:
+def gunzipped(file: Stored, most: int = -1) -> Stored:
     """The file inside a .gz, which does not state its size and so is measured as it is read."""
     content = io.BytesIO()
     with _readable(file.name), file.open() as stream, gzip.open(stream) as unzipped:
-        while block := unzipped.read(_BLOCK):
+        while not 0 <= most <= content.tell() and (block := unzipped.read(_BLOCK)):
             content.write(block)
             _check_size(file.name, content.tell(), MAX_TABLE_BYTES)
     data = content.getvalue()

@@ -10,7 +10,8 @@ from kagglekit.errors import DataError
 DateKind = Literal["date", "date-day-first", "date-month-first"]
 
 _LOOKS_LIKE_DATE = (
-    r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
+    r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
+    r"|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
     r"|\d\d?[- ]?[A-Za-z]{3,9}[- ,]*\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})([ T,:].*)?$"
 )
 _NAMED = ["%d %B %Y", "%d-%b-%Y", "%B %d, %Y", "%B %d %Y", "%d%b%Y", "%d-%b-%y", "%d%b%y"]
@@ -40,7 +41,8 @@ def to_dates(text: pl.Series, kind: DateKind = "date") -> tuple[pl.Series, DateK
         return dates.fill_null(_parsed(text, _DAYS[kind])), kind
     day_first = dates.fill_null(_parsed(text, _DAYS["date-day-first"]))
     month_first = dates.fill_null(_parsed(text, _DAYS["date-month-first"]))
-    if day_first.equals(month_first):
+    mostly_dates = day_first.fill_null(month_first).count() >= 0.9 * looks_like_dates(text).sum()
+    if day_first.equals(month_first) or not mostly_dates:
         return day_first, kind
     only_day = (day_first.is_not_null() & month_first.is_null()).any()
     only_month = (month_first.is_not_null() & day_first.is_null()).any()
@@ -50,7 +52,7 @@ def to_dates(text: pl.Series, kind: DateKind = "date") -> tuple[pl.Series, DateK
     raise DataError(
         f"Column {text.name}: dates such as {example} could have the day or the month first. "
         'Write them as YYYY-MM-DD, or set the column to "date-day-first" or "date-month-first" '
-        "under [types] in the competition file."
+        "under types in the competition file."
     )
 
 

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 
 import polars as pl
@@ -19,48 +20,58 @@ _COMMA_NUMBER = r"^[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$"
 csv.field_size_limit(2**31 - 1)
 
 
+@dataclass(frozen=True)
+class _Form:
+    separator: str
+    header: Header
+    lines_above: int
+    """How many lines come before the first row of data."""
+    padded: bool
+    suits_polars: bool
+
+
+def read_names(file: str, data: bytes) -> list[str]:
+    return _survey(file, data, ()).header.names
+
+
 def read_delimited(
     file: str, data: bytes, expected: Sequence[str], numeric: Collection[str]
 ) -> tuple[pl.DataFrame, list[str]]:
-    try:
-        return _read(file, data, expected, numeric)
-    except UnicodeDecodeError as error:
-        raise DataError(f'{file} is not UTF-8 text. Save it again as "CSV UTF-8".') from error
-
-
-def _read(
-    file: str, data: bytes, expected: Sequence[str], numeric: Collection[str]
-) -> tuple[pl.DataFrame, list[str]]:
-    lines = list(islice(_text(data), HEAD_ROWS))
-    separator = max(_SEPARATORS, key=lambda each: _regularity(lines, each))
-    reader = csv.reader(lines, delimiter=separator)
-    head, line_after = [], [0]
-    for row in reader:
-        head.append(row)
-        line_after.append(reader.line_num)
-    header = find_header(file, head, expected)
-    above = line_after[header.first_data_row]
-    quirks = list(header.quirks)
-    if separator != ",":
-        quirks.append(f"columns are separated by {_SEPARATORS[separator]}, not commas")
-
-    first = next((row for row in head[max(header.first_data_row - 1, 0) :] if row), [])
-    padded = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
-    if padded:
+    form = _survey(file, data, expected)
+    quirks = list(form.header.quirks)
+    if form.separator != ",":
+        quirks.append(f"columns are separated by {_SEPARATORS[form.separator]}, not commas")
+    if form.padded:
         quirks.append("a space follows each separator")
-    table = None
-    if not padded and not lines[0].endswith("\r"):
-        table = _read_quickly(data, separator, above, header.names, numeric)
+    table = _read_quickly(data, form, numeric) if form.suits_polars else None
     if table is None:
-        table = _read_carefully(file, data, separator, padded, above, header)
-    _check_last_line(file, data, separator, table)
-    if separator == ";" and (pointed := _with_decimal_points(table)) is not None:
+        table = _read_carefully(file, data, form)
+    _check_last_line(file, data, form.separator, table)
+    if form.separator == ";" and (pointed := _with_decimal_points(table)) is not None:
         return pointed, [*quirks, "numbers have decimal commas"]
     return table, quirks
 
 
-def _text(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
+def _lines(file: str, data: bytes) -> Iterator[str]:
+    try:
+        yield from io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
+    except UnicodeDecodeError as error:
+        raise DataError(f'{file} is not UTF-8 text. Save it again as "CSV UTF-8".') from error
+
+
+def _survey(file: str, data: bytes, expected: Sequence[str]) -> _Form:
+    lines = list(islice(_lines(file, data), HEAD_ROWS))
+    separator = max(_SEPARATORS, key=lambda each: _regularity(lines, each))
+    reader = csv.reader(lines, delimiter=separator)
+    head, lines_before = [], [0]
+    for row in reader:
+        head.append(row)
+        lines_before.append(reader.line_num)
+    header = find_header(file, head, expected)
+    first = next((row for row in head[max(header.first_data_row - 1, 0) :] if row), [])
+    padded = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
+    suits_polars = not padded and not any(line.endswith("\r") for line in lines)
+    return _Form(separator, header, lines_before[header.first_data_row], padded, suits_polars)
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
@@ -70,30 +81,28 @@ def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
     return (count, False) if width > 1 else (0, separator == ",")
 
 
-def _read_quickly(
-    data: bytes, separator: str, above: int, names: list[str], numeric: Collection[str]
-) -> pl.DataFrame | None:
+def _read_quickly(data: bytes, form: _Form, numeric: Collection[str]) -> pl.DataFrame | None:
     for numbers in [set(numeric), set()] if numeric else [set()]:
+        schema = {name: pl.Float64 if name in numbers else pl.String for name in form.header.names}
         with suppress(pl.exceptions.PolarsError):
             table = pl.read_csv(
                 data,
                 has_header=False,
-                separator=separator,
-                skip_lines=above,
-                schema={name: pl.Float64 if name in numbers else pl.String for name in names},
+                separator=form.separator,
+                skip_lines=form.lines_above,
+                schema=schema,
             )
-            if b'""' in data:
+            if b'"' in data:
                 return table.with_columns(pl.col(pl.String).replace("", None))
             return table
     return None
 
 
-def _read_carefully(
-    file: str, data: bytes, separator: str, padded: bool, above: int, header: Header
-) -> pl.DataFrame:
+def _read_carefully(file: str, data: bytes, form: _Form) -> pl.DataFrame:
+    header, separator, above = form.header, form.separator, form.lines_above
     width = len(header.names)
-    lines = islice(_text(data), above, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
+    lines = islice(_lines(file, data), above, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=form.padded, strict=True)
     rows: list[list[str | None]] = []
     start = above + 1
     try:

@@ -11,7 +11,7 @@ import polars as pl
 
 from kagglekit.errors import DataError, listed
 from kagglekit.files.archives import Stored, gunzipped, members, on_disk
-from kagglekit.files.delimited import read_delimited
+from kagglekit.files.delimited import read_delimited, read_names
 from kagglekit.files.headers import HEAD_ROWS, find_header, is_unnamed, name_columns
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _PARQUET = (".parquet", ".pq")
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", *_PARQUET, *_EXCEL)
+_HEAD_BYTES = 2**20
 
 
 def read_table(source: Source, expected: Sequence[str] = ()) -> pl.DataFrame:
@@ -45,6 +46,14 @@ def read_with_quirks(
     return _without_blanks(table, quirks)
 
 
+def read_header(file: Stored) -> list[str]:
+    """A file's column names. Of a text file, only the beginning is read."""
+    file = _unwrapped(file, _HEAD_BYTES)
+    if file.suffix in (*_PARQUET, *_EXCEL):
+        return read_table(file).columns
+    return read_names(file.name, file.read(_HEAD_BYTES))
+
+
 def as_text(column: pl.Series) -> pl.Series:
     """A typed column as pandas would write it in a CSV file."""
     dtype = column.dtype
@@ -61,9 +70,9 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def _unwrapped(file: Stored) -> Stored:
+def _unwrapped(file: Stored, most: int = -1) -> Stored:
     if file.suffix == ".gz":
-        return gunzipped(file)
+        return gunzipped(file, most)
     if file.suffix != ".zip":
         return file
     inside = members(file)
@@ -71,7 +80,7 @@ def _unwrapped(file: Stored) -> Stored:
     if len(tables) != 1:
         held = listed(each.name for each in tables) or "nothing"
         raise DataError(f"{file.name} should hold one table, but holds {held}. Give that table.")
-    return _unwrapped(tables[0])
+    return _unwrapped(tables[0], most)
 
 
 def _read_file(

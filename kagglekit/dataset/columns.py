@@ -1,0 +1,137 @@
+"""A column's type, inferred once from all its cells in train and test."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from kagglekit.dataset.settings import ColumnType
+from kagglekit.errors import DataError, listed
+from kagglekit.files.dates import looks_like_dates, to_dates
+from kagglekit.files.numbers import is_missing_mark, to_numbers
+from kagglekit.files.tables import as_text
+
+_GLANCE = 2_000
+
+
+@dataclass(frozen=True)
+class Column:
+    values: pl.Series
+    """Int64, Float64, Datetime or String."""
+    kind: ColumnType
+    unreadable: pl.Series | None = None
+    """Cells that held something other than the column's kind, and are now missing."""
+
+
+def stacked(train: pl.Series, test: pl.Series) -> pl.Series:
+    if train.dtype != test.dtype:
+        train, test = as_text(train), as_text(test)
+    return pl.concat([train, test.alias(train.name)])
+
+
+def infer(cells: pl.Series) -> Column:
+    if cells.dtype.is_numeric():
+        return read_as(cells, "number")
+    if cells.dtype in (pl.Datetime, pl.Date):
+        return read_as(cells, "date")
+    text = as_text(cells)
+    # A glance can only rule a type out; whatever it leaves is judged on every cell.
+    glance = text.drop_nulls().gather_every(max(text.count() // _GLANCE, 1))
+    glance = glance.filter(~is_missing_mark(glance))
+    if glance.is_empty() or _mostly(glance.str.contains(r"^[\W\s]*\d[\d\W\seE]*$"), 0.5):
+        column = read_as(text, "number")
+        if _holds_numbers(text, column):
+            return column
+    if not glance.is_empty() and _mostly(looks_like_dates(glance), 0.5):
+        column = read_as(text, "date")
+        if column.unreadable is None or len(column.unreadable) <= 0.05 * column.values.count():
+            return column
+    return read_as(text, "category")
+
+
+def read_as(cells: pl.Series, kind: ColumnType) -> Column:
+    if kind in ("category", "text"):
+        return Column(_words(as_text(cells)), kind)
+    if kind == "number":
+        numbers = to_numbers(cells)
+        return Column(_tidy(numbers), kind, _unreadable(cells, numbers))
+    if cells.dtype in (pl.Datetime, pl.Date):
+        local = cells.dt.replace_time_zone(None) if cells.dtype == pl.Datetime else cells
+        return Column(local.cast(pl.Datetime("us")), "date")
+    dates, order = to_dates(as_text(cells), kind)
+    return Column(dates, order, _unreadable(cells, dates))
+
+
+def read_strictly(cells: pl.Series, kind: ColumnType) -> Column:
+    """As `read_as`, but a column that is mostly something else is an error."""
+    column = read_as(cells, kind)
+    if column.unreadable is not None and len(column.unreadable) > max(column.values.count(), 1):
+        raise DataError(
+            f"Column {cells.name} should hold {kind.split('-')[0]}s, but holds "
+            f"{examples(column.unreadable)}. Mend the file, or the column's entry under types "
+            "in the competition file."
+        )
+    return column
+
+
+def check_alike(train: pl.Series, test: pl.Series) -> None:
+    """Stop where a column is text only because one file spells its numbers or dates otherwise."""
+    sides = {"train": train, "test": test}
+    glances = {role: infer(cells.drop_nulls().head(_GLANCE)) for role, cells in sides.items()}
+    for role, other in (("train", "test"), ("test", "train")):
+        typed = glances[role]
+        if typed.kind == "category" or typed.values.n_unique() <= 10:
+            continue
+        rest = read_as(sides[other].drop_nulls().head(_GLANCE), typed.kind)
+        if rest.unreadable is not None and len(rest.unreadable) > rest.values.count():
+            raise DataError(
+                f"Column {train.name} holds {typed.kind.split('-')[0]}s in {role}, but "
+                f"{examples(rest.unreadable)} in {other}. Save both files the same way, or set "
+                'the column to "category" under types in the competition file.'
+            )
+
+
+def examples(cells: pl.Series) -> str:
+    return listed(map(repr, cells.head(10_000).unique(maintain_order=True).head(3)))
+
+
+def _mostly(flags: pl.Series, share: float) -> bool:
+    return flags.sum() >= share * len(flags)
+
+
+def _holds_numbers(text: pl.Series, column: Column) -> bool:
+    """Whether its other cells are stray marks among numbers, and not categories among codes."""
+    values = column.values
+    if column.unreadable is not None:
+        stray = column.unreadable
+        return values.n_unique() >= (5 if len(stray) == 1 else 20 * stray.n_unique())
+    if values.dtype == pl.Int64 and text.str.contains(r"^0\d+$").any():
+        spellings = text.filter(values.is_not_null()).str.strip_chars().str.strip_suffix(".0")
+        return spellings.n_unique() == values.drop_nulls().n_unique()
+    # Beyond 15 digits a float would merge codes that differ.
+    return values.dtype == pl.Int64 or not text.str.contains(r"^\d{16,}$").all()
+
+
+def _unreadable(cells: pl.Series, values: pl.Series) -> pl.Series | None:
+    if values.null_count() == cells.null_count():
+        return None
+    lost = as_text(cells.filter(values.is_null() & cells.is_not_null()))
+    stray = lost.filter(~is_missing_mark(lost))
+    return None if stray.is_empty() else stray
+
+
+def _tidy(numbers: pl.Series) -> pl.Series:
+    """Finite or missing, and integers where all are whole, whether written 3 or 3.0."""
+    if not numbers.is_finite().all():
+        numbers = numbers.set(~numbers.is_finite().fill_null(True), None)
+    whole = ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
+    return numbers.cast(pl.Int64) if whole else numbers
+
+
+def _words(text: pl.Series) -> pl.Series:
+    if text.str.contains(r"^\s|\s$").any():
+        text = text.str.strip_chars().replace("", None)
+    # Spreadsheets and libraries each have their own case for these.
+    if text.head(_GLANCE).str.contains("(?i)^(true|false)$").any():
+        spellings = {"true": "True", "TRUE": "True", "false": "False", "FALSE": "False"}
+        return text.replace(spellings)
+    return text

@@ -1,0 +1,110 @@
+"""A practice competition, cut from one labelled table."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from kagglekit.contracts.adapter import Adapter, Tables
+from kagglekit.dataset import labels
+from kagglekit.dataset.columns import examples
+from kagglekit.dataset.ids import row_numbers, training_ids
+from kagglekit.dataset.questions import column_named
+from kagglekit.dataset.settings import Settings
+from kagglekit.dataset.targets import classes_of, form_for, positive_last
+from kagglekit.errors import DataError, listed
+from kagglekit.files.atomic import atomic
+from kagglekit.files.discovery import USAGE
+from kagglekit.files.headers import loose, matched
+from kagglekit.files.tables import as_text
+from kagglekit.metrics.catalog import find_metric
+
+DEFAULT_TEST_SIZE = 0.2
+PRACTICE_FILES = ("train.csv", "test.csv", "sample_submission.csv", "answers.csv")
+
+
+def practice_tables(labelled: pl.DataFrame, adapter: Adapter, settings: Settings) -> Tables:
+    """The rows and their order are those of scikit-learn's `train_test_split`."""
+    stated = settings.target or ((adapter.target,) if adapter.target else ())
+    if not stated:
+        raise DataError(
+            "One labelled table makes a practice competition, which needs a target. "
+            f"Give --target one of: {listed(labelled.columns, 30)}."
+        )
+    targets = [column_named(name, labelled.columns, "to be the target") for name in stated]
+    table, id_name = _with_id(labelled, settings.id or adapter.id)
+    table = table.filter(*(as_text(table[name]).str.strip_chars() != "" for name in targets))
+
+    share = settings.test_size or adapter.test_size or DEFAULT_TEST_SIZE
+    seed = adapter.split_seed if settings.split_seed is None else settings.split_seed
+    size = math.ceil(share * table.height)
+    if min(size, table.height - size) < 2:
+        raise DataError(
+            f"A test size of {share} leaves {table.height - size} training and {size} test "
+            "row(s). Give more rows, or another --test-size."
+        )
+    order = np.random.RandomState(seed).permutation(table.height)
+    train, held = table[order[size:]], table[order[:size]]
+
+    guesses = [
+        pl.lit(guess).alias(column)
+        for name in targets
+        for column, guess in _guesses(table[name], len(targets) == 1, adapter, settings).items()
+    ]
+    # The test rows are shuffled, so their first half is a random one.
+    usage = pl.Series(USAGE, np.where(np.arange(size) < size // 2, "Public", "Private"))
+    answers = pl.DataFrame([*(as_text(held[name]) for name in (id_name, *targets)), usage])
+    return Tables(train, held.drop(targets), held[[id_name]].with_columns(guesses), answers=answers)
+
+
+def write_practice(tables: Tables, folder: Path) -> None:
+    parts = (tables.train, tables.test, tables.sample, tables.answers)
+    for name, table in zip(PRACTICE_FILES, parts, strict=True):
+        if table is not None:
+            with atomic(folder / name) as draft, draft.open("wb") as file:
+                pl.DataFrame([as_text(column) for column in table]).write_csv(file)
+
+
+def _with_id(table: pl.DataFrame, stated: str | None) -> tuple[pl.DataFrame, str]:
+    own = next((name for name in table.columns if loose(name) == "id"), None)
+    made = "id" if own is None else "row_id"
+    if stated and (stated != made or matched([stated], table.columns)):
+        name = column_named(stated, table.columns, "to be the id")
+        if training_ids(table, name) is None:
+            faulty = table[name].filter(table[name].is_duplicated() | table[name].is_null())
+            raise DataError(
+                f"Column {name} can't be the id: it repeats or lacks values ({examples(faulty)}). "
+                "Leave out --id to number the rows."
+            )
+        return table, name
+    if own is not None and stated is None and training_ids(table, own) is not None:
+        return table, own
+    return pl.DataFrame([row_numbers(table.height).alias(made), *table]), made
+
+
+def _guesses(cells: pl.Series, alone: bool, adapter: Adapter, settings: Settings) -> dict[str, str]:
+    """The sample's columns for a target, with a value that says nothing of the answers."""
+    name = cells.name
+    metric_name = settings.metric or adapter.metric
+    if metric_name is None:
+        found = labels.distinct(cells.head(10_000))
+        return {name: "0" if labels.are_numbers(found) else found[0]}
+    metric = find_metric(metric_name)
+    if metric.forms == ("value",):
+        return {name: "0"}
+    per_class = alone and "probabilities" in metric.forms and len(labels.distinct(cells)) > 2
+    form = form_for(metric, cells, per_class)
+    if form == "value":
+        return {name: "0"}
+    classes = classes_of(cells, metric)
+    if form == "probabilities":
+        prefix = f"{name}_" if labels.are_numbers(classes) else ""
+        return {prefix + label.strip(): f"{1 / len(classes):.6g}" for label in classes}
+    if form != "probability":
+        return {name: " ".join(map(labels.label_key, classes[: max(metric.k, 1)]))}
+    stated = settings.positive or (adapter.positive if adapter.target in (None, name) else None)
+    # Here we are the host, so where nothing says which class is positive, the header does.
+    positive = positive_last(cells, classes, stated, name, False, None)[1]
+    evident = positive == labels.evident_positive(classes)
+    return {name if evident or not alone else f"{name}_{positive.strip()}": "0.5"}
