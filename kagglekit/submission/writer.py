@@ -19,8 +19,11 @@ _ROWS_PER_ZIP_WRITE = 100_000
 
 def write_submission(path: Path, layout: Layout, ids: pl.Series, answers: Arrays) -> None:
     """Write `decide`'s answers as a .csv, or as a .zip that holds one."""
+    write_table(path, submission_table(layout, ids, answers))
+
+
+def write_table(path: Path, table: pl.DataFrame) -> None:
     check_ending(path)
-    table = submission_table(layout, ids, answers)
     with atomic(path) as draft:
         if path.suffix.lower() == ".zip":
             _write_zip(draft, table)
