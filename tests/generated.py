@@ -55,7 +55,7 @@ def competition(folder, kind="binary", made=None, **settings):
 
 def run(*words, code=0):
     result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-    assert result.exit_code == code, result.output
+    assert code in (result.exit_code, None), result.output
     return result
 
 

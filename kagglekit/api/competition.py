@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 
 from kagglekit.api import training
 from kagglekit.api.leaderboard import Leaderboard, Verdict, leaderboard
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
     from kagglekit.api.checking import Score, Validation
 
-    Frame = pd.DataFrame | pl.DataFrame
-    Source = str | Path | Frame
+    Frame: TypeAlias = pd.DataFrame | pl.DataFrame
+    Source: TypeAlias = str | Path | Frame
 
 
 class Training(TypedDict, total=False):
@@ -64,6 +64,7 @@ class Competition:
         metric: str | None = None,
         target: str | Sequence[str] | None = None,
         id: str | None = None,
+        positive: str | None = None,
         folds: int | None = None,
         fold_file: str | Path | None = None,
         split: Literal["plain", "stratified", "grouped", "time"] | None = None,
@@ -80,6 +81,7 @@ class Competition:
             metric=metric,
             target=(target,) if isinstance(target, str) else tuple(target or ()),
             id=id,
+            positive=positive,
             folds=folds,
             fold_file=str(fold_file) if fold_file else None,
             split=split,
@@ -155,7 +157,7 @@ class Competition:
         from kagglekit.api.exchange import folds_table
 
         path = self._out(out, force)
-        return self._handed_over(folds_table(self._begin()), path)
+        return self._handed_over(folds_table(self._begin(), path))
 
     def import_predictions(
         self,
@@ -185,14 +187,13 @@ class Competition:
         from kagglekit.api.exchange import predict
 
         path, project = self._out(out, force), self._begin()
-        found = project.find(run)
-        return self._handed_over(predict(project, found, rows), path, found)
+        return self._handed_over(predict(project, project.find(run), rows, path))
 
-    def split(self, out: str | Path) -> Path:
+    def split(self, out: str | Path, force: bool = False) -> Path:
         """Write the practice competition: train, test, sample and answers."""
         from kagglekit.api.exchange import split
 
-        return split(self._begin(), out)
+        return split(self._begin(), out, force)
 
     def download(self, force: bool = False) -> Path:
         from kagglekit.kaggle.download import download
@@ -214,11 +215,5 @@ class Competition:
         check_ending(Path(out))
         return free_path(self._project, out, force)
 
-    def _handed_over(
-        self, table: pl.DataFrame, path: Path | None = None, run: Run | None = None
-    ) -> Frame:
-        from kagglekit.api.exchange import save_table
-
-        if path:
-            save_table(self._project, table, path, run)
+    def _handed_over(self, table: pl.DataFrame) -> Frame:
         return table if self._frames == "polars" else table.to_pandas()

@@ -8,11 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from kagglekit.api.outputs import writing
+from kagglekit.api.outputs import free_path, writing
 from kagglekit.api.project import Project
 from kagglekit.api.training import check_name, named
-from kagglekit.dataset.practice import write_practice
+from kagglekit.dataset.practice import PRACTICE_FILES
 from kagglekit.errors import DataError
+from kagglekit.files.atomic import scratch_folder
+from kagglekit.files.formulas import inert
 from kagglekit.files.headers import matched
 from kagglekit.files.tables import as_text
 from kagglekit.models.workers import Workers
@@ -21,18 +23,20 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import Part
 from kagglekit.submission.answers import decide
 from kagglekit.submission.writer import submission_table, write_table
-from kagglekit.training.bench import scratch_folder
 from kagglekit.training.imports import array_table, import_run, is_array, ordinal_scale
 from kagglekit.training.predicting import Predictor
 
 RowOrder = Literal["files", "sample"]
 
 
-def folds_table(project: Project) -> pl.DataFrame:
+def folds_table(project: Project, path: Path | None) -> pl.DataFrame:
     dataset, folds = project.ground.dataset, project.ground.folds
     if folds.ordered:
         project.reporter.note("These folds follow time: train fold k on the rows of lower folds.")
-    return pl.DataFrame({dataset.layout.id: dataset.train_ids, "fold": folds.fold})
+    table = pl.DataFrame({dataset.layout.id: dataset.train_ids, "fold": folds.fold})
+    if path:
+        save_table(project, table.with_columns(inert(table.to_series())), path)
+    return table
 
 
 def import_predictions(
@@ -82,13 +86,16 @@ def predictions_table(project: Project, run: Run, part: Part) -> pl.DataFrame:
     return pl.DataFrame(columns).fill_nan(None)
 
 
-def predict(project: Project, run: Run, rows: Any) -> pl.DataFrame:
-    with closing(Workers()) as workers, scratch_folder(project.home) as scratch:
+def predict(project: Project, run: Run, rows: Any, path: Path | None) -> pl.DataFrame:
+    with closing(Workers()) as workers, scratch_folder(project.home / "scratch") as scratch:
         with project.reporter.stage(f"Predicting with {run.label}"):
             predictor = Predictor(project.home, project.adapter, rows, workers, scratch)
             ids, layout = predictor.rows(run)[0], predictor.ground(run).dataset.layout
             predictions = predictor.predict(run)
-        return submission_table(layout, ids, decide(layout, predictions, run.rules))
+    table = submission_table(layout, ids, decide(layout, predictions, run.rules))
+    if path:
+        save_table(project, table, path, run)
+    return table
 
 
 def save_table(project: Project, table: pl.DataFrame, path: Path, run: Run | None = None) -> None:
@@ -96,13 +103,19 @@ def save_table(project: Project, table: pl.DataFrame, path: Path, run: Run | Non
         write_table(draft, table)
 
 
-def split(project: Project, out: str | Path) -> Path:
+def split(project: Project, out: str | Path, force: bool) -> Path:
+    folder = Path(out).expanduser().resolve()
+    paths = [free_path(project, folder / name, force) for name in PRACTICE_FILES]
     if project.answers is None:
         raise DataError(
             "This data has a test set already. `split` cuts one labelled file: name it, as in "
             "--data train.csv --target COLUMN."
         )
-    write_practice(project.tables, folder := Path(out).expanduser().resolve())
+    tables = project.tables
+    for path, table in zip(
+        paths, (tables.train, tables.test, tables.sample, project.answers), strict=True
+    ):
+        save_table(project, pl.DataFrame([as_text(column) for column in table]), path)
     return folder
 
 

@@ -1,5 +1,6 @@
 """Files written for the user. Only what kagglekit wrote itself is overwritten unasked."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,13 +20,14 @@ def free_path(project: Project, out: str | Path, force: bool) -> Path:
         raise DataError(f"{path} is a folder. Name a file.")
     if not path.exists() or _is_ours(project, path):
         return path
+    data = project.home / (project.settings.data or project.downloads / "files")
+    if path == data or (path.parent == data and re.match("train|test|sample", path.name.lower())):
+        raise DataError(f"{path} is the competition's data. Name another file.")
     if not force:
         raise DataError(
             f"{path} exists, and kagglekit did not write it. Name another file, or overwrite "
             "it with --force."
         )
-    if (data := project.settings.data) and path == project.home / data:
-        raise DataError(f"{path} is the competition's data. Name another file.")
     return path
 
 

@@ -100,6 +100,11 @@ class Project:
         dataset, settings, decided = build_dataset(
             tables, self.adapter, self.settings, info.metric if info else None, ask
         )
+        if tables.answers is not None and not (self.settings.metric or self.adapter.metric):
+            # A practice sample is shaped for the metric, which the user has only now chosen.
+            self.settings = replace(self.settings, metric=settings.metric)
+            del self.tables
+            return self.ground
         folds, folds_name, self.settings = self._frozen_folds(dataset, settings)
         ground = Ground.of(self.home, dataset, folds, folds_name, self.demo_rows is not None)
         self._remember(ground.basis, [*decided, f"Split: {folds.description}."])
@@ -208,9 +213,9 @@ class Project:
         for named in (self.settings.data or self.downloads, self.settings.fold_file):
             if named and (path := self.home / named).exists():
                 paths += path.iterdir() if path.is_dir() else [path]
-        for named in (self._competition, self.settings.metric):
-            if isinstance(named, str) and is_reference(named):
-                paths += code_files(split_reference(named)[0])
+        for code in (self._competition, self.settings.metric):
+            if isinstance(code, str) and is_reference(code):
+                paths += code_files(split_reference(code)[0])
         stats = {path: path.stat() for path in paths if path.is_file()}
         return {path: (stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()}
 

@@ -12,6 +12,7 @@ from rich.console import RenderableType
 from kagglekit.api.project import Project
 from kagglekit.api.views import Shown, run_lines
 from kagglekit.errors import DataError, ModelError, nearest
+from kagglekit.files.atomic import scratch_folder
 from kagglekit.models.jobs import Device
 from kagglekit.models.source import ModelSource
 from kagglekit.models.workers import Workers
@@ -184,7 +185,7 @@ def _trainer(project: Project, options: Options, first: ModelSource) -> Iterator
 
         # Imported only now, while the workers load their own libraries.
         from kagglekit.training.additions import Additions, Extra
-        from kagglekit.training.bench import Bench, scratch_folder
+        from kagglekit.training.bench import Bench
         from kagglekit.training.trainer import Trainer
 
         ground, extra, features = project.ground, None, options.features
@@ -193,7 +194,8 @@ def _trainer(project: Project, options: Options, first: ModelSource) -> Iterator
                 options.extra_train, options.extra_weight, ground.dataset, project.reporter.note
             )
         additions = Additions(features if isinstance(features, list | tuple) else [features], extra)
-        scratch = stack.enter_context(scratch_folder(project.home))
+        # In the workspace, since the system's temporary folder is often held in memory.
+        scratch = stack.enter_context(scratch_folder(project.home / "scratch"))
         bench = Bench(
             ground, project.adapter, additions, machines, scratch, project.reporter, on_gpu
         )

@@ -151,10 +151,12 @@ def download(
 
 @_listed("Data in and out")
 def split(
-    competition: Competition, out: Annotated[Path, Option(help="The folder to write.")]
+    competition: Competition,
+    out: Annotated[Path, Option(help="The folder to write.")],
+    force: Force = False,
 ) -> Output:
     """Cut a practice competition, with sealed answers, from one labelled file."""
-    folder = competition.split(out)
+    folder = competition.split(out, force)
     return Output({"folder": str(folder)}, [fact("Wrote", folder)])
 
 

@@ -30,6 +30,7 @@ def competition(
     metric: Annotated[str | None, _data("Such as logloss, auc, rmse or file.py:name.")] = None,
     target: Annotated[list[str] | None, _data("The target column; repeat for several.")] = None,
     id: Annotated[str | None, _data("The id column.")] = None,
+    positive: Annotated[str | None, _data("Of two classes, the one asked for.")] = None,
     folds: Annotated[int | None, _data("The number of folds; 5 unless set.", min=2)] = None,
     fold_file: Annotated[Path | None, _data("Your own folds: a table of id and fold.")] = None,
     split: Annotated[str | None, _data("plain, stratified, grouped or time.")] = None,

@@ -47,7 +47,7 @@ class RunStore:
         path = self.folder(run_id) / "run.json"
         fields = read_record(path, _REMEDY)
         with intact(path, _REMEDY):
-            return Run(**fields | {"basis": Basis(**fields["basis"])})
+            return Run(basis=Basis(**fields.pop("basis")), **fields)
 
     def find(self, wanted: str) -> Run:
         """By name, by id, or by a start of an id that only one Run has."""

@@ -53,7 +53,8 @@ class Portfolio:
                     if unasked and not asking:
                         asking = pool.submit(self._ask, unasked.pop(0))
                     self._launch(pool, patient=bool(asking))
-                    if not (pending := [*self._flying, *filter(None, [asking])]):
+                    pending: list[Future] = [*self._flying, *filter(None, [asking])]
+                    if not pending:
                         break
                     wait(pending, timeout=left, return_when=FIRST_COMPLETED)
                     self._collect()
@@ -114,14 +115,18 @@ class Portfolio:
             took[1] += self._planned(option)
 
     def _planned(self, option: _Option) -> float:
-        fits = (self._trainer.covered(option.plan) + option.setup.refit) * self._bench.targets
-        return fits * option.setup.seeds * option.plan.seconds / self._bench.threads**0.7
+        each = option.setup.seeds * option.plan.seconds / self._bench.threads**0.7
+        return self._fits(option) * each
+
+    def _fits(self, option: _Option) -> int:
+        folds = self._trainer.covered(option.plan) + self._trainer.refits(option.setup)
+        return folds * self._bench.targets
 
     def _seconds(self, option: _Option) -> float:
         """Wall time, going by how this model's plans, or else all plans, have held so far."""
         known = [self._took[name]] if (name := option.setup.source.name) in self._took else []
         took, promised = map(sum, zip([0.5, 0.5], *known or self._took.values(), strict=True))
-        fits = self._trainer.covered(option.plan) * self._bench.targets
+        fits = self._fits(option)
         waves = ceil(fits / self._bench.slots) / fits
         return self._planned(option) * took / promised * waves + self._bench.seconds_a_pass
 

@@ -1,16 +1,10 @@
 """What one command trains with: the data, its features, and the machines."""
 
 import inspect
-import shutil
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-
-import psutil
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.contracts.model import Shape
@@ -99,15 +93,3 @@ def feature_code(adapter: Adapter) -> str:
     else:
         own = object_digest(adapter)
     return digest(package_digest("kagglekit.features"), own)
-
-
-@contextmanager
-def scratch_folder(home: Path) -> Iterator[Path]:
-    """In the workspace, since the system's temporary folder is often held in memory."""
-    (parent := home / "scratch").mkdir(parents=True, exist_ok=True)
-    for left in parent.glob("[0-9]*-*"):
-        if not psutil.pid_exists(int(left.name.partition("-")[0])):
-            shutil.rmtree(left, ignore_errors=True)
-    prefix = f"{psutil.Process().pid}-"
-    with tempfile.TemporaryDirectory("", prefix, parent, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)

@@ -12,6 +12,7 @@ import polars as pl
 from kagglekit.dataset.layout import Layout, Target
 from kagglekit.errors import DataError, listed
 from kagglekit.files.digests import digest
+from kagglekit.files.formulas import restored
 from kagglekit.files.headers import is_unnamed, matched
 from kagglekit.files.numbers import is_missing_mark, to_numbers
 from kagglekit.files.tables import read_table
@@ -94,7 +95,7 @@ def _read(source: Any, what: str, layout: Layout, ids: pl.Series) -> Predictions
             f"The {what} have no {layout.id} column, only {listed(table.columns)}. Add the ids "
             "that `kagglekit folds` writes, or give a .npy array with --row-order."
         )
-    given = table[layout.id]
+    table = table.with_columns(given := restored(table[layout.id], ids))
     for fault, wrong in (
         ("repeat", given.is_duplicated()),
         ("hold unknown", ~given.is_in(ids.implode())),

@@ -6,7 +6,7 @@ import shutil
 import threading
 import time
 import uuid
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -73,6 +73,10 @@ class Trainer:
             return count
         return min(count, max(2, plan.fits, self.bench.slots // self.bench.targets))
 
+    def refits(self, setup: Setup) -> bool:
+        """Folds in time never train on the latest rows, which the test rows need most."""
+        return setup.refit or self.bench.ground.folds.ordered
+
     def train(
         self,
         setup: Setup,
@@ -95,7 +99,7 @@ class Trainer:
                 if not promising(self._oof(draft, early), early):
                     shutil.rmtree(draft)
                     return None
-            predicting = [bench.ground.folds.count] if setup.refit else folds
+            predicting = [bench.ground.folds.count] if self.refits(setup) else folds
             self._fit_all(setup, sorted({*folds, *predicting}), draft, deadline)
             return self._store(setup, draft, covered, predicting, time.monotonic() - started)
 
@@ -136,7 +140,7 @@ class Trainer:
                 task=task_of(layout, target),
                 seeds=setup.all_seeds,
                 threads=bench.threads,
-                wanted=range(0) if setup.refit and fold < count else bench.inputs.test_rows,
+                wanted=range(0) if self.refits(setup) and fold < count else bench.inputs.test_rows,
                 out=out,
                 device=setup.device,
                 seconds=(deadline - time.monotonic()) / waves,
@@ -199,7 +203,7 @@ class Trainer:
 
     def _insight(self, fits: dict[tuple[int, int], dict[str, Any]]) -> dict[str, Any]:
         """For reports: each fit's curves, and each column's mean share of the importance."""
-        shares: Counter[str] = Counter()
+        shares: dict[str, float] = defaultdict(float)
         for pair, fit in fits.items():
             weights = np.nan_to_num(fit["importance"]).clip(0)
             for name, weight in zip(self.bench.inputs.column_names(*pair), weights, strict=False):
@@ -208,7 +212,10 @@ class Trainer:
             {"fold": fold, "target": target, "curves": fit["curves"]}
             for (fold, target), fit in fits.items()
         ]
-        return {"importance": dict(shares.most_common()), "fits": curves}
+        return {
+            "importance": dict(sorted(shares.items(), key=lambda pair: -pair[1])),
+            "fits": curves,
+        }
 
     def _absent_classes(self, covered: int) -> list[str]:
         dataset, folds = self.bench.ground.dataset, self.bench.ground.folds

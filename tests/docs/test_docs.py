@@ -48,8 +48,14 @@ def test_the_page_can_be_followed(page, tmp_path):
 
 
 def test_commands_that_are_not_run_name_real_options():
-    lines = [line for page in PAGES for _, text in blocks(page, "console") for line in text.split("\n")]
-    typed = [shlex.split(line.removeprefix("$ "), comments=True) for line in lines if re.match(r"(\$ )?kagglekit \w", line)]
+    lines = [
+        line for page in PAGES for _, text in blocks(page, "console") for line in text.split("\n")
+    ]
+    typed = [
+        shlex.split(line.removeprefix("$ "), comments=True)
+        for line in lines
+        if re.match(r"(\$ )?kagglekit \w", line)
+    ]
     assert typed
     for words in typed:
         assert {word for word in words if word.startswith("--")} <= options_of(COMMANDS[words[1]])

@@ -1,0 +1,115 @@
+"""Training is skipped only when nothing has changed."""
+
+import shutil
+from dataclasses import replace
+
+import generated
+import polars as pl
+import pytest
+from generated import TOYS, competition, toy
+
+import kagglekit
+from kagglekit import DataError
+
+FEATURES = (
+    "import factor\n\ndef more(rows):\n    return {'xz': rows['x'] * rows['z'] * factor.BY}\n"
+)
+ADAPTER = """import polars as pl
+import kagglekit
+
+class Toy(kagglekit.Adapter):
+    metric = "auc"
+
+    def features(self, rows):
+        return rows.select("x")
+"""
+
+
+@pytest.fixture
+def fits(tmp_path, monkeypatch):
+    """How many fits have been made since it was last called."""
+    monkeypatch.setenv("TOY_LOG", str(log := tmp_path / "fits.log"))
+
+    def count():
+        made = len(log.read_text().splitlines()) if log.exists() else 0
+        log.unlink(missing_ok=True)
+        return made
+
+    return count
+
+
+def test_the_same_command_trains_once_even_after_a_move(tmp_path, fits):
+    first = competition(tmp_path / "here").train(toy("Ridge"))
+    assert fits() == 5
+    shutil.move(tmp_path / "here", tmp_path / "there")
+    assert competition(tmp_path / "there").train(toy("Ridge")) == first
+    assert fits() == 0
+
+
+def test_the_same_command_gives_the_same_file_in_another_workspace(tmp_path):
+    files = [competition(tmp_path / each, "multiclass").submit("lightgbm").file for each in "ab"]
+    assert files[0].read_bytes() == files[1].read_bytes()
+
+
+def test_every_choice_makes_another_run_on_the_same_folds(tmp_path, fits):
+    toy_data, noisy = competition(tmp_path), {"params": {"noise": 0.1}}
+    choices = [{}, noisy, noisy | {"seed": 1}, noisy | {"seeds": 2}, {"refit": True}]
+    runs = [toy_data.train(toy("Ridge"), **each) for each in choices]
+    assert fits() == 5 + 5 + 5 + 10 + 6
+    assert len({run.basis for run in runs}) == 1
+    tests = [toy_data.predictions(run, "test")["y"] for run in runs]
+    assert len({tuple(each) for each in tests}) == len(choices)
+    assert ((tests[1] + tests[2]) / 2).to_list() == pytest.approx(tests[3].to_list(), abs=1e-6)
+
+
+def test_an_edit_of_the_data_is_seen_by_an_open_competition(tmp_path, capsys):
+    toy_data = competition(tmp_path)
+    old = toy_data.train(toy("Ridge"))
+    made = generated.tables()
+    generated.write(tmp_path / "data", replace(made, train=made.train.with_columns(-pl.col("x"))))
+    new = toy_data.train(toy("Ridge"))
+    assert f"sets apart {old.id}" in capsys.readouterr().err
+    assert [each.run for each in toy_data.leaderboard().standings] == [new]
+    assert toy_data.submit(run=old).rows == 200
+    with pytest.raises(DataError, match="differ in data"):
+        toy_data.blend(old, new)
+
+
+def test_an_edit_of_a_plugin_trains_again_and_the_old_run_still_predicts(tmp_path):
+    toy_data, script = competition(tmp_path), shutil.copy(TOYS, tmp_path / "mine.py")
+    old = toy_data.submit(f"{script}:Ridge")
+    script.write_text(script.read_text().replace("3 * values", "2 * values"))
+    assert toy_data.submit(f"{script}:Ridge").file.read_bytes() != old.file.read_bytes()
+    toy_data.predict(old.run, generated.tables().test, tmp_path / "again.csv")
+    assert (tmp_path / "again.csv").read_bytes() == old.file.read_bytes()
+
+
+def test_an_edit_of_an_adapter_trains_again_and_stops_predict(tmp_path):
+    (script := tmp_path / "adapter.py").write_text(ADAPTER)
+    toy_data = kagglekit.Competition(f"{script}:Toy", generated.tables(), workspace=tmp_path / "ws")
+    old = toy_data.train(toy("Ridge"))
+    script.write_text(ADAPTER.replace('"x"', '"z"'))
+    assert toy_data.train(toy("Ridge")).local_score < old.local_score
+    with pytest.raises(DataError, match="feature code"):
+        toy_data.predict(old, generated.tables().test)
+
+
+def test_an_edit_of_a_module_that_features_import_is_seen(tmp_path):
+    (tmp_path / "mine.py").write_text(FEATURES)
+    (tmp_path / "factor.py").write_text("BY = 1\n")
+    toy_data, features = competition(tmp_path), f"{tmp_path / 'mine.py'}:more"
+    old = toy_data.train(toy("Ridge"), features=features)
+    (tmp_path / "factor.py").write_text("BY = 0\n")
+    new = toy_data.train(toy("Ridge"), features=features)
+    assert new.local_score == toy_data.train(toy("Ridge")).local_score != old.local_score
+    with pytest.raises(DataError, match=r"mine\.py has changed"):
+        toy_data.predict(old, generated.tables().test)
+
+
+def test_a_function_is_known_by_its_code_and_what_it_closes_over(tmp_path):
+    def power(exponent):
+        return lambda rows: {"power": rows["x"].abs() ** exponent}
+
+    toy_data = competition(tmp_path)
+    ids = [toy_data.train(toy("Ridge"), features=power(each)).id for each in (2, 2, 3)]
+    assert ids[0] == ids[1] != ids[2]
