@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 
 from kagglekit.contracts.model import Context, Model, Plan, Shape, Task
-from kagglekit.contracts.table import Rows, Table
-from kagglekit.errors import ModelError
+from kagglekit.contracts.table import Role, Rows, Table
+from kagglekit.errors import ModelError, nearest
 from kagglekit.models.inner import Batch, inner_folds, require_memory, shape_of
 from kagglekit.models.matrix import Matrix
 
@@ -91,11 +92,11 @@ class BoostedModel(Model):
 
     def parameter_names(self, task: Task) -> set[str]:
         others = (name for names in self.aliases.values() for name in names)
-        return {*self.aliases, *others, *self.ignored}
+        return {*self.aliases, *others, *self.ignored, "leave_out"}
 
     def new_matrix(self, shape: Shape) -> Matrix:
         # Free text also comes as a few numbers, which suit trees better than its terms do.
-        return Matrix(scale="none", categories="codes", text=0, fill=False)
+        return Matrix(scale="none", categories="codes", text=0, fill=False, skip=self._skipped())
 
     def given(self) -> dict[str, Any]:
         """The user's parameters by their main names."""
@@ -114,7 +115,7 @@ class BoostedModel(Model):
     def native_params(self, rounds: Rounds, defaults: Mapping[str, Any]) -> dict[str, Any]:
         """The library's parameters for one pass, with the user's in place of `defaults`."""
         params = {**defaults, **self.given()}
-        for key in (self.rounds_key, self.patience_key):
+        for key in (self.rounds_key, self.patience_key, "leave_out"):
             params.pop(key, None)
         return params | {
             "objective": self._objective(self.shape.task),
@@ -187,6 +188,13 @@ class BoostedModel(Model):
         model = super().load(folder)
         model.booster = model.read_booster(folder / self.booster_file)
         return model
+
+    def _skipped(self) -> tuple[Any, ...]:
+        roles = re.findall(r"\w+", str(self.params.get("leave_out") or ""))
+        for role in roles:
+            if role not in get_args(Role):
+                raise ModelError(f"leave_out has no role {role}. {nearest(role, get_args(Role))}")
+        return ("recast", "pair", *roles)
 
     def _objective(self, task: Task) -> str:
         own = self.objectives[task.kind if task.classes else task.objective]

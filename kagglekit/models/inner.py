@@ -42,7 +42,9 @@ def inner_folds(rows: Rows, task: Task, count: int, parts: int) -> Iterator[np.n
 def shape_of(rows: Rows, task: Task) -> Shape:
     table = rows.table
     text = 0 if table.sparse is None else table.sparse.shape[1]
-    return Shape(task, len(rows), 0, table.numbers.shape[1], table.cardinalities, text)
+    return Shape(
+        task, len(rows), 0, table.numbers.shape[1], table.cardinalities, text, table.category_roles
+    )
 
 
 def require_memory(needed: float) -> None:

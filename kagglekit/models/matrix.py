@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -43,7 +44,8 @@ class Matrix:
     def width(self, shape: Shape) -> int:
         """About how many columns a table of this shape will give."""
         levels = self.levels if self.categories == "one-hot" else 1
-        categories = sum(min(count, levels) for count in shape.cardinalities)
+        kinds = zip_longest(shape.cardinalities, shape.category_roles)
+        categories = sum(min(count, levels) for count, role in kinds if role not in self.skip)
         return max(1, shape.numbers + categories + min(shape.sparse_columns, self.text))
 
     def fit(self, table: Table) -> Self:

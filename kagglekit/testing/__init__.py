@@ -4,6 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("kagglekit.testing.models", "kagglekit.testing.adapters")
 
+from kagglekit.testing.adapters import AdapterChecks  # noqa: E402
 from kagglekit.testing.models import ModelChecks  # noqa: E402
 
-__all__ = ["ModelChecks"]
+__all__ = ["AdapterChecks", "ModelChecks"]

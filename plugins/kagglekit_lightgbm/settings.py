@@ -32,6 +32,7 @@ def candidates(shape: Shape, rate: float) -> Sequence[Candidate]:
     leaves = default_params(shape)["num_leaves"]
     return [
         Candidate({}, 1.0),
+        *([Candidate({"leave_out": "target"}, 0.55)] if shape.cardinalities else []),
         Candidate({"extra_trees": True, "num_leaves": 2 * leaves, "feature_fraction": 0.6}, 0.6),
         Candidate({"num_leaves": max(3, leaves // 4), "feature_fraction": 0.25}, 0.45),
         Candidate(

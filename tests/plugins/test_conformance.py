@@ -4,7 +4,7 @@ from importlib.metadata import entry_points
 
 import pytest
 
-from kagglekit.testing import ModelChecks
+from kagglekit.testing import AdapterChecks, ModelChecks
 
 # Fewer trees change the time that the checks take, and no path through the code.
 QUICK = {
@@ -37,3 +37,10 @@ class TestBundledModels(ModelChecks):
             return super()._assert_learns(task, rows, new)
         with pytest.raises(AssertionError, match="not clearly better"):
             return super()._assert_learns(task, rows, new)
+
+
+class TestBundledAdapters(AdapterChecks):
+    @bundled("kagglekit.competitions")
+    @classmethod
+    def each_adapter(cls, request):
+        cls.adapter = request.param.load()
