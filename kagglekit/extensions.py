@@ -4,13 +4,14 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import invalidate_caches
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
 from kagglekit.errors import DataError, KagglekitError, nearest
-from kagglekit.files.digests import code_digest
+from kagglekit.files.digests import code_digest, code_files
 
 MODELS = "kagglekit.models"
 COMPETITIONS = "kagglekit.competitions"
@@ -61,6 +62,7 @@ def load_reference(reference: str) -> Any:
         module = sys.modules[module_name] = module_from_spec(spec)
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))
+        _forget_neighbours(path)
         try:
             with blamed_on(f"Loading {path.name}"):
                 # Not through the loader, whose bytecode cache misses an edit within one second.
@@ -73,6 +75,16 @@ def load_reference(reference: str) -> Any:
         public = [each for each in names if not each.startswith("_")]
         raise DataError(f"{path.name} defines no {name!r}. {nearest(name, public)}")
     return names[name]
+
+
+def _forget_neighbours(script: Path) -> None:
+    """The modules beside a script may be what was edited, so they too must load afresh."""
+    files = set(map(str, code_files(script)[1:]))
+    for name, module in list(sys.modules.items()) if files else []:
+        own = not name.startswith(("_", "kagglekit"))
+        if own and getattr(module, "__dict__", {}).get("__file__") in files:
+            del sys.modules[name]
+    invalidate_caches()
 
 
 def explain(error: BaseException) -> str:

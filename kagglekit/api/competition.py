@@ -10,7 +10,7 @@ from kagglekit.api import training
 from kagglekit.api.leaderboard import Leaderboard, Verdict, leaderboard
 from kagglekit.api.outputs import free_path
 from kagglekit.api.project import Ask, Project
-from kagglekit.api.submitting import Submission, submit
+from kagglekit.api.submitting import Sending, Submission, submit
 from kagglekit.api.training import Options, Trained
 from kagglekit.contracts.adapter import Adapter, Tables
 from kagglekit.dataset.settings import Settings
@@ -116,17 +116,25 @@ class Competition:
         run: str | Run | None = None,
         file: str | Path | None = None,
         out: str | Path | None = None,
+        upload: bool | None = False,
+        message: str | None = None,
         force: bool = False,
+        wait: float = 300,
         **options: Unpack[Training],
     ) -> Submission:
-        """Train `model`, or take a Run or a file; then write and check the submission."""
-        return submit(self._begin(), model, run, file, out, force, Options.of(options))
+        """Train `model`, or take a Run or a file; then write and check the submission.
+
+        It goes to Kaggle only with `upload=True`, or with None and a yes from `ask`.
+        """
+        sending = Sending(upload, message, force, wait)
+        return submit(self._begin(), model, run, file, out, sending, Options.of(options))
 
     def run(self, run: str = "best") -> Run:
         return self._begin().find(run)
 
-    def leaderboard(self, trials: bool = False) -> Leaderboard:
-        return leaderboard(self._begin(), trials)
+    def leaderboard(self, trials: bool = False, refresh: bool = False) -> Leaderboard:
+        """`refresh` asks Kaggle for pending scores and for its leaderboard."""
+        return leaderboard(self._begin(), trials, refresh)
 
     def compare(self, first: str | Run, second: str | Run) -> Verdict:
         project = self._begin()

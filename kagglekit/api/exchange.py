@@ -87,11 +87,14 @@ def predictions_table(project: Project, run: Run, part: Part) -> pl.DataFrame:
 
 
 def predict(project: Project, run: Run, rows: Any, path: Path | None) -> pl.DataFrame:
-    with closing(Workers()) as workers, scratch_folder(project.home / "scratch") as scratch:
-        with project.reporter.stage(f"Predicting with {run.label}"):
-            predictor = Predictor(project.home, project.adapter, rows, workers, scratch)
-            ids, layout = predictor.rows(run)[0], predictor.ground(run).dataset.layout
-            predictions = predictor.predict(run)
+    with (
+        closing(Workers()) as workers,
+        scratch_folder(project.home / "scratch") as scratch,
+        project.reporter.stage(f"Predicting with {run.label}"),
+    ):
+        predictor = Predictor(project.home, project.adapter, rows, workers, scratch)
+        ids, layout = predictor.rows(run)[0], predictor.ground(run).dataset.layout
+        predictions = predictor.predict(run)
     table = submission_table(layout, ids, decide(layout, predictions, run.rules))
     if path:
         save_table(project, table, path, run)

@@ -48,6 +48,10 @@ def run_behind(project: Project, path: Path) -> Run | None:
     return None
 
 
+def is_from_demo(project: Project, path: Path) -> bool:
+    return any(project.workspace.glob(f"*/demo/written/{file_digest(path)}.json"))
+
+
 def _is_ours(project: Project, path: Path) -> bool:
     note = f"written/{file_digest(path)}.json"
     return any(any(project.workspace.glob(pattern)) for pattern in (f"*/{note}", f"*/demo/{note}"))

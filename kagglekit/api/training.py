@@ -99,12 +99,11 @@ def train(project: Project, models: Sequence[Any], options: Options) -> Trained:
                 assert run
                 trained.runs.append(named(project, run, options.name))
             except ModelError:
-                if time.monotonic() >= last:
-                    error = ModelError(
-                        f"Model {source.name} did not finish within the budget. Its finished folds "
-                        "are kept: run the command again, with a larger --budget or none."
-                    )
-                trained.failures.append(error)
+                late = ModelError(
+                    f"Model {source.name} did not finish within the budget. Its finished folds "
+                    "are kept: run the command again, with a larger --budget or none."
+                )
+                trained.failures.append(late if time.monotonic() >= last else error)
     return trained
 
 

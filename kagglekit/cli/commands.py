@@ -59,10 +59,16 @@ def submit(
     file: Annotated[Path | None, Option(help="Send a file that exists.")] = None,
     out: Annotated[Path | None, Option(help="The .csv or .zip to write.")] = None,
     upload: Annotated[bool | None, Option(help="Send it without asking, or not at all.")] = None,
-    force: Force = False,
+    message: Annotated[str | None, Option(help="Its description on Kaggle.")] = None,
+    force: Annotated[
+        bool,
+        Option("--force", help="Send a repeat, a poor score or a likely slip; overwrite --out."),
+    ] = False,
+    wait: Annotated[float, Option(help="For the score.", metavar="SECONDS", min=0)] = 300,
 ) -> Output:
     """Train, score locally, write the submission, check it and upload it."""
-    return _shown(competition.submit(model, run=run, file=file, out=out, force=force, **training))
+    sending: dict[str, Any] = {"upload": upload, "message": message, "force": force, "wait": wait}
+    return _shown(competition.submit(model, run=run, file=file, out=out, **sending, **training))
 
 
 @_listed("Compete")
@@ -104,9 +110,10 @@ def blend(
 def leaderboard(
     competition: Competition,
     trials: Annotated[bool, Option("--trials", help="List each trial of a search too.")] = False,
+    refresh: Annotated[bool, Option("--refresh", help="Ask Kaggle for pending scores.")] = False,
 ) -> Output:
     """Rank the Runs, and propose the final two."""
-    return _shown(competition.leaderboard(trials))
+    return _shown(competition.leaderboard(trials, refresh))
 
 
 @_listed("Judge")

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 import sys
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -41,6 +42,12 @@ def package_digest(module: str) -> str:
         return digest([file_digest(file) for file in files])
     origin = Path(spec.origin or "")
     return code_digest(origin) if origin.suffix == ".py" else ""
+
+
+@cache
+def loaded_digest(module: str) -> str:
+    """`package_digest` as this process first saw it: a later edit does not change what it runs."""
+    return package_digest(module)
 
 
 def libraries_digest() -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 from kagglekit.errors import DataError
-from kagglekit.files.digests import digest, package_digest
+from kagglekit.files.digests import digest, loaded_digest, package_digest
 
 unpack = pickle.loads
 
@@ -31,7 +31,8 @@ def object_digest(thing: object) -> str:
     _Describer(content).dump(thing)
     home = str(getattr(thing, "__module__", "")).partition(".")[0]
     importable = home != "__main__" and getattr(sys.modules.get(home), "__spec__", None)
-    source = package_digest(home) if importable else ""
+    source = [loaded_digest(home), package_digest(home)] if importable else []
+    _Describer(content).dump(getattr(thing, "__code__", None))
     return digest(hashlib.sha256(content.getvalue()).hexdigest(), source)
 
 

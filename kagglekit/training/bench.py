@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.contracts.model import Shape
-from kagglekit.files.digests import code_digest, digest, libraries_digest, package_digest
+from kagglekit.files.digests import code_digest, digest, libraries_digest, loaded_digest
 from kagglekit.files.objects import object_digest
 from kagglekit.progress import Reporter
 from kagglekit.runs.ground import Ground
@@ -78,7 +78,7 @@ class Bench:
     def fingerprint(self) -> str:
         """Of all that a model's predictions depend on, besides the model."""
         basis = self.ground.basis
-        code = [package_digest("kagglekit"), self.feature_code, libraries_digest()]
+        code = [loaded_digest("kagglekit"), self.feature_code, libraries_digest()]
         return digest(basis.board, basis.snapshot, self.additions.fingerprint, code)
 
 
@@ -92,4 +92,4 @@ def feature_code(adapter: Adapter) -> str:
         own = digest(kind.__name__, code_digest(Path(inspect.getfile(module))))
     else:
         own = object_digest(adapter)
-    return digest(package_digest("kagglekit.features"), own)
+    return digest(loaded_digest("kagglekit.features"), own)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kagglekit.blending.blend import apply_recipe, blend
-from kagglekit.files.digests import digest, package_digest
+from kagglekit.files.digests import digest, loaded_digest
 from kagglekit.runs.ground import Ground
 from kagglekit.runs.ranking import compare, ranked
 from kagglekit.runs.run import Run
@@ -24,7 +24,7 @@ def blend_runs(
     started, store = time.monotonic(), RunStore(ground.home)
     members = ranked(sorted(members, key=lambda run: run.id))
     ids = [member.id for member in members]
-    run_id = f"blend-{digest(ids, method, package_digest('kagglekit'))[:8]}"
+    run_id = f"blend-{digest(ids, method, loaded_digest('kagglekit'))[:8]}"
     with store.drafting(run_id) as draft:
         if run := store.whole(run_id):
             return run

@@ -185,7 +185,7 @@ class Trainer:
             params=setup.shown_params,
             made_with={
                 "script": setup.source.script and setup.source.script.name,
-                "seeds": setup.all_seeds,
+                "seeds": list(setup.all_seeds),
                 "fits": predicting,
                 "fit_seconds": sum(fit["seconds"] for fit in fits.values()),
                 "feature_code": bench.feature_code,

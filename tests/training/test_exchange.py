@@ -8,7 +8,7 @@ import pytest
 from generated import METRICS, competition, tables, toy
 from sklearn.model_selection import StratifiedKFold
 
-from kagglekit import DataError
+from kagglekit import DataError, Tables
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,8 @@ def test_a_leaked_import_is_flagged_and_never_best(three_classes):
 
 def test_ids_in_the_folds_file_are_no_formulas_and_still_match(tmp_path):
     made = tables()
-    made = replace(made, train=made.train.with_columns(id="=1+" + pl.col("id")))
+    parts = (made.train, made.test, made.sample)
+    made = Tables(*(each.with_columns(id="=1+" + pl.col("id")) for each in parts))
     toy_data = competition(tmp_path, made=made)
     toy_data.folds(tmp_path / "folds.csv")
     folds = pl.read_csv(tmp_path / "folds.csv")

@@ -99,7 +99,7 @@ def test_an_edit_of_a_module_that_features_import_is_seen(tmp_path):
     (tmp_path / "factor.py").write_text("BY = 1\n")
     toy_data, features = competition(tmp_path), f"{tmp_path / 'mine.py'}:more"
     old = toy_data.train(toy("Ridge"), features=features)
-    (tmp_path / "factor.py").write_text("BY = 0\n")
+    (tmp_path / "factor.py").write_text("BY = 0.0\n")
     new = toy_data.train(toy("Ridge"), features=features)
     assert new.local_score == toy_data.train(toy("Ridge")).local_score != old.local_score
     with pytest.raises(DataError, match=r"mine\.py has changed"):
