@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from kagglekit import Adapter, DataError
+from kagglekit import Adapter, Chart, DataError
 from kagglekit_donations.demo import generate
+from kagglekit_donations.plots import charts
 
 COLUMNS = (
     "cand_pty_affiliation",
@@ -47,6 +48,9 @@ class Donations(Adapter):
         # The source file, cleaned as the tutorial's was: no gaps, and no refunds.
         whole = pl.all_horizontal(pl.col(COLUMNS).cast(pl.String) != "NA")
         return rows.filter(whole, pl.col(AMOUNT).cast(pl.Float64, strict=False) > 0)
+
+    def plots(self, rows: pl.DataFrame) -> list[Chart]:
+        return charts(rows)
 
     def demo(self, rows: int) -> pl.DataFrame:
         return generate(rows).select(COLUMNS)

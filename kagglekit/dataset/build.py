@@ -1,6 +1,8 @@
-"""From a competition's tables to a Dataset: settings win over the adapter, and it over inference."""
+"""From tables to a Dataset. Settings win over the adapter, and the adapter over inference."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -107,13 +109,12 @@ def build_dataset(
     }
     notes = [
         _summary(dataset, ids),
-        *[f"{(~labelled).sum():,} training row(s) have no target and are left out."]
-        * (not labelled.all()),
+        *_row_notes(labelled, ids.in_test if own_ids is None else None, train),
         *joined.notes,
         *inputs.notes,
         *(f"{title}: {listed(found, 8)}." for title, found in left_out.items() if found),
     ]
-    return dataset, _decided(settings, dataset), notes
+    return dataset, _decided(settings, adapter, dataset), notes
 
 
 def _check_shapes(tables: Tables) -> None:
@@ -206,26 +207,34 @@ def _split_column(settings: Settings, typed: pl.DataFrame, train: pl.DataFrame) 
     return typed[name] if name in typed.columns else infer(train[name]).values
 
 
-def _decided(settings: Settings, dataset: Dataset) -> Settings:
-    targets = dataset.layout.targets
+def _decided(settings: Settings, adapter: Adapter, dataset: Dataset) -> Settings:
+    """What the adapter says stays out, so that an edit of the adapter takes effect."""
+    targets, metric = dataset.layout.targets, dataset.layout.metric
+    decided: dict[str, Any] = {
+        "metric": metric,
+        "id": dataset.id_column,
+        "target": tuple(target.name for target in targets),
+    }
     pair = targets[0].classes
-    chosen = len(targets) == 1 and len(pair) == 2 and not labels.are_numbers(pair)
-    matters = targets[0].form == "probability" or dataset.layout.metric == "f1"
-    return replace(
-        settings,
-        metric=dataset.layout.metric,
-        id=dataset.id_column,
-        target=tuple(target.name for target in targets),
-        positive=pair[1] if chosen and matters else settings.positive,
-    )
+    matters = targets[0].form == "probability" or metric == "f1"
+    if matters and len(targets) == 1 and len(pair) == 2 and not labels.are_numbers(pair):
+        decided["positive"] = pair[1]
+    ours = [name for name in decided if getattr(settings, name) or not getattr(adapter, name)]
+    return replace(settings, **{name: decided[name] for name in ours})
+
+
+def _row_notes(labelled: pl.Series, unfit_id: str | None, train: pl.DataFrame) -> Iterator[str]:
+    if not labelled.all():
+        yield f"{(~labelled).sum():,} training row(s) have no target and are left out."
+    if unfit_id in train.columns:
+        yield f"{unfit_id} repeats or is missing in train, whose rows are numbered from 0 instead."
 
 
 def _summary(dataset: Dataset, ids: Ids) -> str:
     targets = dataset.layout.targets
     first = targets[0]
-    form = _FORMS[first.form].format(
-        count=len(first.classes), last=first.classes[-1:] and first.classes[-1]
-    )
+    last = first.classes[-1] if first.classes else ""
+    form = _FORMS[first.form].format(count=len(first.classes), last=last)
     return (
         f"{dataset.train.height:,} training rows, {dataset.test.height:,} test rows, "
         f"{dataset.train.width:,} columns. Id: {ids.in_test or ids.how}. "

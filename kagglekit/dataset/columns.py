@@ -11,6 +11,9 @@ from kagglekit.files.numbers import is_missing_mark, to_numbers
 from kagglekit.files.tables import as_text
 
 _GLANCE = 2_000
+_NUMBER_LIKE = r"^\W*\d[\d.,'\s]*([eE][-+]?\d+)?\W*$"
+# Spreadsheets and libraries each have their own case for truth values.
+_RESPELLED = {"": None, "true": "True", "TRUE": "True", "false": "False", "FALSE": "False"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ def stacked(train: pl.Series, test: pl.Series) -> pl.Series:
     return pl.concat([train, test.alias(train.name)])
 
 
-def infer(cells: pl.Series) -> Column:
+def infer(cells: pl.Series, seam: int = 0) -> Column:
+    """`seam` is the row where a second file begins, which may spell numbers in its own way."""
     if cells.dtype.is_numeric():
         return read_as(cells, "number")
     if cells.dtype in (pl.Datetime, pl.Date):
@@ -37,8 +41,8 @@ def infer(cells: pl.Series) -> Column:
     # A glance can only rule a type out; whatever it leaves is judged on every cell.
     glance = text.drop_nulls().gather_every(max(text.count() // _GLANCE, 1))
     glance = glance.filter(~is_missing_mark(glance))
-    if glance.is_empty() or _mostly(glance.str.contains(r"^[\W\s]*\d[\d\W\seE]*$"), 0.5):
-        column = read_as(text, "number")
+    if glance.is_empty() or _mostly(glance.str.contains(_NUMBER_LIKE), 0.5):
+        column = read_as(text, "number", seam)
         if _holds_numbers(text, column):
             return column
     if not glance.is_empty() and _mostly(looks_like_dates(glance), 0.5):
@@ -48,11 +52,11 @@ def infer(cells: pl.Series) -> Column:
     return read_as(text, "category")
 
 
-def read_as(cells: pl.Series, kind: ColumnType) -> Column:
+def read_as(cells: pl.Series, kind: ColumnType, seam: int = 0) -> Column:
     if kind in ("category", "text"):
         return Column(_words(as_text(cells)), kind)
     if kind == "number":
-        numbers = to_numbers(cells)
+        numbers = pl.concat([to_numbers(cells[:seam]), to_numbers(cells[seam:])])
         return Column(_tidy(numbers), kind, _unreadable(cells, numbers))
     if cells.dtype in (pl.Datetime, pl.Date):
         local = cells.dt.replace_time_zone(None) if cells.dtype == pl.Datetime else cells
@@ -61,10 +65,10 @@ def read_as(cells: pl.Series, kind: ColumnType) -> Column:
     return Column(dates, order, _unreadable(cells, dates))
 
 
-def read_strictly(cells: pl.Series, kind: ColumnType) -> Column:
+def read_strictly(cells: pl.Series, kind: ColumnType, seam: int = 0) -> Column:
     """As `read_as`, but a column that is mostly something else is an error."""
-    column = read_as(cells, kind)
-    if column.unreadable is not None and len(column.unreadable) > max(column.values.count(), 1):
+    column = read_as(cells, kind, seam)
+    if column.unreadable is not None and len(column.unreadable) > column.values.count():
         raise DataError(
             f"Column {cells.name} should hold {kind.split('-')[0]}s, but holds "
             f"{examples(column.unreadable)}. Mend the file, or the column's entry under types "
@@ -104,11 +108,11 @@ def _holds_numbers(text: pl.Series, column: Column) -> bool:
     if column.unreadable is not None:
         stray = column.unreadable
         return values.n_unique() >= (5 if len(stray) == 1 else 20 * stray.n_unique())
-    if values.dtype == pl.Int64 and text.str.contains(r"^0\d+$").any():
+    if values.dtype == pl.Int64 and text.str.contains(r"^0\d").any():
         spellings = text.filter(values.is_not_null()).str.strip_chars().str.strip_suffix(".0")
         return spellings.n_unique() == values.drop_nulls().n_unique()
     # Beyond 15 digits a float would merge codes that differ.
-    return values.dtype == pl.Int64 or not text.str.contains(r"^\d{16,}$").all()
+    return not (values.abs() >= 2**53).any() or not text.str.contains(r"^\d+$").all()
 
 
 def _unreadable(cells: pl.Series, values: pl.Series) -> pl.Series | None:
@@ -128,10 +132,8 @@ def _tidy(numbers: pl.Series) -> pl.Series:
 
 
 def _words(text: pl.Series) -> pl.Series:
-    if text.str.contains(r"^\s|\s$").any():
-        text = text.str.strip_chars().replace("", None)
-    # Spreadsheets and libraries each have their own case for these.
-    if text.head(_GLANCE).str.contains("(?i)^(true|false)$").any():
-        spellings = {"true": "True", "TRUE": "True", "false": "False", "FALSE": "False"}
-        return text.replace(spellings)
-    return text
+    spellings = text.drop_nulls().unique()
+    tidy = spellings.str.normalize("NFC").str.strip_chars().replace(_RESPELLED)
+    tidy = tidy.str.replace(r"^(-?\d+)\.0+$", "${1}")
+    changed = tidy.ne_missing(spellings)
+    return text.replace(spellings.filter(changed), tidy.filter(changed)) if changed.any() else text

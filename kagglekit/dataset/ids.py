@@ -28,7 +28,10 @@ class Ids:
 
 def id_key(cells: pl.Series) -> pl.Series:
     """Ids without the spaces and the `.0` that saving a file again may add."""
-    return as_text(cells).str.strip_chars().str.replace(r"^(\d+)\.0+$", "${1}")
+    text = as_text(cells)
+    if not text.str.contains(r"[\s.]").any():
+        return text
+    return text.str.strip_chars().str.replace(r"^(\d+)\.0+$", "${1}")
 
 
 def find_ids(test: pl.DataFrame, sample: pl.DataFrame, stated: str | None, ask: Ask | None) -> Ids:

@@ -46,7 +46,7 @@ def read_inputs(
                 continue
             inputs.columns[name] = column
             if new and name != id_name:
-                unseen.append(f"{name} ({new:,} rows)")
+                unseen.append(f"{name} ({new:,})")
             if column.unreadable is not None:
                 inputs.notes.append(
                     f"{name}: {len(column.unreadable):,} cell(s) such as "
@@ -56,7 +56,7 @@ def read_inputs(
     if counters:
         inputs.notes.append(f"Row numbers, so not features: {listed(counters)}.")
     if unseen:
-        inputs.notes.append(f"Categories only in test count as unknown: {listed(unseen)}.")
+        inputs.notes.append(f"Test rows with a category that train lacks: {listed(unseen)}.")
     return inputs
 
 
@@ -66,7 +66,7 @@ def _read(
     """The column, the digest of its inferred form, and its test rows with a new category."""
     declared = types.get(cells.name)
     try:
-        column = infer(cells)
+        column = infer(cells, train_rows)
         if column.kind == "category" or column.unreadable is not None:
             check_alike(cells[:train_rows], cells[train_rows:])
     except DataError:
@@ -75,7 +75,7 @@ def _read(
         column = read_as(cells, "category")
     digest = column_digest(column.values)
     if declared:
-        column = read_strictly(cells, declared)
+        column = read_strictly(cells, declared, train_rows)
     return column, digest, _new_categories(column, train_rows)
 
 

@@ -1,8 +1,9 @@
 """A target's classes: their order, their spelling, and the sample's columns for them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 import polars as pl
 
@@ -24,7 +25,7 @@ _OPPOSITES = {
 
 def label_key(label: str) -> str:
     """What is left of a label once the traces of saving it again are gone."""
-    label = label.strip()
+    label = unicodedata.normalize("NFC", label.strip())
     if whole := _WHOLE.fullmatch(label):
         return whole[1]
     return label.title() if label.lower() in ("true", "false") else label
@@ -72,8 +73,7 @@ def class_columns(classes: Sequence[str], columns: Sequence[str]) -> dict[str, s
 
     A column whose class is absent from `classes` is labelled by its own name, less any affix.
     """
-    start = len(commonprefix(list(columns)))
-    end = len(commonprefix([column[::-1] for column in columns]))
+    start, end = _shared_start(columns), _shared_start([column[::-1] for column in columns])
     best: dict[str, str] = {}
     most = 0
     for key in (label_key, _letters):
@@ -89,11 +89,14 @@ def class_columns(classes: Sequence[str], columns: Sequence[str]) -> dict[str, s
     return best
 
 
+def _shared_start(names: Sequence[str]) -> int:
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
+
+
 def _letters(label: str) -> str:
     return re.sub(r"[\W_]+", "", label_key(label)).casefold()
 
 
-def _natural(label: str) -> list[tuple[str, int]]:
-    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,99})", label)] + [
-        (label, -1)
-    ]
+def _natural(label: str) -> tuple[list[tuple[str, int]], str]:
+    runs = re.findall(r"(\D*)(\d{0,99})", label_key(label))
+    return [(text, int(digits or -1)) for text, digits in runs], label

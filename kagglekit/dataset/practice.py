@@ -1,7 +1,6 @@
 """A practice competition, cut from one labelled table."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,6 @@ from kagglekit.dataset.questions import column_named
 from kagglekit.dataset.settings import Settings
 from kagglekit.dataset.targets import classes_of, form_for, positive_last
 from kagglekit.errors import DataError, listed
-from kagglekit.files.atomic import atomic
 from kagglekit.files.discovery import USAGE
 from kagglekit.files.headers import loose, matched
 from kagglekit.files.tables import as_text
@@ -56,14 +54,6 @@ def practice_tables(labelled: pl.DataFrame, adapter: Adapter, settings: Settings
     usage = pl.Series(USAGE, np.where(np.arange(size) < size // 2, "Public", "Private"))
     answers = pl.DataFrame([*(as_text(held[name]) for name in (id_name, *targets)), usage])
     return Tables(train, held.drop(targets), held[[id_name]].with_columns(guesses), answers=answers)
-
-
-def write_practice(tables: Tables, folder: Path) -> None:
-    parts = (tables.train, tables.test, tables.sample, tables.answers)
-    for name, table in zip(PRACTICE_FILES, parts, strict=True):
-        if table is not None:
-            with atomic(folder / name) as draft, draft.open("wb") as file:
-                pl.DataFrame([as_text(column) for column in table]).write_csv(file)
 
 
 def _with_id(table: pl.DataFrame, stated: str | None) -> tuple[pl.DataFrame, str]:

@@ -1,29 +1,25 @@
 """A Dataset in a folder of open formats, so that a Run outlives the files it was trained on."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from kagglekit.dataset.dataset import Dataset
 from kagglekit.dataset.layout import Layout
-from kagglekit.errors import DataError
-from kagglekit.files.atomic import write_json
+from kagglekit.files.stored import intact, read_record, write_record
 
-FORMAT = 1
+_REMEDY = "Remove its folder and train again."
 
 
 def save_dataset(dataset: Dataset, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     # Most of a sample is the same value in every row.
-    constants = {
-        column.name: column[0]
-        for column in dataset.sample.drop(dataset.layout.id)
-        if (column.dtype == pl.String or column.dtype.is_integer())
-        and column.eq_missing(column[0]).all()
-    }
+    predictions = dataset.sample.drop(dataset.layout.id).select(cs.string() | cs.integer())
+    varied = predictions.select(pl.all().ne_missing(pl.all().first()).any())
+    constants = {each.name: predictions.head(1)[0, each.name] for each in varied if not each[0]}
     tables = {
         "train": dataset.train,
         "test": dataset.test,
@@ -37,7 +33,6 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         with (folder / f"{name}.parquet").open("wb") as file:
             table.write_parquet(file, compression="lz4", statistics=False)
     record = {
-        "format": FORMAT,
         "layout": asdict(dataset.layout),
         "fingerprint": dataset.fingerprint,
         "types": dataset.types,
@@ -46,25 +41,19 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         "joined": dataset.joined,
         "sample_constants": constants,
     }
-    write_json(folder / "dataset.json", record)
+    write_record(folder / "dataset.json", record)
 
 
 def load_dataset(folder: Path) -> Dataset:
-    try:
+    with intact(folder, _REMEDY):
         return _load(folder)
-    except (OSError, ValueError, KeyError, pl.exceptions.PolarsError) as error:
-        raise DataError(
-            f"The stored data in {folder} is damaged ({error}). Remove that folder and train again."
-        ) from error
 
 
 def _load(folder: Path) -> Dataset:
     def table(name: str) -> pl.DataFrame:
         return pl.read_parquet(folder / f"{name}.parquet", glob=False, hive_partitioning=False)
 
-    record = json.loads((folder / "dataset.json").read_text(encoding="utf-8"))
-    if record["format"] > FORMAT:
-        raise DataError(f"{folder} was written by a newer kagglekit. Upgrade to open it.")
+    record = read_record(folder / "dataset.json", _REMEDY)
     layout = Layout.from_json(record["layout"])
     constants = (pl.lit(value).alias(name) for name, value in record["sample_constants"].items())
     return Dataset(

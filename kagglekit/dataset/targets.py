@@ -65,7 +65,7 @@ def fitting_metrics(match: Match, cells: pl.Series, shown: pl.Series) -> list[st
     """The metrics that suit a target, given its cells in train and those `shown` in the sample."""
     if match.classes:
         return ["logloss", "auc"]
-    classes = labels.distinct(cells.head(100_000))
+    classes = labels.distinct(cells.head(10_000))
     numeric = labels.are_numbers(classes) or not _are_classes(cells)
     for_values = ["rmse", "rmsle", "mae", "medae", "mape", "smape", "r2"]
     if numeric and not _are_classes(cells):
@@ -82,7 +82,7 @@ def fitting_metrics(match: Match, cells: pl.Series, shown: pl.Series) -> list[st
 def form_for(metric: Metric, cells: pl.Series, per_class: bool) -> Form:
     """The metric's favourite form among those that the files allow."""
     allowed: set[Form] = {"probabilities"} if per_class else {"value", "label", "ordinal", "top-k"}
-    if not per_class and metric.forms != ("value",) and len(labels.distinct(cells)) <= 2:
+    if not per_class and "probability" in metric.forms and _has_two_labels(cells):
         allowed.add("probability")
     for form in metric.forms:
         if form in allowed:
@@ -236,15 +236,18 @@ def _by_classes(
 
 def _named_class(cells: pl.Series, column: str) -> str | None:
     """The one of two classes that a sample column is named after, alone or behind the target."""
-    if cells.head(1000).n_unique() > 3 or len(classes := labels.distinct(cells)) != 2:
-        return None
+    classes = labels.distinct(cells) if _has_two_labels(cells) else []
     named = [each for each in classes if loose(column) in (loose(each), loose(cells.name + each))]
     return named[0] if named else None
 
 
+def _has_two_labels(cells: pl.Series) -> bool:
+    return all(len(labels.distinct(part)) <= 2 for part in (cells.head(1000), cells))
+
+
 def _are_classes(cells: pl.Series, most: int = 30) -> bool:
     """Whether values are words, a few numbers, or up to `most` whole numbers."""
-    values = labels.distinct(cells.head(100_000))
+    values = labels.distinct(cells.head(10_000))
     if not labels.are_numbers([value for value in values if value != "NA"]):
         return True
     return len(values) <= 30 or (

@@ -1,5 +1,6 @@
 """Text as dates, however they are spelled."""
 
+from datetime import datetime
 from itertools import product
 from typing import Literal
 
@@ -23,7 +24,6 @@ _DAYS: dict[DateKind, list[str]] = {
 _CLOCKS = ["%H:%M:%S", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
 _TIMES = ["", *(gap + clock for gap in (" ", "T", ", ", ":") for clock in _CLOCKS)]
 _ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
-_SPELLINGS = 6
 
 
 def looks_like_dates(text: pl.Series) -> pl.Series:
@@ -41,7 +41,9 @@ def to_dates(text: pl.Series, kind: DateKind = "date") -> tuple[pl.Series, DateK
         return dates.fill_null(_parsed(text, _DAYS[kind])), kind
     day_first = dates.fill_null(_parsed(text, _DAYS["date-day-first"]))
     month_first = dates.fill_null(_parsed(text, _DAYS["date-month-first"]))
-    mostly_dates = day_first.fill_null(month_first).count() >= 0.9 * looks_like_dates(text).sum()
+    mostly_dates = day_first.fill_null(month_first).count() >= 0.9 * int(
+        looks_like_dates(text).sum()
+    )
     if day_first.equals(month_first) or not mostly_dates:
         return day_first, kind
     only_day = (day_first.is_not_null() & month_first.is_null()).any()
@@ -57,31 +59,24 @@ def to_dates(text: pl.Series, kind: DateKind = "date") -> tuple[pl.Series, DateK
 
 
 def _parsed(text: pl.Series, days: list[str]) -> pl.Series:
-    """Try every format on one cell, then the one that fits on all: a column has few spellings."""
+    """Try every format on a few cells, then one that fits on all: a column has few spellings."""
     dates = pl.Series(text.name, dtype=pl.Datetime("us")).extend_constant(None, len(text))
     left = text.drop_nulls()
-    for _ in range(_SPELLINGS):
-        example = _first_date(left)
-        if example is None or (spelling := _spelling(example, days)) is None:
-            break
+    while (spelling := _spelling(left.gather_every(len(left) // 50 + 1), days)) is not None:
         dates = dates.fill_null(_strptime(text, spelling))
         left = text.filter(dates.is_null() & text.is_not_null())
     return dates
 
 
-def _first_date(text: pl.Series) -> str | None:
-    head = text.head(1000)
-    return next(iter(head.filter(looks_like_dates(head))), None)
-
-
-def _spelling(example: str, days: list[str]) -> str | None:
-    for day, time in product(days, _TIMES):
-        if (":" in example) == bool(time) and _strptime(pl.Series([example]), day + time)[0]:
-            return day + time
-    return None
+def _spelling(cells: pl.Series, days: list[str]) -> str | None:
+    cells = cells.filter(looks_like_dates(cells))
+    timed = set(cells.str.contains(":", literal=True))
+    spellings = (day + time for day, time in product(days, _TIMES) if bool(time) in timed)
+    return next((each for each in spellings if _strptime(cells, each).count()), None)
 
 
 def _strptime(text: pl.Series, spelling: str) -> pl.Series:
     dates = text.str.to_datetime(spelling, time_unit="us", strict=False)
     # %Y also accepts two digits, which would read 01/02/03 as a day of the year 1.
-    return dates.set(dates.dt.year() < 1000, None) if "%Y" in spelling else dates
+    too_early = dates < datetime(1000, 1, 1)
+    return dates.set(too_early.fill_null(False), None) if too_early.any() else dates

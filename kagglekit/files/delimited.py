@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import polars as pl
@@ -28,6 +28,8 @@ class _Form:
     """How many lines come before the first row of data."""
     padded: bool
     suits_polars: bool
+    shared_ending: str
+    """What follows the first cell in each of the first rows, if it is the same in all."""
 
 
 def read_names(file: str, data: bytes) -> list[str]:
@@ -43,7 +45,11 @@ def read_delimited(
         quirks.append(f"columns are separated by {_SEPARATORS[form.separator]}, not commas")
     if form.padded:
         quirks.append("a space follows each separator")
-    table = _read_quickly(data, form, numeric) if form.suits_polars else None
+    table = None
+    if form.suits_polars and form.shared_ending and not numeric:
+        table = _read_first_column(data, form)
+    if form.suits_polars and table is None:
+        table = _read_quickly(data, form, numeric)
     if table is None:
         table = _read_carefully(file, data, form)
     _check_last_line(file, data, form.separator, table)
@@ -71,7 +77,10 @@ def _survey(file: str, data: bytes, expected: Sequence[str]) -> _Form:
     first = next((row for row in head[max(header.first_data_row - 1, 0) :] if row), [])
     padded = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
     suits_polars = not padded and not any(line.endswith("\r") for line in lines)
-    return _Form(separator, header, lines_before[header.first_data_row], padded, suits_polars)
+    above = lines_before[header.first_data_row]
+    endings = {line[max(line.find(separator), 0) :] for line in lines[above:]}
+    ending = endings.pop() if len(endings) == 1 and len(lines) == HEAD_ROWS else ""
+    return _Form(separator, header, above, padded, suits_polars, ending)
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
@@ -96,6 +105,21 @@ def _read_quickly(data: bytes, form: _Form, numeric: Collection[str]) -> pl.Data
                 return table.with_columns(pl.col(pl.String).replace("", None))
             return table
     return None
+
+
+def _read_first_column(data: bytes, form: _Form) -> pl.DataFrame | None:
+    """A sample submission is mostly one row over and over, which needs no parsing or memory."""
+    first, *rest = form.header.names
+    cells = next(csv.reader([form.shared_ending], delimiter=form.separator))[1:]
+    ending = form.shared_ending.encode()
+    shortened = data.replace(ending, b"\n")
+    alone = replace(form, header=replace(form.header, names=[first]))
+    table = _read_quickly(shortened, alone, ()) if rest and len(cells) == len(rest) else None
+    if table is None or len(data) - len(shortened) != table.height * (len(ending) - 1):
+        return None
+    return table.with_columns(
+        pl.lit(cell or None, pl.String).alias(name) for name, cell in zip(rest, cells, strict=True)
+    )
 
 
 def _read_carefully(file: str, data: bytes, form: _Form) -> pl.DataFrame:

@@ -126,8 +126,11 @@ def _sample_file(path: Path, files: list[Stored]) -> Stored:
     ):
         if found := [file for file in tables if re.search(pattern, " ".join(_words(file)))]:
             return _only(path, "sample submission", found)
+    # In a folder, a file of this name is the user's own.
+    if found := [file for file in tables if file.nesting and _words(file) == ["submission"]]:
+        return _only(path, "sample submission", found)
     raise DataError(
-        f"{path} holds no sample submission, such as sample_submission.csv. Add it, or give "
+        f"{path} holds no sample submission. Add it under the name sample_submission.csv, or give "
         f"--data one labelled file to practise on. Found: {_names(files)}."
     )
 

@@ -90,7 +90,7 @@ def _first_table_row(rows: list[list[str]]) -> int:
     for at in filled:
         reach = _reach(rows[at])
         if reach > 2 or (reach >= width and not _is_note(rows, at)):
-            return at
+            return at + 1 if _names_groups(rows, at) else at
     return filled[0]
 
 
@@ -100,6 +100,14 @@ def _is_note(rows: list[list[str]], at: int) -> bool:
         not any(rows[gap]) and _heads_numbers(rows[gap + 1], rows[gap + 2 :])
         for gap in range(at + 1, min(at + 8, len(rows) - 2))
     )
+
+
+def _names_groups(rows: list[list[str]], at: int) -> bool:
+    """Whether a row with gaps lies just above a header that has none."""
+    below = rows[at + 1 : at + 2]
+    if not below or not all(below[0]) or all(rows[at][1:]):
+        return False
+    return not any(map(_is_number, below[0])) and _heads_numbers(below[0], rows[at + 2 :])
 
 
 def _reach(row: list[str]) -> int:

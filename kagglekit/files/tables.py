@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import io
+import logging
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
@@ -17,12 +19,13 @@ from kagglekit.files.headers import HEAD_ROWS, find_header, is_unnamed, name_col
 if TYPE_CHECKING:
     import pandas as pd
 
-    Source = Path | str | Stored | pl.DataFrame | pd.DataFrame
+    Source: TypeAlias = Path | str | Stored | pl.DataFrame | pd.DataFrame
 
 _PARQUET = (".parquet", ".pq")
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", *_PARQUET, *_EXCEL)
 _HEAD_BYTES = 2**20
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
 def read_table(source: Source, expected: Sequence[str] = ()) -> pl.DataFrame:
@@ -43,7 +46,7 @@ def read_with_quirks(
         table, quirks = _read_file(_unwrapped(source), expected, numeric)
     else:
         table, quirks = _from_frame("The frame", source, expected)
-    return _without_blanks(table, quirks)
+    return _without_total(*_without_blanks(table, quirks))
 
 
 def read_header(file: Stored) -> list[str]:
@@ -104,6 +107,9 @@ def _read_workbook(
 ) -> tuple[pl.DataFrame, list[str]]:
     import fastexcel
 
+    # It warns of every empty column.
+    logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
+
     try:
         book = fastexcel.read_excel(data)
         heads = {
@@ -160,10 +166,10 @@ def _from_frame(
 
 
 def _without_blanks(table: pl.DataFrame, quirks: list[str]) -> tuple[pl.DataFrame, list[str]]:
-    empty = [each.name for each in table if is_unnamed(each.name) and each.is_null().all()]
+    empty = [name for name in table.columns if is_unnamed(name) and table[name].is_null().all()]
     if empty and table.height:
         table, quirks = table.drop(empty), [*quirks, "a column has no name and no values"]
-    if table.width and all(column.has_nulls() for column in table.get_columns()[1:]):
+    if table.width and all(table[name].has_nulls() for name in table.columns[1:]):
         first = pl.first().cast(pl.String).str.strip_chars().replace("", None)
         blank = pl.all_horizontal(first.is_null(), pl.exclude(table.columns[0]).is_null())
         is_blank = table.select(blank).to_series()
@@ -171,3 +177,15 @@ def _without_blanks(table: pl.DataFrame, quirks: list[str]) -> tuple[pl.DataFram
             inside = bool((is_blank & ((~is_blank).cum_sum(reverse=True) > 0)).any())
             return table.filter(~is_blank), [*quirks, *["there are blank lines"] * inside]
     return table, quirks
+
+
+def _without_total(table: pl.DataFrame, quirks: list[str]) -> tuple[pl.DataFrame, list[str]]:
+    """A last row headed Total, below a column of numbers or with gaps of its own, is no data."""
+    if table.height < 3 or not _TOTAL.fullmatch(str(table[-1, 0]).strip()):
+        return table, quirks
+    above = table[:-1].to_series()
+    if (above == table[-1, 0]).any() or not (
+        None in table.row(-1) or above.str.contains(r"\d").all()
+    ):
+        return table, quirks
+    return table[:-1], [*quirks, "the last line holds totals"]

@@ -35,7 +35,7 @@ def part_of(column: pl.Series, part: str | None) -> pl.Series:
 def detect_split(dataset: Dataset, folds: int) -> HostSplit | None:
     train, test = dataset.train, dataset.test
     for name in train.columns:
-        if _is_time(train[name]) and _comes_after(train[name], test[name], folds):
+        if _is_time(train[name]) and _comes_after(train[name], test[name]):
             return HostSplit("time", name, "the test rows come after the training rows")
     found = [
         (groups, HostSplit("grouped", by, evidence))
@@ -51,12 +51,13 @@ def _is_time(column: pl.Series) -> bool:
     return column.dtype == pl.Datetime or (column.dtype.is_numeric() and bool(words & _TIME_WORDS))
 
 
-def _comes_after(train: pl.Series, test: pl.Series, folds: int) -> bool:
+def _comes_after(train: pl.Series, test: pl.Series) -> bool:
     if train.null_count() > 0.05 * len(train) or test.count() < 10:
         return False
     last = train.max()
     later, level = (test > last).sum(), (test >= last).sum()
-    return later > test.count() / 2 and level >= 0.98 * test.count() and train.n_unique() > folds
+    several = train.drop_nulls().n_unique() > 2
+    return several and later > test.count() / 2 and level >= 0.98 * test.count()
 
 
 def _candidates(dataset: Dataset) -> Iterator[tuple[str, str, pl.Series, pl.Series]]:

@@ -10,6 +10,7 @@ from kagglekit.dataset.dataset import Dataset
 from kagglekit.dataset.ids import id_key
 from kagglekit.dataset.settings import MAX_FOLDS
 from kagglekit.errors import DataError, listed
+from kagglekit.files.formulas import restored
 from kagglekit.files.headers import is_unnamed
 from kagglekit.files.numbers import to_numbers
 from kagglekit.files.tables import read_table
@@ -58,7 +59,7 @@ def _from_table(path: Path, dataset: Dataset) -> pl.Series:
             f"{path.name} needs the columns {id_name} and fold, but has {listed(table.columns)}. "
             "`kagglekit folds` writes an example."
         )
-    ids, wanted = id_key(table[id_name]), id_key(dataset.train_ids)
+    ids, wanted = id_key(restored(table[id_name], dataset.train_ids)), id_key(dataset.train_ids)
     faults = {
         "repeats": ids.filter(ids.is_duplicated()),
         "lacks": wanted.filter(~wanted.is_in(ids.implode())),
