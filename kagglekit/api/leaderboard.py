@@ -1,14 +1,17 @@
 """The local leaderboard: every Run, and which of them differ by more than noise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 from rich.filesize import decimal
 
+from kagglekit.api.ledger import Ledger, Upload
 from kagglekit.api.project import Project
+from kagglekit.api.public import KaggleBoard, Rank, agreement
 from kagglekit.api.views import DEMO, Shown, fact, number, settings_of, table
+from kagglekit.errors import DataError
 from kagglekit.progress import plain
 from kagglekit.runs.ranking import TOO_GOOD, Comparison, compare, hedge, margin, too_good
 from kagglekit.runs.run import Run
@@ -27,6 +30,10 @@ class Standing:
     size: int
     """Bytes in the workspace, with those of the trials that it stands for."""
     pick: str | None
+    rank: Rank | None
+    """On Kaggle's public leaderboard."""
+    upload: str | None
+    """The status of its last upload."""
 
     def cells(self) -> dict[str, str]:
         run = self.run
@@ -35,12 +42,14 @@ class Standing:
             run.covered < run.basis.fold_count
         )
         marks += [f"{name} {number(score)}" for name, score in run.other_scores.items()]
+        unscored = self.upload if self.upload in ("pending", "error") else ""
         return {
             "": "=" * self.near_best,
             "Run": run.label,
             "Local": number(run.local_score),
             "±": number(self.margin),
-            "Public": "" if run.public_score is None else number(run.public_score),
+            "Public": unscored if run.public_score is None else number(run.public_score),
+            "Rank": f"{'~' * self.rank.estimate}{self.rank.place:,}" if self.rank else "",
             "Time": f"{run.seconds:.0f} s",
             "Size": decimal(self.size, precision=0),
             "Details": ", ".join(filter(None, [*marks, settings_of(run)])),
@@ -54,6 +63,8 @@ class Standing:
             "too_good_to_be_true": self.suspect,
             "bytes": self.size,
             "final_pick": self.pick,
+            "rank": self.rank and asdict(self.rank),
+            "upload": self.upload,
         }
 
 
@@ -86,7 +97,7 @@ class Leaderboard(Shown):
         headers = [
             header for header in rows[0] if header == "Details" or any(row[header] for row in rows)
         ]
-        shown = table(*headers, numbers=("Local", "±", "Public", "Time", "Size"))
+        shown = table(*headers, numbers=("Local", "±", "Public", "Rank", "Time", "Size"))
         for standing, row in zip(self.standings, rows, strict=True):
             style = "red" if standing.suspect else "bold" if standing.pick == "best" else ""
             shown.add_row(*(plain(row[header]) for header in headers), style=style)
@@ -120,8 +131,12 @@ class Verdict(Comparison, Shown):
         }
 
 
-def leaderboard(project: Project, trials: bool) -> Leaderboard:
-    runs = project.runs()
+def leaderboard(project: Project, trials: bool, refresh: bool) -> Leaderboard:
+    if refresh:
+        _refresh(project)
+    runs, uploads = project.runs(), Ledger(project).all()
+    board = KaggleBoard.saved(project, runs[0].basis) if runs else None
+    statuses = {upload.run: upload.status for upload in uploads if upload.status != "lost"}
     contenders = project.contenders(runs)
     picks = {}
     if contenders:
@@ -138,11 +153,41 @@ def leaderboard(project: Project, trials: bool) -> Leaderboard:
             suspect=too_good(run, runs),
             size=sum(sizes.get(id, 0) for id in {run.id, *folded.intersection(run.stands_for)}),
             pick=picks.get(run.id),
+            rank=board.rank(run.public_score, run.local_score) if board else None,
+            upload=statuses.get(run.id),
         )
         for run in runs
         if run.id not in folded
     ]
-    return Leaderboard(standings, _notes(project, standings, len(runs)))
+    notes = [*agreement(runs), *_kaggle_notes(project, board, uploads, {run.id for run in runs})]
+    return Leaderboard(standings, notes + _notes(project, standings, len(runs)))
+
+
+def _refresh(project: Project) -> None:
+    from kagglekit.api.upload import refresh
+
+    if project.demo_rows is not None or not (slug := project.adapter.slug):
+        raise DataError("Kaggle does not score this data. Leave out --refresh.")
+    refresh(project, slug)
+
+
+def _kaggle_notes(
+    project: Project, board: KaggleBoard | None, uploads: list[Upload], on_board: set[str]
+) -> Iterator[str]:
+    if board:
+        local = f"Kaggle's metric is {board.info.metric}, so a local score gives no rank."
+        if board.same_metric:
+            local = "~ marks an estimate from the local score."
+        yield f"Rank is among {len(board.info.scores):,} teams on Kaggle's public board. {local}"
+        yield from filter(None, [board.leak()])
+    for upload in uploads:
+        if upload.status == "error":
+            yield f"Kaggle could not score {upload.name}: {upload.error or 'no reason given'}"
+        elif upload.run not in on_board and upload.public_score is not None:
+            yield f"{upload.name}, not in this table, scored {number(upload.public_score)}."
+    if waiting := sum(upload.status in ("pending", "unconfirmed") for upload in uploads):
+        command = project.command("leaderboard", "--refresh")
+        yield f"{waiting} upload(s) have no score yet. Fetch them: {command}"
 
 
 def _notes(project: Project, standings: list[Standing], on_board: int) -> list[str]:

@@ -2,24 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 
 from kagglekit.api import training
-from kagglekit.api.outputs import free_path, run_behind, writing
+from kagglekit.api.outputs import free_path, is_from_demo, run_behind, writing
 from kagglekit.api.project import Project
 from kagglekit.api.views import DEMO, Shown, fact, number, run_lines
-from kagglekit.errors import DataError, SubmissionError
+from kagglekit.errors import DataError, KaggleError, SubmissionError
+from kagglekit.files.digests import file_digest
+from kagglekit.kaggle.info import saved_info
 from kagglekit.progress import plain
 from kagglekit.runs.run import Run
 
 if TYPE_CHECKING:
+    from kagglekit.api.ledger import Upload
+    from kagglekit.api.public import Rank
     from kagglekit.runs.ground import Ground
-    from kagglekit.submission.validator import Checked
+    from kagglekit.submission.answers import Arrays
+    from kagglekit.submission.validator import Checked, Fault
+
+
+@dataclass(frozen=True)
+class Sending:
+    upload: bool | None
+    """None asks, where someone can answer."""
+    message: str | None
+    force: bool
+    wait: float
+    """Seconds to wait for the score."""
+
+    def __post_init__(self) -> None:
+        if not self.wait >= 0:
+            raise DataError(f"The wait is {self.wait}. Give a number of seconds, 0 or more.")
 
 
 @dataclass(frozen=True)
@@ -33,6 +52,9 @@ class Submission(Shown):
     uploaded: bool = False
     public_score: float | None = None
     """From Kaggle, or from the public part of a practice competition's answers."""
+    private_score: float | None = None
+    """Kaggle tells it once a competition is over."""
+    rank: Rank | None = None
     next_step: str = ""
 
     def lines(self) -> Iterator[RenderableType]:
@@ -41,9 +63,15 @@ class Submission(Shown):
         else:
             yield from [plain(DEMO, "yellow")] * self.demo
             yield fact("Local score", "none: no stored Run wrote this file")
-        yield fact("File", f"{self.file} ({self.rows:,} rows, checked)")
+        yield fact(
+            "File", f"{self.file} ({self.rows:,} rows, checked{', uploaded' * self.uploaded})"
+        )
         if self.public_score is not None:
             yield fact("Public score", number(self.public_score), "bold green")
+        if self.private_score is not None:
+            yield fact("Private", number(self.private_score))
+        if self.rank:
+            yield fact("Public rank", f"{self.rank.place:,} of {self.rank.teams:,} teams")
         if self.next_step:
             yield fact("Next", self.next_step)
 
@@ -56,6 +84,8 @@ class Submission(Shown):
             "rows": self.rows,
             "uploaded": self.uploaded,
             "public_score": self.public_score,
+            "private_score": self.private_score,
+            "rank": self.rank and asdict(self.rank),
         }
 
 
@@ -65,31 +95,136 @@ def submit(
     run: str | Run | None,
     file: str | Path | None,
     out: str | Path | None,
-    force: bool,
+    sending: Sending,
     options: training.Options,
 ) -> Submission:
     if sum(each is not None for each in (model, run, file)) > 1:
         raise DataError("Name one thing to submit: a model, a Run or a file.")
     if ((run or file) and replace(options, name=None) != training.Options()) or (file and out):
         raise DataError("A stored Run or a file is sent as it is. Leave out the training options.")
-    path = _out_path(project, out, force) if not file else None
+    path = _out_path(project, out, sending.force) if not file else None
+    slug = _destination(project, sending, before_training=not (run or file))
     if file:
         path, ground = Path(file).expanduser().resolve(), project.ground
-        checked = _checked(project, ground, path, forgive=False)
+        digest = file_digest(path) if slug and path.is_file() else ""
+        checked = _checked(project, ground, path, lambda fault: sending.force and fault.wasteful)
         source = run_behind(project, path)
     else:
         source = _run_to_send(project, model, run, options)
         ground = project.ground_of(source)
         path = path or project.home / "submissions" / f"{source.id}.csv"
         _write(project, ground, source, path)
-        checked = _checked(project, _todays(project, ground), path, forgive=True)
+        digest = file_digest(path) if slug else ""
+        # `prior` may well equal the sample.
+        checked = _checked(
+            project,
+            _todays(project, ground),
+            path,
+            lambda fault: fault.kind == "sample" or (sending.force and fault.wasteful),
+        )
     submission = Submission(path, checked.rows, ground.basis.metric, ground.basis.demo, source)
-    if project.has_data and project.answers is not None:
+    if _is_practice(project):
         return _scored_in_practice(project, submission)
     if submission.demo:
         return replace(submission, next_step="Use the real data: leave out --demo.")
-    what = ("--run", source.id) if source and not file else ("--file", path)
-    return replace(submission, next_step=f"Send it: {project.command('submit', *what, '--upload')}")
+    assert checked.answers
+    doubted = _guard(project, ground, submission, checked.answers, bool(slug) and not sending.force)
+    words = ["--run", source.id] if source and not file else ["--file", str(path)]
+    words += [f"--message={sending.message}"] * bool(sending.message)
+    words += ["--force"] * (sending.force and bool(slug or doubted or checked.faults))
+    command = project.command("submit", *words, "--upload")
+    if slug:
+        from kagglekit.api.upload import Parcel, send
+
+        run_id = source.id if source else None
+        message = sending.message or _description(submission)
+        parcel = Parcel(path, digest, checked.answers, run_id, message, command)
+        if upload := send(project, slug, parcel, not sending.upload, sending.force, sending.wait):
+            return _uploaded(project, ground, submission, upload)
+    return replace(submission, next_step=_how_to_send(project, command))
+
+
+def _destination(project: Project, sending: Sending, before_training: bool) -> str | None:
+    """The slug to send to, if the file is to be sent and nothing known so far stands in the way."""
+    if not (sending.upload or (sending.upload is None and project.can_ask)):
+        return None
+    if project.demo_rows is not None and sending.upload:
+        raise SubmissionError("Demo data is never uploaded. Leave out --demo or --upload.")
+    if project.demo_rows is not None or _is_practice(project):
+        return None
+    try:
+        if not (slug := project.adapter.slug):
+            raise SubmissionError(f"The adapter of {project.name} names no Kaggle `slug`.")
+        if before_training or not sending.upload:
+            from kagglekit.api.upload import preflight
+
+            preflight(project, slug)
+    except (KaggleError, SubmissionError) as error:
+        if sending.upload:
+            error.args = (f"{error}\nWith --no-upload it stops at the checked file.",)
+            raise
+        project.reporter.warn(f"{error}\nSo this stops at the checked file.")
+        return None
+    return slug
+
+
+def _is_practice(project: Project) -> bool:
+    return project.has_data and project.answers is not None
+
+
+def _guard(
+    project: Project, ground: Ground, submission: Submission, answers: Arrays, refuse: bool
+) -> bool:
+    """Whether there are doubts about a valid file. They only warn where nothing is refused."""
+    from kagglekit.api.guards import doubts
+
+    if submission.run is None and is_from_demo(project, submission.file):
+        raise SubmissionError(f"{submission.file} was made from demo data, and is never uploaded.")
+    found = list(doubts(project, ground.dataset, submission.run, answers))
+    if found and refuse:
+        lines = "".join(f"\n  {doubt}" for doubt in found)
+        raise SubmissionError(
+            f"{submission.file} would probably waste an upload:{lines}\n"
+            "Nothing was uploaded; --force sends it anyway."
+        )
+    for doubt in found:
+        project.reporter.warn(f"{doubt} An upload takes --force.")
+    return bool(found)
+
+
+def _description(submission: Submission) -> str:
+    if run := submission.run:
+        return f"{run.label}, local {run.metric} {number(run.local_score)}"
+    return submission.file.name
+
+
+def _how_to_send(project: Project, command: str) -> str:
+    from kagglekit.kaggle.failures import code_only
+
+    if not (slug := project.adapter.slug):
+        return ""
+    info = saved_info(project.downloads)
+    return code_only(slug) if info and info.code_only else f"Send it: {command}"
+
+
+def _uploaded(
+    project: Project, ground: Ground, submission: Submission, upload: Upload
+) -> Submission:
+    from kagglekit.api.public import KaggleBoard
+
+    board = KaggleBoard.saved(project, ground.basis)
+    if board and (leak := board.leak()):
+        project.reporter.note(leak)
+    later = f"The score is pending. Fetch it: {project.command('leaderboard', '--refresh')}"
+    return replace(
+        submission,
+        run=submission.run and project.store.read(submission.run.id),
+        uploaded=True,
+        public_score=upload.public_score,
+        private_score=upload.private_score,
+        rank=board.rank(upload.public_score) if board else None,
+        next_step=later * (upload.status == "pending"),
+    )
 
 
 def _out_path(project: Project, out: str | Path | None, force: bool) -> Path | None:
@@ -128,15 +263,17 @@ def _todays(project: Project, ground: Ground) -> Ground:
     return replace(ground, dataset=replace(ground.dataset, sample=project.ground.dataset.sample))
 
 
-def _checked(project: Project, ground: Ground, path: Path, forgive: bool) -> Checked:
-    """`forgive` is for our own files: `prior` may well equal the sample."""
+def _checked(
+    project: Project, ground: Ground, path: Path, forgive: Callable[[Fault], bool]
+) -> Checked:
     from kagglekit.submission.validator import check_submission
 
     with project.reporter.stage("Checking the file"):
         checked = check_submission(path, ground.dataset.layout, ground.dataset.sample)
-    if faults := [each for each in checked.faults if not (forgive and each.kind == "sample")]:
+    if faults := [each for each in checked.faults if not forgive(each)]:
         lines = "".join(f"\n  {fault.message}" for fault in faults)
-        raise SubmissionError(f"{path} is not fit to send:{lines}")
+        anyway = "\n--force takes it anyway." * all(fault.wasteful for fault in faults)
+        raise SubmissionError(f"{path} is not fit to send:{lines}{anyway}")
     return checked
 
 

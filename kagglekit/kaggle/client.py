@@ -44,7 +44,9 @@ class Quota:
 
 
 @dataclass(frozen=True)
-class Submission:
+class Listed:
+    """A submission as Kaggle shows it."""
+
     ref: int
     status: Literal["pending", "complete", "error"]
     description: str
@@ -102,11 +104,11 @@ class Client:
             raise CallFailed(Failure("garbled", made["message"] or "no submission id"), self.slug)
         return made["ref"]
 
-    def submission(self, ref: int) -> Submission:
-        return _submission(self._read("submission", ref))
+    def submission(self, ref: int) -> Listed:
+        return _listed(self._read("submission", ref))
 
-    def submissions(self) -> list[Submission]:
-        return [_submission(each) for each in self._read("submissions")]
+    def submissions(self) -> list[Listed]:
+        return [_listed(each) for each in self._read("submissions")]
 
     def _read(self, method: str, *arguments: Any, on_progress: OnProgress | None = None) -> Any:
         """A call that is safe to repeat."""
@@ -195,7 +197,7 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _submission(fields: dict[str, Any]) -> Submission:
+def _listed(fields: dict[str, Any]) -> Listed:
     for name in ("public_score", "private_score"):
         fields[name] = _number(fields[name])
-    return Submission(**fields)
+    return Listed(**fields)

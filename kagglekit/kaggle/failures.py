@@ -38,6 +38,13 @@ def rules_not_accepted(slug: str) -> str:
     )
 
 
+def code_only(slug: str) -> str:
+    return (
+        f"{slug} is a code competition, which takes no uploaded file. Run kagglekit in a notebook "
+        f"at {page(slug, 'code')}, and submit that notebook."
+    )
+
+
 @dataclass(frozen=True)
 class Failure:
     kind: str

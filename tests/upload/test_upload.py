@@ -1,0 +1,266 @@
+import io
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from generated import run, run_json, toy
+from stand_in import SECRETS, Refusal
+
+import kagglekit
+from kagglekit.api import upload
+
+SEND = ("submit", "toy", "--run", "good", "--upload")
+COMMAND = [sys.executable, "-c", "from kagglekit.cli import main; main()"]
+
+
+def retry_of(result):
+    return shlex.split(re.search("Retry with: kagglekit (.*)", result.stderr)[1])
+
+
+def public_scores():
+    return {row["name"]: row["public_score"] for row in run_json("leaderboard", "toy")}
+
+
+def test_from_an_empty_workspace_to_a_stored_public_score(kaggle, empty, monkeypatch):
+    monkeypatch.setenv("VERBOSE", "1")
+    kaggle.fail("GetSubmission", Refusal(404))
+    url = "https://www.kaggle.com/competitions/toy/overview"
+    words = ["submit", url, "--model", toy("Ridge"), "--upload", "--message", "première", "--json"]
+    done = subprocess.run([*COMMAND, *words], capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert (result["metric"], result["uploaded"], result["public_score"]) == ("auc", True, 0.75)
+    assert result["rank"] == {"place": 5, "teams": 7, "estimate": False}
+    [sent] = kaggle.submissions
+    [kept] = empty.glob("uploads/*/*.csv")
+    assert sent["content"] == Path(result["file"]).read_bytes() == kept.read_bytes()
+    assert sent["description"].endswith("première")
+    assert public_scores() == {None: 0.75}
+    written = b"".join(path.read_bytes() for path in empty.rglob("*") if path.is_file())
+    for secret in SECRETS:
+        assert secret not in done.stdout + done.stderr
+        assert secret.encode() not in written
+
+
+def test_without_a_flag_or_terminal_it_prints_the_command_that_sends(kaggle, home):
+    for flags in (["--no-upload"], []):
+        shown = run("submit", "toy", "--run", "good", "--message", "-it's $5", *flags).stdout
+    assert not kagglekit.Competition("toy").submit(run="good").uploaded
+    assert kaggle.calls == []
+    run(*shlex.split(re.search("Send it: kagglekit (.*)", shown)[1]))
+    assert kaggle.submissions[0]["description"].endswith("] -it's $5")
+
+
+def test_a_terminal_is_asked(kaggle, home):
+    replies = iter("ny")
+    toys = kagglekit.Competition("toy", ask=lambda question, choices: next(replies))
+    assert not toys.submit(run="good", upload=None).uploaded
+    assert kaggle.blobs == {}
+    assert toys.submit(run="good", upload=None).run.public_score == 0.75
+
+
+def test_a_terminal_without_credentials_is_told_and_gets_its_file(home, monkeypatch, capsys):
+    monkeypatch.delenv("KAGGLE_KEY")
+    toys = kagglekit.Competition("toy", ask=lambda *_: pytest.fail("asked"))
+    assert toys.submit(run="good", upload=None).file.exists()
+    assert "No Kaggle credentials" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"userHasEntered": False}, "competitions/toy/rules"),
+        ({"isKernelsSubmissionsOnly": True}, "code competition"),
+        ({"submissionsDisabled": True}, "takes no submissions"),
+        ({"maxDailySubmissions": 1}, "quota for toy is spent"),
+        ({}, "No Kaggle credentials"),
+    ],
+)
+def test_what_can_be_known_is_said_before_training(kaggle, home, monkeypatch, change, cause):
+    kaggle.competition |= change
+    kaggle.submissions.append({"ref": 1000, "content": b""})
+    if not change:
+        monkeypatch.delenv("KAGGLE_KEY")
+    result = run("submit", "toy", "--model", toy("Raises"), "--upload", "--force", code=1)
+    assert cause in result.stderr
+    assert cause in run(*SEND, "--force", code=1).stderr
+    assert kaggle.blobs == {}
+
+
+def test_a_repeat_is_refused_in_any_packing_and_from_any_workspace(kaggle, home):
+    header, *rows = Path(run_json(*SEND)["file"]).read_text(encoding="utf-8").splitlines()
+    with zipfile.ZipFile("again.zip", "w") as archive:
+        archive.writestr("renamed.csv", "\r\n".join([header, *reversed(rows)]))
+    result = run("submit", "toy", "--file", "again.zip", "--upload", code=1)
+    assert "already sent, as submission 1000, which scored 0.75" in result.stderr
+    shutil.rmtree(home / "uploads")
+    kaggle.submissions += [{"ref": 1001 + n, "content": b""} for n in range(7)]  # Onto page 3.
+    kaggle.competition["maxDailySubmissions"] = 20
+    assert "already sent" in run(*SEND, code=1).stderr
+    run(*SEND, "--force")
+    assert len(kaggle.blobs) == 2
+
+
+def test_two_commands_at_once_send_one_file(kaggle, home):
+    def send(_):
+        try:
+            return kagglekit.Competition("toy").submit(run="good", upload=True).uploaded
+        except kagglekit.SubmissionError as error:
+            return "already sent" in str(error)
+
+    with ThreadPoolExecutor() as pool:
+        assert all(pool.map(send, range(2)))
+    assert len(kaggle.submissions) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "fault", "cause"),
+    [
+        ("PUT", Refusal(403), "storage refused"),
+        ("StartSubmissionUpload", Refusal(429, headers={"Retry-After": "600"}), "rate limit"),
+        ("CreateSubmission", Refusal(400, "Not today"), "Not today"),
+        ("CreateSubmission", Refusal(500), "may yet have arrived"),
+        ("CreateSubmission", "drop", "may yet have arrived"),
+    ],
+)
+def test_a_failed_upload_prints_the_command_that_retries_it(kaggle, home, call, fault, cause):
+    kaggle.fail(call, fault)
+    result = run(*SEND, code=1)
+    assert cause in result.stderr
+    assert kaggle.submissions == []
+    assert run_json(*retry_of(result))["public_score"] == 0.75
+    assert len(kaggle.submissions) == 1
+
+
+def test_a_lost_reply_ends_with_exactly_one_submission(kaggle, home):
+    kaggle.fail("CreateSubmission", "act, drop")
+    assert run_json(*SEND)["public_score"] == 0.75
+    assert len(kaggle.submissions) == 1
+
+
+def test_so_does_one_that_is_found_only_by_a_forced_retry(kaggle, home):
+    kaggle.competition["maxDailySubmissions"] = 1
+    kaggle.fail("CreateSubmission", "act, drop")
+    kaggle.fail("ListSubmissions", None, "drop")
+    result = run(*SEND, "--force", code=1)
+    run("leaderboard", "toy", "--refresh")
+    assert run_json(*retry_of(result))["public_score"] == 0.75
+    assert len(kaggle.submissions) == 1
+
+
+def test_so_does_a_kill(kaggle, home):
+    kaggle.fail("CreateSubmission", "act, hang")
+    with subprocess.Popen([*COMMAND, *SEND]) as first:
+        assert kaggle.hanging.wait(120)
+        first.kill()
+    assert "not resent" in run(*SEND).stderr
+    assert len(kaggle.submissions) == 1
+    assert public_scores()["good"] == 0.75
+
+
+def test_success_is_claimed_only_for_a_submission_that_kaggle_shows(kaggle, home):
+    kaggle.fail("GetSubmission", Refusal(404))
+    assert "does not show it" in run(*SEND, "--wait", 0, code=1).stderr
+
+
+def test_kaggles_error_is_shown_as_text(kaggle, home):
+    reason = "Evaluation Exception: [red]ids[/red]"
+    kaggle.score = lambda content: {"status": "ERROR", "errorDescription": reason}
+    assert reason in run(*SEND, code=1).stderr
+    assert reason in run("leaderboard", "toy").stdout
+    assert public_scores()["good"] is None
+
+
+def test_refresh_picks_up_pending_scores(kaggle, home):
+    kaggle.score = lambda content: {"status": "PENDING"}
+    assert "--refresh" in run(*SEND, "--wait", 0).stdout
+    kaggle.fail("GetSubmission", "drop")
+    result = run_json("submit", "toy", "--run", "other", "--upload")
+    assert (result["uploaded"], result["public_score"]) == (True, None)
+    assert "2 upload(s) have no score yet" in run("leaderboard", "toy").stdout
+    first = kaggle.submissions[0]["content"]
+    kaggle.score = lambda content: {
+        "status": "COMPLETE",
+        "publicScore": "0.9" if content == first else "0.65",
+    }
+    kaggle.board = [1.0, 1.0, 0.7]
+    shown = run("leaderboard", "toy", "--refresh").stdout
+    rows = {row["name"]: row for row in run_json("leaderboard", "toy")}
+    assert [rows[name]["public_score"] for name in ("good", "other")] == [0.9, 0.65]
+    assert [rows[name]["rank"]["place"] for name in ("good", "other")] == [3, 4]
+    agreed = int(rows["good"]["local_score"] > rows["other"]["local_score"])
+    assert f"agree on the order of {agreed} of 1 pair" in shown
+    assert "2 perfect score(s): the answers have leaked" in shown
+
+
+def test_a_rank_from_a_local_score_is_an_estimate_and_needs_kaggles_metric(kaggle, home):
+    assert "~3" in run("leaderboard", "toy", "--refresh").stdout
+    assert run_json("leaderboard", "toy")[0]["rank"] == {"place": 3, "teams": 7, "estimate": True}
+    kaggle.competition["evaluationMetric"] = "Log Loss"
+    assert run_json("leaderboard", "toy", "--refresh")[0]["rank"] is None
+
+
+@pytest.mark.parametrize("why", ["large", "refused"])
+def test_a_large_file_is_zipped(kaggle, home, monkeypatch, why):
+    file = Path(run_json("submit", "toy", "--run", "good")["file"])
+    if why == "large":
+        monkeypatch.setattr(upload, "ZIP_FROM_BYTES", 1000)
+    else:
+        kaggle.size_limit = file.stat().st_size - 1
+    run(*SEND)
+    [sent], [kept] = kaggle.submissions, home.glob("uploads/*/*.zip")
+    assert (sent["fileName"], sent["content"]) == (kept.name, kept.read_bytes())
+    with zipfile.ZipFile(io.BytesIO(sent["content"])) as archive:
+        assert [archive.read(name) for name in archive.namelist()] == [file.read_bytes()]
+
+
+def test_a_file_that_changes_after_its_check_is_not_sent(kaggle, home):
+    def ask(question, choices):
+        Path("mine.csv").write_text("id,y\n", encoding="utf-8")
+        return "y"
+
+    with pytest.raises(kagglekit.SubmissionError, match="changed after it was checked"):
+        kagglekit.Competition("toy", ask=ask).submit(run="good", out="mine.csv", upload=None)
+    assert kaggle.blobs == {}
+
+
+def test_a_notebook_reads_its_input_and_writes_submission_csv(kaggle, empty, trained, monkeypatch):
+    shutil.copytree(trained.with_name("data"), "input/competitions/toy")
+    monkeypatch.setattr("kagglekit.kaggle.download.NOTEBOOK_INPUT", Path("input").resolve())
+    monkeypatch.setenv("KAGGLE_KERNEL_RUN_TYPE", "Batch")
+    result = run_json("submit", "toy", "--model", toy("Ridge"), "--metric", "auc")
+    assert Path(result["file"]).samefile("submission.csv")
+    assert kaggle.calls == []
+
+
+def test_offline_commands_never_import_the_client(kaggle, empty, tmp_path, monkeypatch):
+    run("download", "toy")
+    kaggle.calls.clear()
+    monkeypatch.delenv("KAGGLE_KEY")
+    (trap := tmp_path / "trap").mkdir()
+    for name in ("kaggle", "kagglesdk"):
+        (trap / f"{name}.py").write_text(f"open({str(tmp_path / 'imported')!r}, 'w')", "utf-8")
+    monkeypatch.setenv("PYTHONPATH", str(trap), prepend=os.pathsep)
+    commands = [
+        ["--help"],
+        ["list"],
+        ["download", "toy"],
+        ["submit", "toy", "--model", toy("Ridge"), "--out", "mine.csv"],
+        ["validate", "toy", "mine.csv"],
+        ["leaderboard", "toy"],
+    ]
+    code = f"from kagglekit.cli.commands import app\nfor words in {commands!r}:"
+    code += " assert not app(words, standalone_mode=False)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert not (tmp_path / "imported").exists()
+    assert kaggle.calls == []
+    assert "stopped without an answer" in run("leaderboard", "toy", "--refresh", code=1).stderr
+    assert (tmp_path / "imported").exists()
