@@ -7,9 +7,14 @@ if TYPE_CHECKING:
     from kagglekit.api.catalog import installed as installed
     from kagglekit.api.competition import Competition as Competition
     from kagglekit.api.leaderboard import Leaderboard as Leaderboard
+    from kagglekit.api.reporting import Report as Report
     from kagglekit.api.submitting import Submission as Submission
     from kagglekit.contracts.adapter import Adapter as Adapter
     from kagglekit.contracts.adapter import Tables as Tables
+    from kagglekit.contracts.charts import Chart as Chart
+    from kagglekit.contracts.charts import MapChart as MapChart
+    from kagglekit.contracts.charts import ProfileChart as ProfileChart
+    from kagglekit.contracts.charts import ShareChart as ShareChart
     from kagglekit.contracts.model import Candidate as Candidate
     from kagglekit.contracts.model import Context as Context
     from kagglekit.contracts.model import Model as Model
@@ -37,10 +42,12 @@ _EXPORTS = {
     "api.catalog": ["installed"],
     "api.competition": ["Competition"],
     "api.leaderboard": ["Leaderboard"],
+    "api.reporting": ["Report"],
     "api.submitting": ["Submission"],
     "runs.run": ["Run"],
     "scaffold.packages": ["new_package"],
     "contracts.adapter": ["Adapter", "Tables"],
+    "contracts.charts": ["Chart", "MapChart", "ProfileChart", "ShareChart"],
     "contracts.model": ["Candidate", "Context", "Model", "Plan", "Range", "Shape", "Task"],
     "contracts.table": ["Rows", "Table"],
     "errors": ["DataError", "KaggleError", "KagglekitError", "ModelError", "SubmissionError"],

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from kagglekit import Adapter, Tables
+from kagglekit import Adapter, Chart, Tables
 from kagglekit_sf_crime.demo import generate
 from kagglekit_sf_crime.features import describe
+from kagglekit_sf_crime.plots import charts
 
 
 class SfCrime(Adapter):
@@ -21,6 +22,9 @@ class SfCrime(Adapter):
 
     def features(self, rows: pl.DataFrame) -> pl.DataFrame:
         return describe(rows)
+
+    def plots(self, rows: pl.DataFrame) -> list[Chart]:
+        return charts(rows)
 
     def demo(self, rows: int) -> Tables:
         return generate(rows)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from kagglekit.api.checking import Score, Validation
+    from kagglekit.api.reporting import Report
 
     Frame: TypeAlias = pd.DataFrame | pl.DataFrame
     Source: TypeAlias = str | Path | Frame
@@ -139,6 +140,20 @@ class Competition:
     def compare(self, first: str | Run, second: str | Run) -> Verdict:
         project = self._begin()
         return Verdict(**vars(compare(project.find(first), project.find(second))))
+
+    def explore(self, out: str | Path | None = None, force: bool = False) -> Report:
+        """Write an HTML page on the data. A notebook shows it inline."""
+        from kagglekit.api.reporting import explore
+
+        return explore(self._begin(), out, force)
+
+    def report(
+        self, run: str | Run = "best", out: str | Path | None = None, force: bool = False
+    ) -> Report:
+        """Write an HTML page on a Run. A notebook shows it inline."""
+        from kagglekit.api.reporting import report
+
+        return report(self._begin(), run, out, force)
 
     def remove(self, *runs: str | Run) -> list[Run]:
         """Delete Runs, unless a blend needs them. A tuned Run takes its trials along."""

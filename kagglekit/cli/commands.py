@@ -127,6 +127,20 @@ def compare(
 
 
 @_listed("Judge")
+def explore(competition: Competition, out: MaybeOut = None, force: Force = False) -> Output:
+    """Write an HTML page on the data, with its leaks, shift and faults."""
+    return _shown(competition.explore(out, force))
+
+
+@_listed("Judge")
+def report(
+    competition: Competition, run: RunName = "best", out: MaybeOut = None, force: Force = False
+) -> Output:
+    """Write an HTML page on a Run, and on where it goes wrong."""
+    return _shown(competition.report(run, out, force))
+
+
+@_listed("Judge")
 def validate(competition: Competition, file: File) -> Output:
     """List every fault of a submission file."""
     validation = competition.validate(file)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from kagglekit.contracts.charts import Chart
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Adapter:
         Numeric columns become numbers; text and categorical ones become categories.
         """
         return rows
+
+    def plots(self, rows: pl.DataFrame) -> Sequence[Chart]:
+        """Charts of the target for `explore`, from the training rows' typed columns."""
+        return []
 
     def demo(self, rows: int) -> Tables | pl.DataFrame | None:
         """Seeded, generated data shaped like the real files, or like `labelled`'s table."""

@@ -1,0 +1,1 @@
+"""One-file HTML reports on the data and on a Run."""

@@ -1,0 +1,86 @@
+"""`explore` and `report`: a page on disk, its findings in the terminal, and both in a notebook."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from rich.console import RenderableType
+from rich.table import Column, Table
+
+from kagglekit.api.outputs import free_path, writing
+from kagglekit.api.project import Project
+from kagglekit.api.views import DEMO, Shown, fact
+from kagglekit.errors import DataError
+from kagglekit.extensions import blamed_on
+from kagglekit.progress import plain
+from kagglekit.reports.drawing.page import Finding, Page
+from kagglekit.runs.ranking import ranked
+from kagglekit.runs.run import Run
+
+_STYLES = {"alarm": "bold red", "check": "yellow", "note": "blue", "clear": "green"}
+
+
+@dataclass(frozen=True)
+class Report(Shown):
+    file: Path
+    findings: list[Finding]
+    """The gravest first."""
+    demo: bool
+    html: str = field(repr=False)
+
+    def lines(self) -> Iterator[RenderableType]:
+        yield from [plain(DEMO, "yellow")] * self.demo
+        found = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+        for finding in self.findings:
+            found.add_row(plain(finding.level, _STYLES[finding.level]), plain(finding.text))
+        yield found
+        yield fact("Wrote", self.file)
+
+    def summary(self) -> dict[str, Any]:
+        findings = [asdict(finding) for finding in self.findings]
+        return {"file": str(self.file), "findings": findings, "demo": self.demo}
+
+    def _repr_mimebundle_(self, *_: Any, **__: Any) -> dict[str, str]:
+        # In a frame, the page's style and the notebook's leave each other alone.
+        frame = f'<iframe sandbox srcdoc="{escape(self.html)}" width="100%" height="800"></iframe>'
+        return {"text/html": frame, "text/plain": "\n".join(each.text for each in self.findings)}
+
+
+def explore(project: Project, out: str | Path | None, force: bool) -> Report:
+    path = _path(project, out or project.home / "reports" / "explore.html", force)
+    # In this order the files are read once: `ground` lets go of the tables.
+    tables, ground = project.tables, project.ground
+    vars(project).pop("tables", None)
+    with project.reporter.stage("Exploring the data"):
+        from kagglekit.reports.data.explore import data_page
+
+        with blamed_on("The adapter's `plots`"):
+            charts = list(project.adapter.plots(ground.dataset.train))
+        return _written(project, path, data_page(project.name, ground, tables, charts))
+
+
+def report(project: Project, wanted: str | Run, out: str | Path | None, force: bool) -> Report:
+    run = project.find(wanted)
+    path = _path(project, out or project.home / "reports" / f"{run.id}.html", force)
+    board = ranked([each for each in project.store.all() if each.basis.board == run.basis.board])
+    with project.reporter.stage(f"Examining {run.label}"):
+        from kagglekit.reports.run.report import run_page
+
+        page = run_page(project.name, project.ground_of(run), run, board, project.contenders(board))
+        return _written(project, path, page)
+
+
+def _path(project: Project, out: str | Path, force: bool) -> Path:
+    if Path(out).suffix.lower() not in (".html", ".htm"):
+        raise DataError(f"A report is a web page, but {out} does not end in .html. Rename it.")
+    return free_path(project, out, force)
+
+
+def _written(project: Project, path: Path, page: Page) -> Report:
+    demo = project.demo_rows is not None
+    html = page.html(DEMO * demo)
+    with writing(project, path) as draft:
+        draft.write_text(html, encoding="utf-8")
+    return Report(path, page.findings, demo, html)

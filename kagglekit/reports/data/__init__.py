@@ -1,0 +1,1 @@
+"""What `explore` finds in the data."""

@@ -1,0 +1,55 @@
+"""How much of a target one column explains by itself."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csc_matrix
+
+from kagglekit.reports.levels import Levels, is_ordered, levels_of
+
+_CLASSES = 40
+_RANGES = 32
+_ROWS_IN_RANGE = 8
+# A level's mean is drawn to the overall one as if it had this many average rows more.
+_CAUTION = 1
+
+
+class Gauge:
+    """Predicts each row from the other rows of its level, so chance and rare values score 0."""
+
+    def __init__(self, targets: Sequence[Levels | np.ndarray]) -> None:
+        self._parts = [_standardised(target) for target in targets]
+        self._squares = [(part**2).sum(axis=1) for part in self._parts]
+
+    def __call__(self, codes: np.ndarray) -> np.ndarray:
+        """For each target, the share of its variance that the levels explain."""
+        rows = len(codes)
+        members = csc_matrix((np.ones(rows), codes, np.arange(rows + 1)))
+        counts = np.bincount(codes)
+        weight = counts + _CAUTION
+        explained = []
+        for part, squares in zip(self._parts, self._squares, strict=True):
+            # The errors of leaving each row out, from each level's sums alone.
+            sums = ((members @ part) ** 2).sum(axis=1)
+            left = weight**2 * (members @ squares) - (2 * weight - counts) * sums
+            explained.append(squares.sum() - (left / (weight - 1) ** 2).sum())
+        return np.maximum(explained, 0)
+
+
+def codes_of(values: pl.Series) -> np.ndarray:
+    """A level for each range of numbers, and for each category however many there are."""
+    if is_ordered(values):
+        return levels_of(values, int(np.clip(len(values) / _ROWS_IN_RANGE, 2, _RANGES))).codes
+    return values.cast(pl.String).rank("dense").fill_null(0).to_numpy().astype(np.int64)
+
+
+def _standardised(target: Levels | np.ndarray) -> np.ndarray:
+    """Classes as indicators, and values as ranks, so that no outlier decides."""
+    if isinstance(target, Levels):
+        few = target.commonest(_CLASSES)
+        columns = np.eye(len(few.names))[few.codes]
+    else:
+        columns = pl.Series(target).rank().to_numpy()[:, None]
+    centred = columns - columns.mean(axis=0)
+    return centred / (np.linalg.norm(centred) or 1)

@@ -1,0 +1,95 @@
+"""The data as `explore` measures it: counts from all rows, everything else from a sample."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from kagglekit.dataset.dataset import Dataset
+from kagglekit.features.kinds import sort_columns
+from kagglekit.reports.data.strength import Gauge, codes_of
+from kagglekit.reports.levels import Levels, levels_of, sampled
+from kagglekit.reports.wording import shortened
+
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 100_000, 2_000, 3_000_000
+_VALUE_RANGES = 4
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    train: pl.Series
+    test: pl.Series
+    sample: pl.Series
+    """Of the training rows, then of the test rows. Free text stands as its length."""
+    explains: np.ndarray
+    """The share of each target's variance."""
+
+    @property
+    def strength(self) -> float:
+        return float(self.explains.mean())
+
+    @property
+    def label(self) -> str:
+        return shortened(self.name) + " (length)" * (self.kind == "text")
+
+    @cached_property
+    def distinct(self) -> int:
+        return self.train.drop_nulls().n_unique()
+
+    @property
+    def gaps(self) -> tuple[float, float]:
+        """The share of missing values in train and in test."""
+        return self.train.null_count() / len(self.train), self.test.null_count() / len(self.test)
+
+
+class Survey:
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, self.targets = dataset, dataset.layout.targets
+        width = dataset.train.width + len(self.targets)
+        most = int(np.clip(_MOST_CELLS / width, _FEWEST_ROWS, _MOST_ROWS))
+        self.rows = sampled(len(dataset.train_ids), most)
+        self._test_rows = sampled(len(dataset.test_ids), most)
+        self.gauge = self.gauge_on(self.rows)
+        kinds = sort_columns(dataset.train, len(dataset.train), dataset.types, find_text=True)
+        found = {
+            "number": kinds.numbers,
+            "category": kinds.categories,
+            "date": kinds.dates,
+            "text": kinds.texts,
+        }
+        columns = [self._column(each.name, kind) for kind in found for each in found[kind]]
+        self.columns = sorted(columns, key=lambda column: -column.strength)
+        """The strongest first."""
+
+    def classes(self, target: int, rows: np.ndarray | slice = slice(None)) -> Levels:
+        """A target's classes, or ranges of its values."""
+        truth, classes = self.dataset.truth[target][rows], self.targets[target].classes
+        if classes:
+            return Levels(truth, list(map(shortened, classes)))
+        return levels_of(truth, _VALUE_RANGES)
+
+    def gauge_on(self, rows: np.ndarray) -> Gauge:
+        return Gauge(
+            [
+                self.dataset.truth[number][rows] if each.is_numeric else self.classes(number, rows)
+                for number, each in enumerate(self.targets)
+            ]
+        )
+
+    def known(self, column: Column) -> pl.Series:
+        """The column's values in `rows`."""
+        return column.sample[: len(self.rows)]
+
+    def _column(self, name: str, kind: str) -> Column:
+        # polars would read a name such as ^a.*$ as a pattern.
+        train, test = (
+            each[name].rename("value") for each in (self.dataset.train, self.dataset.test)
+        )
+        sample = pl.concat([train.gather(self.rows), test.gather(self._test_rows)])
+        if kind == "text":
+            sample = sample.str.len_chars()
+        explains = self.gauge(codes_of(sample[: len(self.rows)]))
+        return Column(name, kind, train, test, sample, explains)

@@ -1,0 +1,1 @@
+"""What `report` finds in a Run."""

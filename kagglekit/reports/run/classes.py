@@ -1,0 +1,131 @@
+"""Where a classifier goes wrong: confusion, calibration and ROC."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from kagglekit.reports.drawing import plots
+from kagglekit.reports.drawing.blocks import Heat, Listing, Picture
+from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.levels import Levels, levels_of, shares_of
+from kagglekit.reports.run.outcome import Outcome
+from kagglekit.reports.wording import counted, percent
+
+_CLASSES, _COUNTED = 20, 10
+_MISCALIBRATED = 0.03
+
+
+def add_confusion(section: Section, outcome: Outcome) -> None:
+    actual, chosen = outcome.actual, outcome.chosen
+    by_rule = outcome.target.form in ("label", "ordinal")
+    note = "Answers as the file would give them." if by_rule else "By the likeliest class."
+    section.blocks.append(_confusion("Confusion matrix", actual, chosen, note))
+    wrong = actual.codes != chosen.codes
+    subject = "answer" if by_rule else "likeliest class"
+    text = f"The {subject} is right in {percent(1 - wrong.mean())} of the rows."
+    if wrong.any():
+        pairs = actual.codes[wrong].astype(np.int64) * len(actual.names) + chosen.codes[wrong]
+        distinct, counts = np.unique(pairs, return_counts=True)
+        true, taken = divmod(distinct[counts.argmax()], len(actual.names))
+        text += (
+            f" The commonest mistake takes {outcome.name} = {actual.names[true]} for "
+            f"{actual.names[taken]}, in {counted(counts.max(), 'row')}."
+        )
+    section.findings.append(Finding("note", "confusion", text))
+
+
+def add_calibration(section: Section, outcome: Outcome) -> None:
+    if len(outcome.classes) == 2:
+        said, came = outcome.predictions[:, 1], outcome.truth == 1
+        subject = f"{outcome.name} = {outcome.classes[1]}"
+    else:
+        said, came = (
+            outcome.predictions.max(axis=1),
+            outcome.predictions.argmax(axis=1) == outcome.truth,
+        )
+        subject = "the likeliest class"
+    levels = levels_of(said, int(np.clip(len(said) / 30, 3, 12)))
+    x, y, counts = levels.means(said), levels.means(came), levels.counts
+    noise = np.sqrt(np.clip(x * (1 - x), 0, None) / counts)
+    note = (
+        f"Rows grouped by the probability of {subject}. Bars: what chance allows, 19 times in 20."
+    )
+    address = plots.against_diagonal(x, y, 1.96 * noise)
+    section.blocks.append(Picture("Calibration", address, ["predicted"], ["observed"], note=note))
+    if outcome.target.form not in ("probability", "probabilities") or outcome.metric.ranks_only:
+        return
+    beyond = abs(x - y) - 3 * noise - 1 / counts
+    if beyond[worst := beyond.argmax()] > _MISCALIBRATED:
+        text = (
+            f"The probabilities are off: where it gives {subject} {percent(x[worst])}, that comes "
+            f"true in {percent(y[worst])} of the rows. Calibrating them should help."
+        )
+        section.findings.append(Finding("check", "calibration", text))
+    else:
+        text = (
+            "The probabilities are well calibrated: predicted and observed shares differ by "
+            f"{100 * np.average(abs(x - y), weights=counts):.1f} points on average."
+        )
+        section.findings.append(Finding("clear", "calibration", text))
+
+
+def add_roc(section: Section, outcome: Outcome, runs: Mapping[str, np.ndarray]) -> None:
+    """`runs` holds probabilities for the outcome's rows by each Run's label, its own first."""
+    from sklearn.metrics import auc, roc_curve
+
+    truth = outcome.truth
+    if truth.min() == truth.max():
+        return
+    # Near 1 a float32 ties rows that the other class's small probability still tells apart.
+    shares = [each[:, 1] / each.sum(axis=1, dtype=np.float64) for each in runs.values()]
+    curves = [roc_curve(truth, each, drop_intermediate=False) for each in shares]
+    areas = [auc(false, true) for false, true, _ in curves]
+    # The first point, at which no row counts as positive, has no threshold.
+    false, true, thresholds = (each[1:] for each in curves[0])
+    best = np.hypot(false, 1 - true).argmin()
+    chosen = Levels((shares[0] >= thresholds[best]).astype(int), outcome.classes)
+    threshold = f"{thresholds[best]:.4g}"
+    rates = {
+        "true positive rate": true[best],
+        "false positive rate": false[best],
+        "accuracy": (chosen.codes == truth).mean(),
+    }
+    lines = [(x, y, colour) for colour, (x, y, _) in enumerate(curves)]
+    note = f"{outcome.classes[1]} from a probability of {threshold} up."
+    section.blocks += [
+        Picture(
+            "ROC curves",
+            plots.roc(lines, (false[best], true[best])),
+            ["false positive rate"],
+            ["true positive rate"],
+            note="The ring marks the threshold nearest the top-left corner.",
+            legend=[f"{name}: AUC {area:.4f}" for name, area in zip(runs, areas, strict=True)],
+        ),
+        _confusion("At the threshold nearest the corner", outcome.actual, chosen, note),
+        Listing(
+            "Rates at that threshold",
+            ["Measure", "Value"],
+            [["threshold", threshold], *([name, f"{rate:.1%}"] for name, rate in rates.items())],
+            note="Chosen and measured on the same rows, so slightly flattering.",
+        ),
+    ]
+    text = (
+        f"AUC for {outcome.name} = {outcome.classes[1]} is {areas[0]:.4f}. The threshold nearest "
+        f"the ROC curve's top-left corner is {threshold}: "
+        f"{', '.join(f'{name} {rate:.1%}' for name, rate in rates.items())}."
+    )
+    section.findings.append(Finding("note", "threshold", text))
+
+
+def _confusion(title: str, actual: Levels, chosen: Levels, note: str) -> Heat:
+    total = len(actual.names)
+    actual, chosen = actual.commonest(_CLASSES), chosen.commonest(_CLASSES, by=actual)
+    shares = shares_of(counts := actual.crossed(chosen))
+    texts = [[f"{count:,}" for count in row] for row in counts]
+    note += " Rows are the true class, columns the predicted one."
+    if total > _COUNTED:
+        texts = [
+            [f"{100 * share:.0f}" if share >= 0.005 else "" for share in row] for row in shares
+        ]
+        note += " In percent of each true class."
+    return Heat(title, actual.names, chosen.names, shares, texts, note=note, wide=total > 6)

@@ -1,0 +1,91 @@
+"""One target's scored rows: what was true, what the Run said, and what each row cost."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.formulas import row_log_loss, row_precision
+from kagglekit.reports.levels import Levels
+from kagglekit.reports.wording import shortened
+from kagglekit.runs.ground import Ground
+from kagglekit.submission.conversion import convert
+from kagglekit.submission.evaluation import fold_answers
+
+
+@dataclass(frozen=True)
+class Cost:
+    name: str
+    rows: np.ndarray
+
+
+class Outcome:
+    def __init__(self, ground: Ground, number: int, oof: np.ndarray, covered: int) -> None:
+        self.ground, self.number, self._oof, self._covered = ground, number, oof, covered
+        self.target = ground.dataset.layout.targets[number]
+        self.metric = find_metric(ground.dataset.layout.metric)
+        self.rows = np.flatnonzero((ground.folds.fold >= 0) & (ground.folds.fold < covered))
+        self.truth = ground.dataset.truth[number][self.rows]
+        self.predictions = oof[self.rows]
+        self.name = shortened(self.target.name)
+        self.classes = list(map(shortened, self.target.classes))
+
+    @cached_property
+    def answers(self) -> np.ndarray:
+        """As the local score had them, with each fold's thresholds from the other folds."""
+        dataset, folds = self.ground.dataset, self.ground.folds
+        layout, truth = replace(dataset.layout, targets=(self.target,)), dataset.truth[self.number]
+        return fold_answers(layout, [truth], [self._oof], folds, self._covered)[0][self.rows]
+
+    @cached_property
+    def score(self) -> float:
+        return self.metric.score(*convert(self.target, self.truth, self.answers, self.metric))
+
+    @cached_property
+    def actual(self) -> Levels:
+        return Levels(self.truth, self.classes)
+
+    @cached_property
+    def chosen(self) -> Levels:
+        """The class that the file would name, or else the likeliest."""
+        by_rule = self.target.form in ("label", "ordinal")
+        return Levels(self.answers if by_rule else self.predictions.argmax(axis=1), self.classes)
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """The true value less the predicted one, on the scale that the metric scores."""
+        return self.metric.to_training(self.truth) - self.metric.to_training(self.answers)
+
+    @cached_property
+    def cost(self) -> Cost:
+        """Each row's part in what the metric takes off, or in the loss nearest to that."""
+        metric, truth = self.metric, self.truth
+        match self.target.form:
+            case "label":
+                return Cost("wrong answers", (self.answers != truth).astype(float))
+            case "top-k":
+                return Cost("lost precision", 1 - row_precision(truth, self.answers))
+            case "ordinal":
+                return Cost("squared error", (self.answers - truth).astype(float) ** 2)
+            case "value" if metric.relative:
+                weight = metric.training_weight(truth)
+                return Cost(
+                    "relative error", abs(self.residuals) * (1 if weight is None else weight)
+                )
+            case "value" if metric.objective == "absolute":
+                return Cost("absolute error", abs(self.residuals))
+            case "value":
+                return Cost("squared error", self.residuals**2)
+            case "probability" if metric.ranks_only:
+                return Cost("misordered pairs", _misordered(truth == 1, self.answers))
+        return Cost("log loss", row_log_loss(truth, self.predictions))
+
+
+def _misordered(positive: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """For each row, the rows of the other class on the wrong side of it; a tie counts half."""
+    rows = pl.DataFrame({"answer": answers, "positive": positive})
+    rank = pl.col("answer").rank()
+    below = rows.select(rank - rank.over("positive")).to_series().to_numpy()
+    return np.where(positive, (~positive).sum() - below, below)

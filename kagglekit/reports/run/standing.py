@@ -1,0 +1,114 @@
+"""A Run's score beside `prior`, the other Runs and the public leaderboard."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from kagglekit.reports.drawing import plots
+from kagglekit.reports.drawing.blocks import Bars, Listing, Picture
+from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.wording import counted, number, percent
+from kagglekit.runs.ground import Ground
+from kagglekit.runs.ranking import TOO_GOOD, compare, margin, too_good
+from kagglekit.runs.run import Run
+from kagglekit.training.scoring import baseline
+
+_RUNS = 10
+# In standard deviations of a fold's own resampled scores.
+_ODD_FOLD = 4
+
+
+def scores(ground: Ground, run: Run, board: Sequence[Run], contenders: Sequence[Run]) -> Section:
+    prior = baseline(ground, run.covered)["fold_scores"]
+    direction = f"{run.metric}: {'higher' if run.basis.higher_is_better else 'lower'} is better."
+    by_fold = Bars(
+        "Score by fold",
+        [f"fold {fold + 1}" for fold in range(run.covered)],
+        np.column_stack([run.fold_scores, prior]),
+        [" / ".join(map(number, pair)) for pair in zip(run.fold_scores, prior, strict=True)],
+        note=direction,
+        legend=[run.label, "prior"],
+    )
+    section = Section("The score", [by_fold], list(_verdicts(run, board, contenders)))
+    others = [each for each in contenders if each.id != run.id][: _RUNS - 1]
+    if others:
+        rows = [_beside(each, run) for each in board if each.id == run.id or each in others]
+        header = ["Run", run.metric, "Against this Run"]
+        section.blocks.append(Listing("Other Runs", header, rows, note="The best first."))
+    return section
+
+
+def public(run: Run, board: Sequence[Run]) -> Section:
+    section = Section("Local against public")
+    if not (sent := [each for each in board if each.public_score is not None]):
+        return section
+    local, shown = np.array([(each.local_score, each.public_score) for each in sent]).T
+    rows = [
+        [each.label, number(mine), number(theirs), number(theirs - mine)]
+        for each, mine, theirs in zip(sent, local, shown, strict=True)
+    ]
+    note = "A point for each Run that Kaggle scored. On the dashed line the two agree."
+    address = plots.against_diagonal(local, shown)
+    section.blocks += [
+        Picture(run.metric, address, ["local score"], ["public score"], note=note),
+        Listing("Submitted Runs", ["Run", "Local", "Public", "Public - local"], rows),
+    ]
+    if run.public_score is not None:
+        gap = run.public_score - run.local_score
+        side = "worse" if run.gain(gap) < 0 else "better"
+        text = f"The public score is {number(abs(gap))} {side} than the local one."
+        section.findings.append(Finding("note", "public", text))
+    pairs = combinations(range(len(sent)), 2)
+    if agreed := [
+        (local[a] - local[b]) * (shown[a] - shown[b]) > 0
+        for a, b in pairs
+        if compare(sent[a], sent[b]).better
+    ]:
+        text = (
+            f"The public score agrees on {sum(agreed)} of the {counted(len(agreed), 'pair')} of "
+            "submitted Runs that the local score tells apart."
+        )
+        section.findings.append(Finding("note" if all(agreed) else "check", "agreement", text))
+    return section
+
+
+def _verdicts(run: Run, board: Sequence[Run], contenders: Sequence[Run]) -> Iterator[Finding]:
+    if too_good(run, board):
+        yield Finding("alarm", "too-good", TOO_GOOD)
+    gain, perfect = run.gain(run.local_score - run.baseline), run.basis.perfect
+    text = f"{run.metric} is {number(run.local_score)}, where prior scores {number(run.baseline)}"
+    if gain > 0 and perfect is not None:
+        text += f": {percent(gain / abs(perfect - run.baseline))} of the way to a perfect score"
+    if gain <= 0 and run.model != "prior":
+        yield Finding("alarm", "score", f"{text}. This Run does no better than ignoring the data.")
+    else:
+        yield Finding("note", "score", f"{text}.")
+    if best := next((each for each in contenders if each.id != run.id), None):
+        comparison = compare(run, best)
+        side = "ahead of" if run.gain(comparison.difference) > 0 else "behind"
+        text = (
+            f"It is {number(abs(comparison.difference))} {side} the best other Run, {best.label}, "
+            f"which is {'more than' if comparison.better else 'within'} noise."
+        )
+        yield Finding("check" if comparison.better is best else "note", "rank", text)
+    yield from _odd_fold(run)
+    yield from (Finding("note", "run", note) for note in run.notes)
+
+
+def _odd_fold(run: Run) -> Iterator[Finding]:
+    gains = np.array(run.fold_scores) * run.gain(1)
+    worst, noise = int(gains.argmin()), np.std(run.resampled, axis=1).max()
+    if run.covered > 2 and np.median(gains) - gains[worst] > _ODD_FOLD * noise > 0:
+        text = (
+            f"Fold {worst + 1} scores {number(run.fold_scores[worst])}, further from the others "
+            "than chance explains. Look at what sets its rows apart, or at whether its fit failed."
+        )
+        yield Finding("check", "odd-fold", text)
+
+
+def _beside(other: Run, run: Run) -> list[str]:
+    better = compare(other, run).better
+    verdict = "within noise" if not better else "better" if better is other else "worse"
+    score = f"{number(other.local_score)} ± {number(margin(other))}"
+    return [other.label, score, "this Run" if other.id == run.id else verdict]
