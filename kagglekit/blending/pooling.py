@@ -14,9 +14,9 @@ from kagglekit.blending.newton import FREE, descend
 from kagglekit.blending.parts import SMOOTHING, Part, log_of, softmax, without_dust
 
 # Ridges, in nats: on few rows they keep the blend near a plain mean of the good members.
-MIX_RIDGE = 20.0
-POWER_RIDGE = 20.0
-BIAS_RIDGE = 200.0
+MIX_RIDGE = 10.0
+POWER_RIDGE = 50.0
+BIAS_RIDGE = 250.0
 _CURVATURE_CELLS = 1_000_000
 
 

@@ -10,7 +10,7 @@ from kagglekit.metrics.catalog import Metric
 
 # Ridges, in nats: towards equal weights, a sum of 1, and no shift.
 WEIGHT_RIDGE = 20.0
-SUM_RIDGE = 200.0
+SUM_RIDGE = 1000.0
 SHIFT_RIDGE = 200.0
 # An absolute error is rounded off within this share of a typical one, to give it a curvature.
 _CORNER = 0.05

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kagglekit.errors import DataError
-from kagglekit.extensions import load_reference
+from kagglekit.extensions import explain, load_reference
 from kagglekit.metrics.draws import Draws
 from kagglekit.metrics.metric import Metric
 
@@ -57,7 +57,7 @@ def _call(
         if forgiving:
             return np.nan
         raise DataError(
-            f"The metric {reference} failed: {type(error).__name__}: {error}. It must take "
+            f"The metric {reference} failed with {explain(error)}. It must take "
             f"(y_true, y_pred), here of shapes {truth.shape} and {answers.shape}, and return "
             "one number."
         ) from error
