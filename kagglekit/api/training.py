@@ -98,7 +98,7 @@ def train(project: Project, models: Sequence[Any], options: Options) -> Trained:
                     run = trainer.train(options.setup(source), time.monotonic() + 0.95 * share)
                 assert run
                 trained.runs.append(named(project, run, options.name))
-            except ModelError:
+            except ModelError as error:
                 late = ModelError(
                     f"Model {source.name} did not finish within the budget. Its finished folds "
                     "are kept: run the command again, with a larger --budget or none."
