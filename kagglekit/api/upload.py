@@ -18,8 +18,9 @@ from kagglekit.errors import KaggleError, SubmissionError
 from kagglekit.files.digests import file_digest
 from kagglekit.kaggle.client import Client, Listed, Quota
 from kagglekit.kaggle.failures import CallFailed, code_only, rules_not_accepted
-from kagglekit.kaggle.info import saved_info
+from kagglekit.kaggle.info import Info, saved_info
 from kagglekit.kaggle.slug import page
+from kagglekit.metrics.catalog import metric_from_description
 
 ZIP_FROM_BYTES = 5_000_000
 LOOKS = (0, 2, 3, 5)
@@ -48,10 +49,16 @@ def preflight(project: Project, slug: str) -> None:
     """Raise what would stop any upload, so that it is known before training."""
     stage = project.reporter.stage("Asking Kaggle whether it takes an upload")
     with project.waiting(), stage, Client(slug) as client:
-        _check_entry(project, client)
+        info = _check_entry(project, client)
         # A cut-off upload may have used the last of the quota, and must still be taken up.
         if all(each.reported or each.status == "lost" for each in Ledger(project).all()):
             _quota(client)
+    theirs, basis = metric_from_description(info.metric), project.basis
+    if theirs and basis and theirs != basis.metric:
+        project.reporter.warn(
+            f"Kaggle scores {slug} by {info.metric}, but the local metric is {basis.metric}. "
+            f"To match it, use --metric {theirs}."
+        )
 
 
 def refresh(project: Project, slug: str) -> None:
@@ -220,11 +227,10 @@ class _Sender:
             pause = min(2 * pause, 10)
 
 
-def _check_entry(project: Project, client: Client) -> None:
+def _check_entry(project: Project, client: Client) -> Info:
     standing, slug = client.standing(), client.slug
-    if saved := saved_info(project.downloads):
-        replace(standing.info, scores=saved.scores).save(project.downloads)
-    else:
+    saved = saved_info(project.downloads)
+    if not saved or replace(saved, scores=()) != standing.info:
         client.save_info(standing.info, project.downloads)
     if standing.info.code_only:
         raise SubmissionError(code_only(slug))
@@ -232,6 +238,7 @@ def _check_entry(project: Project, client: Client) -> None:
         raise SubmissionError(f"{slug} takes no submissions now. See {page(slug, 'overview')}")
     if not standing.joined:
         raise KaggleError(rules_not_accepted(slug))
+    return standing.info
 
 
 def _quota(client: Client) -> Quota:

@@ -96,6 +96,16 @@ def test_each_fault_names_its_cause(kaggle):
         assert client.standing().joined
 
 
+def test_transfers_report_progress(kaggle, tmp_path):
+    shares = []
+    with Client("toy") as client:
+        client.download(tmp_path / "toy.zip", lambda share, note: shares.append(share))
+        assert shares[-1] == 1
+        shares.clear()
+        client.put(tmp_path / "toy.zip", lambda share, note: shares.append(share))
+        assert shares[-1] == 1
+
+
 def test_no_network_is_not_taken_for_bad_credentials(monkeypatch):
     monkeypatch.setenv("KAGGLE_API_TOKEN", TOKEN)
     assert "can't be reached" in failure()

@@ -95,6 +95,12 @@ def test_what_can_be_known_is_said_before_training(kaggle, home, monkeypatch, ch
     assert kaggle.blobs == {}
 
 
+def test_another_metric_on_kaggle_is_named_before_training(kaggle, home):
+    kaggle.competition["evaluationMetric"] = "Categorization Accuracy"
+    result = run("submit", "toy", "--model", toy("Raises"), "--upload", code=1)
+    assert "use --metric accuracy" in result.stderr
+
+
 def test_a_repeat_is_refused_in_any_packing_and_from_any_workspace(kaggle, home):
     header, *rows = Path(run_json(*SEND)["file"]).read_text(encoding="utf-8").splitlines()
     with zipfile.ZipFile("again.zip", "w") as archive:
