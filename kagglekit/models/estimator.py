@@ -85,6 +85,11 @@ class EstimatorModel(Model):
         width = shape.numbers + len(shape.cardinalities) if matrix.sparse else matrix.width(shape)
         require_memory(self.rows_used(shape) * (16 * width + 16 * shape.task.classes))
         seconds = self.seconds(shape)
+        if seconds > 3_600 and not self.params.get("max_rows"):
+            raise ModelError(
+                f"One fit would take about {seconds / 3_600:.1f} hours. Choose another model, "
+                "or say how many rows to learn from with --param max_rows=N."
+            )
         return Plan(seconds, fits=2 if seconds > 90 else None)
 
     def fit(self, rows: Rows, context: Context) -> None:
@@ -177,10 +182,10 @@ class EstimatorModel(Model):
                 calibration = Calibration(shares).fit(found, held.y, held.weight)
                 found = calibration.probabilities(found)
             loss = _loss(found, held, self.task)
-            if number and loss > lowest:
-                break
-            best, lowest, self.calibration = choice, loss, calibration
-            if context.seconds_left < 4 * (time.monotonic() - started):
+            levelled = loss > 0.999 * lowest
+            if not number or loss < lowest:
+                best, lowest, self.calibration = choice, loss, calibration
+            if levelled or context.seconds_left < 4 * (time.monotonic() - started):
                 break
         return estimator.set_params(**best)
 

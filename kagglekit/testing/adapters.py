@@ -44,7 +44,9 @@ class AdapterChecks:
 
     def test_the_sample_is_a_valid_submission(self) -> None:
         dataset = self._dataset()
-        assert not check_submission(dataset.sample, dataset.layout, dataset.sample).faults
+        faults = check_submission(dataset.sample, dataset.layout, dataset.sample).faults
+        # Sending the sample would waste an upload, but Kaggle would take it.
+        assert not [fault for fault in faults if not fault.wasteful]
 
     def test_features_keep_the_rows_and_repeat(self) -> None:
         first, second = (label_free(self._rows(), self.adapter(), []) for _ in "12")

@@ -77,9 +77,11 @@ class CatBoost(BoostedModel):
         held = None if aside is None else self._pool(aside.x, aside.y, aside.weight)
 
         def goes_on(losses: Mapping[str, Sequence[float]] | None, at: int) -> bool:
-            sign = -1 if is_maximizable_metric(metric) else 1
-            # The first one reported is the metric to stop on.
-            return not rounds.done(sign * next(iter(losses.values()))[at] if losses else None)
+            if not losses:
+                return not rounds.done()
+            # A reported name may carry options, as in `AUC:use_weights=true`.
+            name = next(name for name in losses if name.split(":")[0] == metric.split(":")[0])
+            return not rounds.done(losses[name][at] * (-1 if is_maximizable_metric(metric) else 1))
 
         watcher = SimpleNamespace(
             after_iteration=lambda info: goes_on(info.metrics.get("validation"), -1)
@@ -132,6 +134,7 @@ class CatBoost(BoostedModel):
             # Its own combinations of categories triple the time; the table already has pairs.
             "max_ctr_complexity": 1,
             "task_type": "CPU",
+            "allow_const_label": True,
         }
         params = self.native_params(rounds, defaults)
         if device != "auto":

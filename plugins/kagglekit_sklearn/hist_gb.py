@@ -44,7 +44,7 @@ class HistGb(EstimatorModel):
 
     def seconds(self, shape: Shape) -> float:
         trees = shape.task.classes if shape.task.classes > 2 else 1
-        return 3 * trees + 1e-6 * self.rows_used(shape) * self._cells_a_row(shape)
+        return 0.2 * trees + 1e-6 * self.rows_used(shape) * self._cells_a_row(shape)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         # LightGBM does the same job faster.

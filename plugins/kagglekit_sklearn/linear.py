@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from kagglekit import Candidate, Context, EstimatorModel, Matrix, Range, Rows, Shape
+from kagglekit import Batch, Candidate, Context, EstimatorModel, Matrix, Range, Shape
 
 TERMS_A_ROW = 300
 MOST_WEIGHTS = 2_000_000
@@ -18,7 +19,8 @@ class Linear(EstimatorModel):
 
     def new_estimator(self, shape: Shape) -> Any:
         if shape.task.classes:
-            return LogisticRegression(max_iter=100, tol=3e-5, warm_start=True)
+            steps = 40 if shape.sparse_columns else 100
+            return LogisticRegression(max_iter=steps, tol=3e-5, warm_start=True)
         return Ridge()
 
     def new_matrix(self, shape: Shape) -> Matrix:
@@ -40,13 +42,15 @@ class Linear(EstimatorModel):
         return max(20_000, int(1e9 / (_entries(shape) * _outputs(shape))))
 
     def inner_choices(self, shape: Shape) -> Sequence[Mapping[str, Any]]:
-        strengths = [0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0]
-        if shape.sparse_columns or shape.rows > 20_000:
+        strengths = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
+        if shape.sparse_columns:
+            strengths = [0.05, 0.4, 3.0, 10.0, 30.0]
+        elif shape.rows > 10_000:
             strengths = strengths[2:]
         return [{"C": c} if shape.task.classes else {"alpha": 1 / c} for c in strengths]
 
     def seconds(self, shape: Shape) -> float:
-        return 0.3 + 3e-7 * self.rows_used(shape) * _entries(shape) * (2 + _outputs(shape)) / 3
+        return 0.3 + 2e-7 * self.rows_used(shape) * _entries(shape) * (3 + _outputs(shape))
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         many_values = sum(shape.cardinalities) > 5_000
@@ -56,11 +60,14 @@ class Linear(EstimatorModel):
         penalty = "C" if shape.task.classes else "alpha"
         return {penalty: Range(0.003, 300.0, log=True), "scale": ["unskew", "standard", "minmax"]}
 
-    def fit(self, rows: Rows, context: Context) -> None:
+    def fit_estimator(self, estimator: Any, batch: Batch, context: Context) -> None:
+        if not self.task.classes:
+            # One-hot columns are collinear, which float32 can't solve under a weak penalty.
+            batch = replace(batch, x=batch.x.astype(float))
         with warnings.catch_warnings():
             # The last digits of the weights change no score, and cost most of the time.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            super().fit(rows, context)
+            super().fit_estimator(estimator, batch, context)
 
 
 def _outputs(shape: Shape) -> int:

@@ -40,7 +40,7 @@ class Tree(_Trees):
         return [{"min_samples_leaf": size} for size in sorted(sizes, reverse=True)]
 
     def seconds(self, shape: Shape) -> float:
-        return 0.1 + 3e-6 * self.rows_used(shape) * self._width(shape)
+        return 0.1 + 7e-7 * self.rows_used(shape) * self._width(shape)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         return []
@@ -85,7 +85,7 @@ class _Forest(_Trees):
         split = self.split_seconds * (1 + shape.task.classes / 30) * self._columns_a_split(shape)
         predicting = shape.rows_to_predict * (1.5e-7 + 5e-9 * shape.task.classes)
         trees = self.params.get("n_estimators", self._trees(shape))
-        return trees * (1e-3 + split * rows * math.log2(rows + 1) + predicting)
+        return trees * (6e-4 + split * rows * math.log2(rows + 1) + predicting)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         return [Candidate({}, self.value if shape.rows < 100_000 else self.value / 3)]
@@ -107,11 +107,11 @@ class RandomForest(_Forest):
     classifier = ensemble.RandomForestClassifier
     regressor = ensemble.RandomForestRegressor
     value = 0.3
-    split_seconds = 4e-8
+    split_seconds = 1.5e-8
 
 
 class ExtraTrees(_Forest):
     classifier = ensemble.ExtraTreesClassifier
     regressor = ensemble.ExtraTreesRegressor
     value = 0.5
-    split_seconds = 1.2e-8
+    split_seconds = 6e-9
