@@ -160,7 +160,10 @@ class Project:
     def find(self, run: str | Run) -> Run:
         if run != "best":
             return self.store.find(run if isinstance(run, str) else run.id)
-        if not (runs := self.contenders(self.runs())):
+        runs = self.contenders(self.runs())
+        for damage in self.store.damaged:
+            self.reporter.warn(damage)
+        if not runs:
             raise DataError(f"There is no Run yet. Make one with `{self.command('train')}`.")
         return runs[0]
 

@@ -62,7 +62,7 @@ def test_only_our_own_files_are_overwritten_unasked(said_once, tmp_path):
 
 
 def test_a_faulty_file_fails_validation_with_every_fault(said_once):
-    tables().sample[1:].with_columns(y=pl.lit(2)).write_csv("bad.csv")
+    tables().sample[1:].with_columns(y=pl.lit("inf")).write_csv("bad.csv")
     kinds = {each["kind"] for each in run_json("validate", "toy", "bad.csv", code=1)["faults"]}
     assert {"missing-id", "row-count"} < kinds
 

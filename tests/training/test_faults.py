@@ -105,7 +105,7 @@ def test_two_commands_share_a_workspace_and_train_once(where, log):
 
 
 @posix
-@pytest.mark.parametrize("most_bytes", [100, 3000, 12_000])
+@pytest.mark.parametrize("most_bytes", [100, 2000, 5000])
 def test_a_disk_that_takes_no_more_is_named_and_loses_nothing(where, most_bytes):
     kept = run_json("train", *where, "--model", "prior")[0]["run"]
     limit = f"import resource as r; r.setrlimit(r.RLIMIT_FSIZE, ({most_bytes}, {most_bytes}))"
