@@ -38,7 +38,8 @@ def read_inputs(
             name = column.values.name
             if name == id_name and name not in types and not is_structured(column, train_rows):
                 continue
-            inputs.digests.append(digest)
+            if name != id_name:
+                inputs.digests.append(digest)
             if name in drop:
                 continue
             if name not in types and counts_rows(column.values, train_rows):

@@ -115,6 +115,11 @@ def describe_target(
             f"{metric.name} needs classes in order, but those of {match.name} are "
             f"{listed(classes)}. Number them, or choose another metric with --metric."
         )
+    if metric.name == "f1" and len(classes) > 2:
+        raise DataError(
+            f"f1 scores two classes, but {match.name} has {len(classes)}. Give --metric f1-macro, "
+            "or accuracy if Kaggle's F1 is micro-averaged, which is the same number."
+        )
     if len(classes) == 2 and form != "ordinal":
         matters = form == "probability" or metric.name == "f1"
         classes = positive_last(cells, classes, positive, match.columns[0], matters, ask)

@@ -53,7 +53,7 @@ def on_disk(path: Path, name: str | None = None) -> Stored:
 
 def is_hidden(name: str) -> bool:
     """Whether a path is bookkeeping: ours, git's, Jupyter's, or what macOS and Excel leave."""
-    parts = PurePosixPath(name).parts
+    parts = PureWindowsPath(name).parts
     return any(part.startswith((".", "__MACOSX", "~$")) and part != ".." for part in parts)
 
 

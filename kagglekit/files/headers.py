@@ -27,7 +27,7 @@ def loose(name: str) -> str:
 
 def matched(names: Iterable[str], wanted: Iterable[str]) -> dict[str, str]:
     """For each name, the wanted one that it spells: exactly, or else loosely and without rivals."""
-    given, known = list(names), set(wanted)
+    given, known = list(dict.fromkeys(names)), set(wanted)
     pairs = {name: name for name in given if name in known}
     rivals = Counter(loose(name) for name in [*given, *known] if name not in pairs)
     free = {loose(name): name for name in known if name not in pairs}
@@ -130,8 +130,9 @@ def _heads_numbers(row: list[str], below: list[list[str]]) -> bool:
 
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
-    numbered = [cell for cell in row if cell] == [str(at) for at in range(sum(map(bool, row)))]
-    if (numbered and len(row) > 2) or _heads_numbers(row, below):
+    numbers = [cell for cell in row if _is_number(cell)]
+    counting = [[str(first + at) for at in range(len(numbers))] for first in (0, 1)]
+    if (len(row) > 2 and len(numbers) > 1 and numbers in counting) or _heads_numbers(row, below):
         return False
     return any(_shape(cell) in map(_shape, values) for cell, values in _columns(row, below))
 

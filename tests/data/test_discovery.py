@@ -1,0 +1,131 @@
+import gzip
+import io
+import zipfile
+
+import pytest
+
+from kagglekit import DataError
+from kagglekit.files import archives
+from kagglekit.files.discovery import find_tables
+
+TRAIN, TEST, SAMPLE = "id,x,y\n1,5,0\n2,6,1\n", "id,x\n3,7\n", "id,y\n3,0\n"
+USUAL = {"train.csv": TRAIN, "test.csv": TEST, "sample_submission.csv": SAMPLE}
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def written(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    return folder
+
+
+def renamed(*names):
+    return dict(zip(names, USUAL.values(), strict=True))
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize(
+    "files",
+    [
+        USUAL,
+        renamed("Train.CSV", "Test.csv", "SampleSubmission.csv"),
+        renamed("train.csv", "test.csv", "gender_submission.csv"),
+        renamed("cs-training.csv", "cs-test.csv", "sampleEntry.csv"),
+        renamed("train_V2.csv", "test_V2.csv", "sample_submission_V2.csv"),
+        renamed("train/train.csv", "test/test.csv", "test/sample_solution.csv"),
+        renamed("train.csv", "test_v2.csv", "submission_format.csv"),
+        {f"{name}.zip": zipped({name: text}) for name, text in USUAL.items()},
+        {name.replace(".csv", ".zip"): zipped({name: text}) for name, text in USUAL.items()},
+        {f"{name}.gz": gzip.compress(text.encode()) for name, text in USUAL.items()},
+        {"bundle.zip": zipped({f"data/{name}": text for name, text in USUAL.items()})},
+        USUAL | {"train.csv.zip": zipped({"train.csv": TRAIN}), "images.zip": "never opened"},
+        USUAL | {"train_extra.csv": "a,b\n" + "1,2\n" * 50, "test_extra.csv": "a,b\n1,2\n"},
+        USUAL | {"submission.csv": "id,y\n3,1\n", ".kagglekit/train.csv": "a\n1\n"},
+    ],
+)
+def test_the_three_tables_are_found(tmp_path, files, packed):
+    path = written(tmp_path, {"all.zip": zipped(files)} if packed else files)
+    tables = find_tables(path / "all.zip" if packed else path)
+    assert (tables.train.shape, tables.test.rows()) == ((2, 3), [("3", "7")])
+    assert (tables.sample.rows(), tables.others) == ([("3", "0")], {})
+
+
+def test_other_files_are_read_only_if_they_have_the_id(tmp_path):
+    extra = {
+        "visits.csv": "ID,page\n1,a\n",
+        "shops.csv": "shop,town\n1,a\n",
+        "broken.csv": b"\xff\xfe",
+        "solution.csv": "id,y\n3,1\n",
+        "answers.csv": "id,y,Usage\n3,1,Public\n",
+    }
+    tables = find_tables(written(tmp_path, USUAL | extra))
+    assert list(tables.others) == ["visits.csv"]
+    assert tables.unused == ("broken.csv", "shops.csv", "solution.csv")
+    assert tables.answers.rows() == [("3", "1", "Public")]
+
+
+def test_one_labelled_file_is_a_frame(tmp_path):
+    written(tmp_path, {"input.csv": TRAIN, "submission.csv": SAMPLE, "README.md": "Hello"})
+    assert find_tables(tmp_path).shape == find_tables(tmp_path / "input.csv").shape == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "no sample submission"),
+        (renamed("train.csv", "test.csv", "submission.csv"), "no sample submission"),
+        (renamed("train.csv", "new.csv", "sample_submission.csv"), "no table with test"),
+        ({f"{at}/{name}": text for at in "ab" for name, text in USUAL.items()}, "more than one"),
+        ({"all.zip": zipped(USUAL)[:-30]}, "can't be unpacked"),
+    ],
+)
+def test_what_is_missing_or_doubtful_is_named(tmp_path, files, cause):
+    with pytest.raises(DataError, match=cause):
+        find_tables(written(tmp_path, files))
+
+
+def test_unpacking_opens_nested_zips(tmp_path):
+    inner = {"data/train.csv.zip": zipped({"train.csv": TRAIN}), "test.csv": TEST}
+    archives.unpack(written(tmp_path, {"all.zip": zipped(inner)}) / "all.zip", tmp_path / "out")
+    found = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*")}
+    assert found == {"all.zip", "out/data/train.csv", "out/test.csv"}
+    assert (tmp_path / "out/data/train.csv").read_text(encoding="utf-8") == TRAIN
+
+
+@pytest.mark.parametrize("name", ["../out.csv", "a/../../out.csv", "..\\out.csv", "{here}/out.csv"])
+def test_unpacking_writes_nothing_if_a_path_leaves_the_folder(tmp_path, name):
+    inner = zipped({name.format(here=tmp_path): TEST})
+    written(tmp_path, {"all.zip": zipped({"test.csv": TEST, "inner.zip": inner})})
+    with pytest.raises(DataError, match="out of its folder"):
+        archives.unpack(tmp_path / "all.zip", tmp_path / "folder")
+    assert [path.name for path in tmp_path.iterdir()] == ["all.zip"]
+
+
+def test_nesting_is_limited(tmp_path):
+    content = zipped(USUAL)
+    for _ in range(archives.MAX_NESTING):
+        content = zipped({"more.zip": content})
+    with pytest.raises(DataError, match="nested in more than"):
+        find_tables(written(tmp_path, {"all.zip": content}) / "all.zip")
+
+
+@pytest.mark.parametrize(
+    ("limit", "name"),
+    [("MAX_BYTES", "a.zip"), ("MAX_TABLE_BYTES", "a.zip"), ("MAX_TABLE_BYTES", "a.csv.gz")],
+)
+def test_size_is_limited(tmp_path, monkeypatch, limit, name):
+    monkeypatch.setattr(archives, limit, 10_000)
+    large = TRAIN + "1,1,1\n" * 5_000
+    written(
+        tmp_path, {"a.zip": zipped({"a.csv": large}), "a.csv.gz": gzip.compress(large.encode())}
+    )
+    with pytest.raises(DataError, match="more than the limit"):
+        find_tables(tmp_path / name)

@@ -1,0 +1,215 @@
+import csv
+import datetime as dt
+import gzip
+import io
+import zipfile
+
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kagglekit import DataError
+from kagglekit.files.dates import to_dates
+from kagglekit.files.numbers import to_numbers
+from kagglekit.files.tables import read_table, read_with_quirks
+
+NAMES = ["id", "unit price", "label"]
+ROWS = [("007", "0.5", "NA"), ("7", "1234.25", "None"), ("8", None, "a b"), ("9", "-3", "null")]
+CLEAN = "id,unit price,label\n007,0.5,NA\n7,1234.25,None\n8,,a b\n9,-3,null\n"
+BODY = CLEAN.partition("\n")[2]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("text", "quirk"),
+    [
+        (CLEAN, None),
+        ("\ufeff" + CLEAN, None),
+        (CLEAN.replace("\n", "\r\n"), None),
+        (CLEAN.replace("\n", "\r"), None),
+        (CLEAN.rstrip(), None),
+        (CLEAN + "\n\n", None),
+        (CLEAN.replace(",,", ',"",').replace("007", '"007"'), None),
+        (CLEAN.replace(",", "\t"), "tabs"),
+        (CLEAN.replace(",", "|"), "bars"),
+        (CLEAN.replace(",", ";"), "semicolons"),
+        (CLEAN.replace(",", ";").replace(".", ","), "decimal commas"),
+        (CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"), "decimal commas"),
+        (CLEAN.replace(",", ", "), "a space follows"),
+        (CLEAN.replace("\n", ",\n"), "no name"),
+        (CLEAN.replace("\n8", "\n\n  \n,,\n8"), "blank lines"),
+        (" ID ,Unit_Price,LABEL\n" + BODY, "'LABEL' for 'label'"),
+        ("Prices, as exported\n\n" + CLEAN, "above the table"),
+        ("Prices,,\n,,\n" + CLEAN, "above the table"),
+        ("sep=,\n" + CLEAN, "above the table"),
+        (CLEAN + "Total,1231.75,\n", "totals"),
+        (BODY, "no header"),
+    ],
+)
+def test_a_resaved_file_gives_the_same_table_and_says_how_it_differs(saved, text, quirk):
+    table, quirks = read_with_quirks(saved(text), NAMES)
+    assert (table.columns, table.rows()) == (NAMES, ROWS)
+    assert quirk in "; ".join(quirks) if quirk else quirks == []
+
+
+@pytest.mark.parametrize("above", ["Prices\n", "Made,2024-01-31\n\n", "Keys,,Values\n", "# a\n"])
+def test_the_header_is_found_without_expected_names(saved, above):
+    table = read_table(saved(above + CLEAN))
+    assert (table.columns, table.rows()) == (NAMES, ROWS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["id,0,1\nab,0.5,0.5\ncd,0.1,0.9", "id,3,7\n1,0,1\n2,1,0", "0,1,2\n5,6,7\n8,9,1", "a,b\nx,y"],
+)
+def test_a_header_of_numbers_or_above_words_is_still_a_header(saved, text):
+    assert read_table(saved(text)).columns == text.partition("\n")[0].split(",")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (BODY, "no header line"),
+        ("", "is empty"),
+        ("a,b,a\n1,2,3\n", "several columns named a"),
+        ("a,b\n1,2\n3,4\n5,6,7\n", "line 4: 3 fields"),
+        ('a,b\n1,2\n"3,4\n5,6\n', "line 3: a quoted value"),
+        ("a,b,c\n1,2,3\n4,5", "middle of a row"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (("a,b\n" + "1,x\n" * 9000 + "2,é\n").encode("latin-1"), "not UTF-8"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_faulty_file_is_refused_with_the_cause(saved, content, cause):
+    with pytest.raises(DataError, match=rf"table\.csv.*{cause}"):
+        read_table(saved(content))
+
+
+@pytest.mark.parametrize("name", ["t.zip", "t.csv.gz", "t.parquet", "t.xlsx"])
+def test_a_damaged_container_is_refused(saved, name):
+    with pytest.raises(DataError, match=name):
+        read_table(saved(CLEAN, name))
+
+
+def test_inch_marks_join_no_rows(saved):
+    table = read_table(saved('id,size\n1,5" pipe\n2,plain\n3,7" pipe\n4,plain\n'))
+    assert table["size"].to_list() == ['5" pipe', "plain", '7" pipe', "plain"]
+
+
+@given(st.lists(st.tuples(*[st.text(' ,;"\n\tab1.é', max_size=6)] * 2), min_size=1, max_size=80))
+def test_whatever_the_csv_module_writes_comes_back(tmp_path_factory, cells):
+    rows = [(str(at), *row) for at, row in enumerate(cells)]
+    path = tmp_path_factory.mktemp("csv") / "table.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([NAMES, *rows])
+    assert read_table(path).fill_null("").rows() == rows
+
+
+@pytest.mark.parametrize("last", ["0,1", "0,10", "1,1", "0,", "0"])
+def test_a_sample_that_varies_only_late_is_read_in_full(saved, last):
+    table = read_table(
+        saved("id,a,b\n" + "".join(f"{n},0,1\n" for n in range(99)) + f"99,{last}\n")
+    )
+    assert table.row(98) == ("98", "0", "1")
+    assert table.fill_null("").row(99) == ("99", *f"{last},".split(",")[:2])
+
+
+def test_packed_files_and_frames_give_the_same_table(saved, tmp_path):
+    frame = pl.DataFrame(ROWS, schema=NAMES, orient="row")
+    frame.write_parquet(tmp_path / "table.parquet")
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("table.csv", CLEAN)
+        archive.writestr("__MACOSX/._table.csv", "junk")
+    sources = [
+        saved(gzip.compress(CLEAN.encode()), "table.CSV.gz"),
+        saved(packed.getvalue(), "table.zip"),
+        tmp_path / "table.parquet",
+        frame,
+        frame.to_pandas(),
+        frame.to_pandas().set_index("id"),
+    ]
+    assert [read_table(source).rows() for source in sources] == [ROWS] * len(sources)
+
+
+def test_typed_frames_are_spelled_as_pandas_writes_them():
+    when = dt.datetime(2024, 1, 31, 8)
+    frame = pd.DataFrame({"n": [2**53 + 1], "x": [float("nan")], "b": [True], "t": [when]})
+    assert read_table(frame).row(0) == ("9007199254740993", None, "True", "2024-01-31 08:00:00")
+
+
+def test_a_spreadsheet_keeps_digits_and_integers_below_a_title(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "table.xlsx") as book:
+        book.add_worksheet().write(0, 0, "Notes")
+        sheet = book.add_worksheet()
+        rows = [["Prices"], [], NAMES, [1, 0.123456789012345, "007"], [2, 3, "NA"]]
+        for at, row in enumerate(rows):
+            sheet.write_row(at + 1, 1, row)
+    assert read_table(tmp_path / "table.xlsx").rows() == [
+        ("1", "0.123456789012345", "007"),
+        ("2", "3", "NA"),
+    ]
+
+
+def test_numeric_columns_are_floats_only_if_all_parse(saved):
+    assert read_with_quirks(saved(CLEAN), NAMES, ["unit price"])[0].dtypes[1] == pl.Float64
+    assert read_with_quirks(saved(CLEAN), NAMES, ["label"])[0].rows() == ROWS
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1234.5", "-2"],
+        [" 1234.5 ", "\u22122"],
+        ["1,234.5", "(2)"],
+        ["1234,5", "-2"],
+        ["1.234,5", "2-"],
+        ["1\u00a0234,5", "-2,0"],
+        ["$1,234.50", "-$2"],
+        ["1.2345E+3", "-2e0"],
+    ],
+)
+def test_spellings_of_numbers(cells):
+    assert to_numbers(pl.Series([*cells, "NA", None])).to_list() == [1234.5, -2, None, None]
+
+
+def test_a_comma_that_could_be_either_mark_is_refused():
+    with pytest.raises(DataError, match="1,234 could mark decimals or thousands"):
+        to_numbers(pl.Series("price", ["1,234", "5,678"]))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y-%m-%d %H:%M:%S",
+        "%Y-%m-%dT%H:%M:%S.%fZ",
+        "%Y-%m-%d %H:%M:%S+02:00",
+        "%Y/%m/%d %H:%M",
+        "%d/%m/%Y %H:%M",
+        "%d.%m.%y %H:%M",
+        "%m/%d/%Y %I:%M %p",
+        "%d-%b-%Y %H:%M",
+        "%B %d, %Y %H:%M",
+    ],
+)
+def test_spellings_of_dates_beside_the_standard_one(spelling):
+    times = [dt.datetime(2024, 2, 1, 8, 30), dt.datetime(2023, 1, 31, 17, 5)]
+    cells = pl.Series([*map(str, times), *(time.strftime(spelling) for time in times)])
+    assert to_dates(cells)[0].to_list() == times * 2
+
+
+@pytest.mark.parametrize("cells", [["01/02/2024", "03/04/2024"], ["13/01/2024", "01/13/2024"]])
+def test_dates_with_no_evident_order_are_refused(cells):
+    with pytest.raises(DataError, match="day or the month first"):
+        to_dates(pl.Series("when", cells))
