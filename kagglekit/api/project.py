@@ -213,7 +213,7 @@ class Project:
     def _edits(self) -> object:
         """Changes with any file that `ground` was made from."""
         paths = [self._settings_file]
-        for named in (self.settings.data or self.downloads, self.settings.fold_file):
+        for named in (self.settings.data or self.downloads / "files", self.settings.fold_file):
             if named and (path := self.home / named).exists():
                 paths += path.iterdir() if path.is_dir() else [path]
         for code in (self._competition, self.settings.metric):
