@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import time
 import warnings
 from abc import abstractmethod
@@ -10,7 +11,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import cloudpickle
-import joblib
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
@@ -128,11 +128,12 @@ class EstimatorModel(Model):
         return None if weights is None else self.matrix.importance(weights)
 
     def save(self, folder: Path) -> None:
-        # cloudpickle can store a class from a notebook or a file; forests compress fivefold.
-        joblib.dump(cloudpickle.dumps(self), folder / "model.pickle.gz", compress=1)
+        # Compressed, because most of a forest's bytes are zeros.
+        packed = gzip.compress(cloudpickle.dumps(self), compresslevel=1, mtime=0)
+        (folder / "model.pickle.gz").write_bytes(packed)
 
     def load(self, folder: Path) -> Self:
-        return cloudpickle.loads(joblib.load(folder / "model.pickle.gz"))
+        return cloudpickle.loads(gzip.decompress((folder / "model.pickle.gz").read_bytes()))
 
     def _configured(self, shape: Shape, context: Context) -> Any:
         estimator = self.new_estimator(shape)

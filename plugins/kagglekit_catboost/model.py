@@ -73,6 +73,9 @@ class CatBoost(BoostedModel):
 
     def grow(self, train: Batch, aside: Batch | None, rounds: Rounds) -> None:
         params = self._native_params(rounds)
+        if not np.ptp(train.y):
+            # Its default sampling of rows needs errors, and a constant target leaves none.
+            params |= {"allow_const_label": True, "bootstrap_type": "Bernoulli"}
         metric = params.get("eval_metric") or params["objective"]
         held = None if aside is None else self._pool(aside.x, aside.y, aside.weight)
 
@@ -134,7 +137,6 @@ class CatBoost(BoostedModel):
             # Its own combinations of categories triple the time; the table already has pairs.
             "max_ctr_complexity": 1,
             "task_type": "CPU",
-            "allow_const_label": True,
         }
         params = self.native_params(rounds, defaults)
         if device != "auto":

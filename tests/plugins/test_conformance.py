@@ -6,8 +6,9 @@ import pytest
 
 from kagglekit.testing import AdapterChecks, ModelChecks
 
-# Fewer trees change the time that the checks take, and no path through the code.
+# Fewer trees and epochs change the time that the checks take, and no path through the code.
 QUICK = {
+    "mlp": {"epochs": 8, "members": 1},
     "random-forest": {"n_estimators": 12},
     "extra-trees": {"n_estimators": 12},
     "hist-gb": {"max_iter": 12, "learning_rate": 0.2},
