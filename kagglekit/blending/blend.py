@@ -1,12 +1,14 @@
 """Several Runs' predictions as one, with each fold's weights chosen on the other folds."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from kagglekit.blending.correction import with_correction
 from kagglekit.blending.greedy import fit_greedily
 from kagglekit.blending.parts import Part, combine, influence, mixture, needed, ranking
 from kagglekit.blending.pooling import Block, fit_pool
@@ -24,6 +26,8 @@ Recipe = dict[str, Any]
 _MOST_CELLS = 30_000_000
 _MOST_ROWS = 300_000
 _MOST_ROWS_FOR_GREEDY = 30_000
+# On fewer rows, letting a member count against the others mostly fits noise.
+_ROWS_FOR_NEGATIVE_WEIGHTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -119,20 +123,23 @@ def _fitter(
     if method == "rank":
         ranked = ranking(gathered(np.concatenate(sampled)))
         return lambda _: ranked
+    # A fold's constant is the mean of the other folds, so its negative gives the fold away.
+    varied = np.array([np.ptp(each, axis=0).any() for each in gathered(sampled[0])])
+    signed = varied & (method == "stack" or sum(map(len, sampled)) >= _ROWS_FOR_NEGATIVE_WEIGHTS)
     pools = not greedy and not target.is_numeric
     blocks = [Block.of(gathered(rows), truth[rows]) for rows in sampled] if pools else []
 
     def fit(folds: list[int]) -> Part:
         if not folds:
             return equal
-        if pools:
-            return fit_pool([blocks[fold] for fold in folds], method == "stack", deadline)
         rows = np.concatenate([sampled[fold] for fold in folds])
         if greedy:
             return fit_greedily(gathered(rows), _merit(target, metric, truth[rows]), deadline)
-        return fit_linear(
-            np.array(gathered(rows)), truth[rows], metric, method == "stack", deadline
-        )
+        if not pools:
+            return fit_linear(np.array(gathered(rows)), truth[rows], metric, signed, deadline)
+        chosen = [blocks[fold] for fold in folds]
+        pool = fit_pool(chosen, signed, deadline)
+        return pool if time.monotonic() > deadline else with_correction(pool, chosen, varied)
 
     return fit
 

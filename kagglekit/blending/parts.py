@@ -54,6 +54,9 @@ def combine(part: Part, members: dict[int, np.ndarray]) -> np.ndarray:
             logs = {at: log_of(member) for at, member in members.items() if part["powers"][at]}
             pooled = part["power"] * log_of(_weighted(part["weights"], members))
             pooled += np.array(part["bias"], np.float32)
+            if correction := part.get("correction"):
+                inputs = np.sqrt(np.hstack([members[at] for at in correction["members"]]))
+                pooled += inputs @ np.array(correction["coefficients"], np.float32).T
             blended = softmax(pooled + _weighted(part["powers"], logs), 1)
     if numeric:
         return blended
@@ -97,5 +100,8 @@ def _rank_scale(column: np.ndarray) -> list[list[float]]:
 
 def _ranks(member: np.ndarray, scales: list[list[list[float]]]) -> np.ndarray:
     columns = member.T[-len(scales) :]
-    ranks = [np.interp(column, *scale) for column, scale in zip(columns, scales, strict=True)]
+    ranks = [
+        np.interp(column, values, ranks)
+        for column, (values, ranks) in zip(columns, scales, strict=True)
+    ]
     return np.column_stack(ranks if len(ranks) > 1 else [1 - ranks[0], ranks[0]])

@@ -39,8 +39,8 @@ class Block:
         return cls(shares, log_of(shares), truth, hits)
 
 
-def fit_pool(blocks: Sequence[Block], signed: bool, deadline: float) -> Part:
-    """With `signed`, a member may count against the others, as in a stacked linear model."""
+def fit_pool(blocks: Sequence[Block], signed: np.ndarray, deadline: float) -> Part:
+    """The `signed` members may count against the others, as in a stacked linear model."""
     members, classes, _ = blocks[0].shares.shape
     mix = _fit_mixture(np.concatenate([block.hits for block in blocks], axis=1), deadline)
     mixed = [log_of(np.tensordot(mix.astype(np.float32), block.shares, 1)) for block in blocks]
@@ -50,7 +50,7 @@ def fit_pool(blocks: Sequence[Block], signed: bool, deadline: float) -> Part:
         lambda point: _pool_loss(point, blocks, mixed),
         start,
         np.repeat([POWER_RIDGE, BIAS_RIDGE], [1 + members, classes]),
-        np.repeat([0, FREE if signed else 0, FREE], [1, members, classes]),
+        FREE * np.concatenate([[False], signed, [True] * classes]),
         deadline,
     )
     powers = without_dust(point[: 1 + members])

@@ -17,9 +17,12 @@ _CORNER = 0.05
 
 
 def fit_linear(
-    members: np.ndarray, truth: np.ndarray, metric: Metric, signed: bool, deadline: float
+    members: np.ndarray, truth: np.ndarray, metric: Metric, signed: np.ndarray, deadline: float
 ) -> Part:
-    """`members` x rows are on the training scale, and `truth` is on its own."""
+    """`members` x rows are on the training scale, and `truth` on its own.
+
+    The `signed` members may count against the others.
+    """
     count = len(members)
     emphasis = metric.training_weight(truth)
     emphasis = np.ones(len(truth)) if emphasis is None else emphasis
@@ -51,7 +54,7 @@ def fit_linear(
         loss,
         summing / count,
         np.repeat([WEIGHT_RIDGE, SHIFT_RIDGE], [count, 1]),
-        np.repeat([FREE if signed else 0, FREE], [count, 1]),
+        FREE * np.append(signed, True),
         deadline,
     )
     weights = without_dust(point[:-1])

@@ -136,7 +136,7 @@ def r2(truth: np.ndarray, answers: np.ndarray, draws: Draws) -> np.ndarray:
 
 
 def mean_of_defined(scores: np.ndarray) -> np.ndarray:
-    """The mean along the last axis, of the scores that are numbers."""
-    defined = np.isfinite(scores)
+    """The mean along the last axis, of the scores that are not NaN."""
+    defined = ~np.isnan(scores)
     with np.errstate(invalid="ignore"):
         return np.where(defined, scores, 0).sum(axis=-1) / defined.sum(axis=-1)

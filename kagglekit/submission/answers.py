@@ -107,9 +107,9 @@ def score(layout: Layout, truth: Arrays, answers: Arrays, metric: str | None = N
 def mean_score(scores: Sequence[float], metric: Metric) -> float:
     """Targets without a score, such as one with no positive row under AUC, are left out."""
     mean = float(mean_of_defined(np.array(scores)))
-    if np.isnan(mean):
+    if not np.isfinite(mean):
         raise DataError(
             f"{metric.name} has no finite value on these rows, as happens when they all have the "
-            "same target. Score more rows, or choose another metric with --metric."
+            "same target or a prediction is enormous. Check both, or choose another --metric."
         )
     return mean

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from kagglekit.dataset.labels import class_numbers
 from kagglekit.dataset.layout import Target
 from kagglekit.errors import listed
 from kagglekit.files.numbers import is_missing_mark, to_numbers
@@ -49,7 +50,9 @@ class Cells:
             return parts[0]
         answers = np.stack(parts).T
         if not self.metric.ranks_only:
-            zeros = row_faults("zero-row", "with every probability 0", ~answers.any(axis=1))
+            zeros = row_faults(
+                "zero-row", "with every probability 0", np.logical_not(answers.any(axis=1))
+            )
             self._row_faults += zeros
             self.readable &= not zeros
         return answers
@@ -98,36 +101,10 @@ class Cells:
 
     def _rankings(self, column: pl.Series, target: Target) -> np.ndarray:
         most = self.metric.k
-        names = column.str.extract_all(_label_pattern(target))
+        names = column.str.extract_all(r"\S+")
         self._flag("empty", "with no value", column, names.list.len() == 0)
         self._flag(
             "too-many", f"with more than {most} labels", column, names.list.len() > most, False
         )
         places = [names.list.get(place, null_on_oob=True) for place in range(most)]
         return np.column_stack([self._classes(column, place, target) for place in places])
-
-
-def class_numbers(labels: pl.Series, classes: tuple[str, ...]) -> pl.Series:
-    """Null for a label that is no class. Where one class alone fits, TRUE is True and 1.0 is 1."""
-    exact = {label: number for number, label in enumerate(classes)}
-    fitting = defaultdict(list)
-    for label, number in exact.items():
-        fitting[_meaning(label)].append(number)
-    for label in labels.unique().drop_nulls():
-        if label not in exact and len(fits := fitting.get(_meaning(label), [])) == 1:
-            exact[label] = fits[0]
-    return labels.replace_strict(exact, default=None, return_dtype=pl.Int32)
-
-
-def _meaning(label: str) -> str | float:
-    text = label.strip().casefold()
-    try:
-        return float({"false": "0", "true": "1"}.get(text, text))
-    except ValueError:
-        return text
-
-
-def _label_pattern(target: Target) -> str:
-    """Spaces part the labels, except within a label that has some."""
-    spaced = sorted((label for label in target.classes if " " in label), key=len, reverse=True)
-    return "|".join([*(pl.escape_regex(label) + r"\b{end-half}" for label in spaced), r"\S+"])

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import polars as pl
 
+from kagglekit.dataset.labels import class_numbers
 from kagglekit.dataset.layout import Layout, Target
 from kagglekit.errors import DataError, SubmissionError, listed
 from kagglekit.files.headers import matched
 from kagglekit.files.numbers import to_numbers
 from kagglekit.files.tables import as_text, read_table
 from kagglekit.submission.answers import Arrays, score
-from kagglekit.submission.cells import class_numbers
 from kagglekit.submission.faults import counted, some_values
 from kagglekit.submission.validator import check_table, read_submission, rows_of
 
@@ -107,8 +107,7 @@ def _truth(table: pl.DataFrame, target: Target) -> np.ndarray:
         read = class_numbers(column, target.classes)
         if read.has_nulls() and target.form == "probability":
             # Answers in the sample's shape say 1 for the positive class, whatever its label.
-            flags = class_numbers(column, ("0", "1"))
-            read = read if flags.has_nulls() else flags
+            read = read if flags(column).has_nulls() else flags(column)
         bad, wanted = read.is_null(), f"among the classes {listed(target.classes, 8)}"
     if bad.any():
         raise DataError(
@@ -118,13 +117,16 @@ def _truth(table: pl.DataFrame, target: Target) -> np.ndarray:
     return read.to_numpy()
 
 
+def flags(column: pl.Series) -> pl.Series:
+    """0 or 1, or null for a cell that is neither."""
+    return class_numbers(column, ("0", "False", "1", "True")) // 2
+
+
 def _one_hot(table: pl.DataFrame, target: Target) -> np.ndarray:
-    flags = np.stack(
-        [class_numbers(table[name], ("0", "1")).fill_null(2).to_numpy() for name in target.columns]
-    )
-    if len(bad := np.flatnonzero(flags.sum(axis=0) != 1)):
+    ones = np.stack([flags(table[name]).fill_null(2).to_numpy() for name in target.columns])
+    if len(bad := np.flatnonzero(ones.sum(axis=0) != 1)):
         raise DataError(
             f"In the answers, {counted(len(bad), 'row')} should have a single 1 and otherwise 0s, "
             f"such as {listed(table.row(int(bad[0])))}. Is this a submission, and not the answers?"
         )
-    return flags.argmax(axis=0).astype(np.int32)
+    return ones.argmax(axis=0).astype(np.int32)

@@ -135,7 +135,7 @@ def _hard_faults(layout: Layout, answers: Arrays, metric: Metric) -> list[Fault]
     hard = [
         target.name
         for target, given in zip(layout.targets, answers, strict=True)
-        if _is_hard(target, given[:_FIRST_LOOK]) and _is_hard(target, given)
+        if all(_is_hard(target, rows, metric.ranks_only) for rows in (given[:_FIRST_LOOK], given))
     ]
     if not hard or metric.custom:
         return []
@@ -147,14 +147,13 @@ def _hard_faults(layout: Layout, answers: Arrays, metric: Metric) -> list[Fault]
     return [Fault("hard-predictions", message, wasteful=True)]
 
 
-def _is_hard(target: Target, answers: np.ndarray) -> bool:
+def _is_hard(target: Target, answers: np.ndarray, ranks: bool) -> bool:
     if target.form not in ("probabilities", "probability"):
         return False
-    # Clipping hard answers just inside 0 and 1 does not save them.
-    low, high = np.abs(answers) < 1e-9, np.abs(answers - 1) < 1e-9
-    return bool(len(answers)) and bool(
-        (low | high | np.isnan(answers)).all() and (low | high).any()
-    )
+    # Clipping hard answers just inside 0 and 1 does not save them, but an order among them may.
+    given = answers[~np.isnan(answers)]
+    extreme = np.minimum(np.abs(given), np.abs(given - 1)) < 1e-9
+    return bool(given.size and extreme.all()) and not (ranks and len(np.unique(given)) > 2)
 
 
 def _is_sample(layout: Layout, answers: Arrays, sample: pl.DataFrame, metric: Metric) -> bool:

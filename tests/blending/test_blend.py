@@ -179,3 +179,35 @@ def test_a_wrong_method_is_refused():
         applied("rank", layout_for("logloss", 2), [[[0.5, 0.5]]])
     with pytest.raises(DataError, match="Did you mean hill-climb"):
         applied("hillclimb", layout_for("rmse"), [[1.0]])
+
+
+def test_a_member_that_confuses_two_classes_is_corrected_on_the_other_folds():
+    layout, folds = layout_for("logloss", 4), plain_folds(6000)
+    truth, ((ideal,),) = simulate(layout, 6000, rarity=0)
+    members = [(ideal[:, [1, 0, 2, 3]],)]
+    blended = blend("hill-climb", layout, truth, members, folds, 5)
+    assert score(layout, truth, members[0]) > score(layout, truth, [ideal]) + 0.1
+    for predictions in (blended.oof, apply_recipe(blended.recipe, layout, members)):
+        assert score(layout, truth, predictions) < score(layout, truth, [ideal]) + 0.02
+    rows = folds.scored(4)
+    (after,) = blend("hill-climb", layout, with_other_labels(truth, rows), members, folds, 5).oof
+    assert np.array_equal(blended.oof[0][rows], after[rows])
+
+
+@pytest.mark.parametrize(("rows", "weights"), [(2000, [1, 0]), (30_000, [2 / 3, -1 / 3])])
+def test_a_weight_goes_below_zero_only_on_many_rows(rows, weights):
+    signal, shared, noise = np.random.default_rng(0).normal(size=(3, rows))
+    members = [(signal + 0.2 * shared,), (signal + 0.4 * shared,)]
+    truth = [signal + 0.5 * noise]
+    blended = blend("hill-climb", layout_for("rmse"), truth, members, plain_folds(rows), 5)
+    assert blended.weights == pytest.approx(weights, abs=0.02)
+
+
+@pytest.mark.parametrize(("metric", "classes"), [("logloss", 2), ("rmse", 0)])
+def test_the_priors_fold_constants_do_not_give_unlike_folds_away(metric, classes):
+    layout, folds = layout_for(metric, classes), plain_folds(100_000)
+    truth = (np.random.default_rng(0).random(100_000) < 0.1 + 0.2 * folds.fold) * 1
+    prior = np.array([truth[folds.training(fold)].mean() for fold in range(5)])[folds.fold]
+    member = np.column_stack([1 - prior, prior]).astype(np.float32) if classes else prior
+    oof = blend("stack", layout, [truth], [(member,)], folds, 5).oof
+    assert evaluate(layout, [truth], oof, folds, 5).score > (0.69 if classes else 0.49)

@@ -110,6 +110,14 @@ def test_a_users_metric_is_evaluated_like_ours(tmp_path):
     assert theirs.score == pytest.approx(ours.score)
     assert theirs.resampled == pytest.approx(ours.resampled)
 
+    truth, (member,) = simulate(own, 40_000)
+    theirs, ours = (
+        evaluate(layout, truth, member, plain_folds(40_000, 2), 2)
+        for layout in (own, layout_for("mae"))
+    )
+    assert theirs.fold_scores == pytest.approx(ours.fold_scores)
+    assert theirs.resampled.std(axis=1) == pytest.approx(ours.resampled.std(axis=1), rel=0.25)
+
 
 @pytest.mark.parametrize(("labels", "seen"), [(("3", "8"), "8"), (("no", "yes"), "'yes'")])
 def test_a_users_metric_sees_labels_and_not_class_numbers(tmp_path, labels, seen):

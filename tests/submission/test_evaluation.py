@@ -160,3 +160,9 @@ def test_another_metric_scores_the_same_answers():
         score(layout_for("rmse"), shares, shares, "auc")
     with pytest.raises(DataError, match="f1-macro"):
         score(layout_for("accuracy", 3), truth, truth, "f1")
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_target_with_an_infinite_error_is_not_left_out_of_the_mean():
+    with pytest.raises(DataError, match="enormous"):
+        score(layout_for("rmse", targets=2), [np.ones(2)] * 2, [np.ones(2), np.full(2, 1e200)])

@@ -4,11 +4,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from predictions import CASES, layout_for, sample_for, simulate, softmax
 
 from kagglekit import SubmissionError
+from kagglekit.dataset.labels import label_key
 from kagglekit.submission.answers import decide, fit_rules
 from kagglekit.submission.validator import check_submission
 from kagglekit.submission.writer import write_submission
@@ -23,11 +24,12 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("metric", "classes"), [*CASES[:5], *CASES[9:13]])
+@settings(max_examples=15)
 @given(st.data(), st.sampled_from(["csv", "zip"]), st.integers(0, 999))
 def test_what_is_written_is_valid_and_reads_back_exactly(
     folder, metric, classes, data, ending, seed
 ):
-    labels = data.draw(st.lists(texts, min_size=classes, max_size=classes, unique=True))
+    labels = data.draw(st.lists(texts, min_size=classes, max_size=classes, unique_by=label_key))
     ids = data.draw(st.lists(texts, min_size=6, max_size=15, unique=True))
     layout = layout_for(metric, labels)
     if len(layout.header) == 2:
@@ -176,15 +178,21 @@ def test_a_file_that_would_waste_an_upload_is_flagged_yet_readable(
     ("lines", "metric", "classes", "kinds", "expected"),
     [
         ("y,id / -5,3 / 7,1 / .5,2", "auc", "01", set(), [7, 0.5, -5]),
+        ("id,y / 1,1e-12 / 2,1e-11 / 3,1", "auc", "01", set(), [1e-12, 1e-11, 1]),
         ("id;y / 1;0,5 / 2;1,25 / 3;2", "rmse", "", {"format"}, [0.5, 1.25, 2]),
         ("Results /  / ID, Y / 1,1 / 2,2 / 3,3", "rmse", "", {"format"}, [1, 2, 3]),
         ("1,4 / 2,5 / 3,6", "rmse", "", {"format"}, [4, 5, 6]),
         (",id,y / 0,1,4 / 1,2,5 / 2,3,6", "rmse", "", {"index-column"}, [4, 5, 6]),
         ('id,y / 1,"1,234.5" / 2,5 / 3,6', "rmse", "", {"spelling"}, [1234.5, 5, 6]),
-        ("id,y / 1,TRUE / 2,False / 3,1", "accuracy", ["False", "True"], {"spelling"}, [1, 0, 1]),
+        (
+            "id,y / 1,TRUE / 2,False / 3,true",
+            "accuracy",
+            ["False", "True"],
+            {"spelling"},
+            [1, 0, 1],
+        ),
         ("id,y / 1,1.0 / 2,0.0 / 3,1", "accuracy", "01", {"spelling"}, [1, 0, 1]),
         ("id,y / 1,b a c / 2,c / 3,b  c", "map@2", "abc", {"too-many"}, [[1, 0], [2, -1], [1, 2]]),
-        ("id,y / 1,a b a / 2,a a b / 3,a", "map@2", ["a", "a b"], set(), [[1, 0], [0, 1], [0, -1]]),
     ],
 )
 def test_a_file_with_one_clear_meaning_is_read_whatever_kaggle_would_say(

@@ -4,6 +4,7 @@ from predictions import layout_for, sample_for
 
 from kagglekit import DataError, SubmissionError
 from kagglekit.submission.grading import grade, read_answers
+from kagglekit.submission.standalone import layout_from_files
 
 LAYOUT = layout_for("logloss", ["dog", "cat", "eel"])
 SAMPLE = sample_for(LAYOUT, ["07", "7", "x"])
@@ -27,7 +28,7 @@ def file(tmp_path):
         "id,y / 7,cat / x,eel / 07,dog",
         "7,cat / x,eel / 07,dog",
         "Y;age;ID / cat;1;7 / eel;2;x / dog;3;07",
-        "id,cat,dog,eel / 7,1,0,0 / x,0.0,0.0,1.0 / 07,0,1,0",
+        "id,cat,dog,eel / 7,1,0,0 / x,0.0,0.0,1.0 / 07,False,True,False",
     ],
 )
 def test_answers_meet_the_file_by_name_and_id(file, answers, sample):
@@ -88,3 +89,31 @@ def test_a_file_that_lacks_a_row_gets_no_score(file, sample):
     answers = read_answers(file("id,y / 7,cat / x,eel / 07,dog"), LAYOUT)
     with pytest.raises(SubmissionError, match="lacks 1 id of the sample: '7'"):
         grade(file(SUBMISSION.rpartition(" / ")[0]), LAYOUT, sample, *answers)
+
+
+def graded_alone(submission, answers, metric):
+    layout = layout_from_files(submission, answers, metric)
+    return grade(submission, layout, None, *read_answers(answers, layout))[metric]
+
+
+@pytest.mark.parametrize(
+    ("submission", "answers", "metric", "expected"),
+    [
+        (SUBMISSION, "ID,kind,Usage / 7,cat,Public / x,eel,Private", "logloss", -np.log(0.3) / 2),
+        (SUBMISSION, "id,cat,dog,eel / 7,1,0,0 / x,0,0,1", "logloss", -np.log(0.3) / 2),
+        ("id,a,b / 1,.5,.5 / 2,.5,.5", "id,a,b / 1,1,1 / 2,0,0", "logloss", np.log(2)),
+        ("id,p / 1,.2 / 2,.6 / 3,.4", "id,y / 3,no / 2,yes / 1,yes", "auc", 0.5),
+        ("id,y / 1,a b / 2,a b", "id,y / 1,a / 2,b", "map@2", 0.75),
+        (",id,y / 0,1,5 / 1,2,7", "id,y / 2,4 / 1,4", "mae", 2),
+    ],
+)
+def test_two_files_are_enough_to_score(file, submission, answers, metric, expected):
+    assert graded_alone(file(submission), file(answers), metric) == pytest.approx(expected)
+
+
+def test_two_files_that_do_not_fit_are_refused(file):
+    answers = file("id,a,b,c / 1,1,0,0 / 2,0,0,1")
+    with pytest.raises(SubmissionError, match="lacks 1 column: c"):
+        graded_alone(file("id,a,b / 1,.5,.5 / 2,.5,.5"), answers, "logloss")
+    with pytest.raises(DataError, match="id column of one name"):
+        graded_alone(file("key,p / 1,.5 / 2,.5"), answers, "logloss")
