@@ -12,7 +12,7 @@ from kagglekit.contracts.table import Role
 # Among more values than this, one that occurs only once shares the code of the unknown.
 _FEW_VALUES = 32
 _FLOAT32_WHOLE_NUMBERS = 2**24
-_CELLS_AT_A_TIME = 250_000
+_CELLS_AT_A_TIME = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -87,13 +87,11 @@ def number_matrix(columns: Sequence[Column], rows: int) -> np.ndarray:
     if not columns:
         return matrix
     frame = pl.DataFrame({str(place): _near_zero(each) for place, each in enumerate(columns)})
-    # Turning columns into rows a slice at a time stays in the cache and copies little.
+    # Turning columns into rows a slice at a time needs no second copy of the whole.
     step = max(2_000, _CELLS_AT_A_TIME // len(columns))
     for start in range(0, rows, step):
         piece = matrix[start : start + step]
-        with np.errstate(over="ignore"):
-            for place, values in enumerate(frame.slice(start, step)):
-                piece[:, place] = values.to_numpy()
+        piece[:] = frame.slice(start, step).cast(pl.Float32).to_numpy(order="c")
         piece[np.isinf(piece)] = np.nan
     return matrix
 

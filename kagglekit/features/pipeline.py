@@ -25,9 +25,11 @@ from kagglekit.features.target_encoding import Key, Labels, encode
 if TYPE_CHECKING:
     from kagglekit.features.text import Terms
 
-_RARE_PAIR_ROWS = 50
+_WIDE_CATEGORY = 256
+_RARE_CATEGORY_ROWS = 50
 _MOST_ENCODED_COLUMNS = 90
 _MOST_FOUND_COLUMNS = 20
+_MOST_CLASSES_SEARCHED = 6
 
 
 @dataclass(frozen=True)
@@ -77,18 +79,22 @@ class Features:
         if not self._adapter.automatic_features:
             return
         described = list(zip(keys, table.category_roles, table.cardinalities, strict=True))
+        widest = max((count for _, role, count in described if role != "pair"), default=0)
+        # Trees do better by themselves where categories are few and each has many rows.
         many_valued = (
             key
-            for key, role, cardinality in described
-            if cardinality > MANY_VALUES and key.name not in asked
-            # Trees find for themselves the pairs that have many rows each.
-            if role != "pair" or key.typical_size(labels.rows) <= _RARE_PAIR_ROWS
+            for key, role, count in described
+            if count > MANY_VALUES and key.name not in asked
+            if role != "pair" or widest > _WIDE_CATEGORY
+            if (role != "pair" and count > _WIDE_CATEGORY)
+            or key.typical_size(labels.rows) <= _RARE_CATEGORY_ROWS
         )
         yield from islice(many_valued, _MOST_ENCODED_COLUMNS // labels.width)
         numbers = zip(self.number_names, table.numbers.T, table.number_roles, strict=True)
         sources = [Source(key.name, key.codes) for key, role, _ in described if role != "pair"]
         sources += [Source(name, values) for name, values, role in numbers if role == "plain"]
-        if sources:
+        # With many classes, each find costs boosters more time than it gains them.
+        if sources and labels.classes <= _MOST_CLASSES_SEARCHED:
             yield from islice(discover(sources, labels), _MOST_FOUND_COLUMNS // labels.width)
 
 

@@ -114,7 +114,7 @@ def test_text_gives_unit_tfidf_and_scores_that_find_the_telling_word():
 @pytest.mark.parametrize("task", [BINARY, Task("logloss", 4), Task("squared")], ids=str)
 @pytest.mark.parametrize("changed", [0, 3])
 def test_no_training_row_sees_the_labels_of_its_own_part(task, changed):
-    rows = mixed_rows(1_000).select("shop", "note")
+    rows = mixed_rows(1_000).select("seat", "note")
     features, training = build_features(rows, Adapter(), {}), np.arange(800)
     random, part = np.random.default_rng(1), training % 10
     target = random.integers(0, task.classes or 9, 800)
@@ -145,7 +145,7 @@ def test_new_rows_change_nothing_about_the_old(task):
     assert (old.table.sparse != kept.sparse).nnz == 0
     (before, names), (after, later_names) = old.fit_to_target(*fit), both.fit_to_target(*fit)
     assert names == later_names
-    assert any(name.startswith("price: target mean") for name in names)
+    assert any(name.startswith("price: target mean") for name in names) == (task.classes < 30)
     np.testing.assert_array_equal(before, after[:1_500])
     counts = column((both.table.numbers, both.number_names), "shop: count")
     assert counts[-1] == (pl.concat([rows, new])["shop"] == new["shop"][-1]).sum()
