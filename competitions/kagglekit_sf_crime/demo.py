@@ -27,12 +27,12 @@ LOST_SHARE = 1e-4  # Rows that the geocoder put at the North Pole.
 
 
 def generate(rows: int) -> Tables:
-    """`rows` training rows, and about as many test rows from the weeks between."""
+    """`rows` training rows, and half as many test rows from the weeks between."""
     rng = np.random.default_rng(0)
     addresses = _addresses(rng, count=int(np.clip(rows // 30, 20, 2 * SIDE**2)))
     cumulative = _class_shares(rng).cumsum(axis=-1)
     train = _records(rng, rows, addresses, cumulative, first_week=0)
-    test = _records(rng, rows, addresses, cumulative, first_week=1)
+    test = _records(rng, rows // 2, addresses, cumulative, first_week=1)
     test = test.drop("Category", "Descript", "Resolution").with_row_index("Id")
     flags = {name: pl.lit(name == "WARRANTS", pl.Int8) for name in sorted(CLASSES)}
     return Tables(train, test, test.select("Id", **flags))

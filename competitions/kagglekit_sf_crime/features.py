@@ -1,22 +1,163 @@
 """Features from time, address, and the incidents near by. None of them sees a label."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import polars as pl
+
+from kagglekit_sf_crime.groups import Groups, Timeline, closest
+from kagglekit_sf_crime.incidents import DAY, Incidents
+
+Named = Iterator[tuple[str, np.ndarray]]
+
+DATE = pl.col("date").dt
+LOCATION, STREET, IS_BLOCK = pl.col("location"), pl.col("street"), pl.col("is_block")
+
+
+def cell(metres: int) -> pl.Expr:
+    return (pl.col("east") // metres * 1000 + pl.col("north") // metres).alias("cell")
+
+
+POINT = pl.format("{} {}", "east", "north")
+SEGMENT = pl.concat_str(STREET, cell(600), IS_BLOCK, separator=" ")
 
 
 def describe(rows: pl.DataFrame) -> pl.DataFrame:
-    when = pl.col("Dates").dt
-    in_city = pl.col("Y").is_between(37.6, 37.9)
-    streets = pl.col("Address").str.replace(r"^\d+ Block of ", "").str.split_exact(" / ", 1)
-    return rows.select(
-        pl.when(in_city).then(pl.col("X", "Y")).cast(pl.Float32),
-        days=when.epoch("d"),
-        time=when.hour().cast(pl.Int16) * 60 + when.minute(),
-        charges=pl.len().over("Dates", "Address").log(),
-        same_minute=pl.len().over("Dates").log(),
-        is_block=pl.col("Address").str.contains("Block").cast(pl.Int8),
-        minute=when.minute().cast(pl.String),
-        hour=when.hour().cast(pl.String),
-        district=pl.col("PdDistrict"),
-        address=pl.col("Address"),
-        street=streets.struct[0],
-    )
+    incidents = Incidents(rows)
+    columns = []
+    for kind in (_when, _where, _habits, _neighbours):
+        for name, values in kind(incidents):
+            small = values.astype(np.int8 if values.dtype == bool else np.float32, copy=False)
+            columns.append(pl.Series(name, small[incidents.of_row]))
+    for name, labels, index in _categories(incidents):
+        text = labels.cast(pl.String)
+        coded = text.cast(pl.Enum(text.unique().sort()))
+        columns.append(coded.gather(index[incidents.of_row]).alias(name))
+    return pl.DataFrame(columns)
+
+
+def _when(incidents: Incidents) -> Named:
+    time = incidents.time
+    yield "day", incidents.day
+    yield "time", time
+    for waves in (1, 2):
+        yield f"time_sin{waves}", np.sin(_angle(time) * waves)
+        yield f"time_cos{waves}", np.cos(_angle(time) * waves)
+    # A victim guesses the time; an officer who was there notes the minute.
+    for step in (5, 15, 30, 60):
+        yield f"round_to_{step}", time % step == 0
+    # What gets written when nobody knows the time, or even the day.
+    yield "noon_or_midnight", time % 720 <= 1
+    yield "one_past_midnight", time == 1
+    yield "first_of_month", incidents.calendar(DATE.day() == 1)
+    yield "weekend", incidents.calendar(DATE.weekday() > 5)
+    yield "charges", np.log(incidents.charges)
+    yield "one_charge", incidents.charges == 1
+    yield "two_charges", incidents.charges == 2
+
+
+def _where(incidents: Incidents) -> Named:
+    east, north = pl.col("east"), pl.col("north")
+    yield "east", incidents.place(east)
+    yield "north", incidents.place(north)
+    yield "north_east", incidents.place(north + east)
+    yield "north_west", incidents.place(north - east)
+    yield "is_block", incidents.place(IS_BLOCK)
+    yield "block_number", incidents.place(pl.col("block_number").fill_null(0).log1p())
+    location = Groups(incidents.key(LOCATION))
+    yield "location_incidents", location.log_size
+    # Which street is written first, and which side of it a point is on, depend on the crime.
+    yield "site_share", Groups(incidents.site).log_size - location.log_size
+    yield "street_incidents", Groups(incidents.key(STREET)).log_size
+    yield "cross_street_incidents", Groups(incidents.key(pl.col("cross_street"))).log_size
+    yield "cell_incidents", Groups(incidents.key(cell(150))).log_size
+
+
+def _habits(incidents: Incidents) -> Named:
+    """What a place's other incidents look like, which tells a shop from a home or a bar."""
+    time, charges = incidents.time, incidents.charges
+    traits = {
+        "half_hour": time % 30 == 0,
+        "exact_minute": time % 5 != 0,
+        "two_charges": charges == 2,
+        "more_charges": charges > 2,
+        "time_sin": np.sin(_angle(time)),
+        "time_cos": np.cos(_angle(time)),
+        "night": (incidents.hour >= 22) | (incidents.hour < 5),
+        "noon_or_midnight": time % 720 <= 1,
+        "weekend": incidents.calendar(DATE.weekday() > 5),
+        "day": incidents.day.astype(np.float32),
+    }
+    point, year = incidents.key(POINT), incidents.day // 365
+    places = {
+        "point": (Groups(point), list(traits)),
+        "cell": (Groups(incidents.key(cell(150))), list(traits)),
+        "segment": (Groups(incidents.key(SEGMENT)), ["exact_minute", "more_charges"]),
+        "point_year": (Groups(point, year), ["half_hour", "two_charges", "time_cos"]),
+        "point_alike": (Groups(point, charges > 1), ["half_hour", "exact_minute", "time_cos"]),
+    }
+    for place, (groups, names) in places.items():
+        for name in names:
+            yield f"{place}_{name}", groups.usual(traits[name])
+    everything = places["point"][0].log_size
+    yield "year_share", places["point_year"][0].log_size - everything
+    yield "hour_share", Groups(point, incidents.hour).log_size - everything
+    yield "charges_share", Groups(point, np.minimum(charges, 5)).log_size - everything
+
+
+def _neighbours(incidents: Incidents) -> Named:
+    minute, charges = incidents.minute, incidents.charges
+    yield "same_minute", Groups(minute).log_size
+    yield "same_day", Groups(incidents.day).log_size
+    yield "same_day_in_district", Groups(incidents.day, incidents.district).log_size
+    location = incidents.key(LOCATION)
+    here = Timeline(Groups(location), minute)
+    yield "gap_at_location", here.nearest()
+    yield "hours_at_location", here.within(120)
+    yield "weeks_at_location", here.within(42 * DAY)
+    # Stings, sweeps and sprees leave runs of incidents that look alike.
+    size = np.minimum(charges, 4)
+    yield "gap_to_alike", Timeline(Groups(location, size), minute).nearest()
+    street = Timeline(Groups(incidents.key(STREET), incidents.district), minute)
+    yield "gap_in_street", street.nearest()
+    yield "hours_in_street", street.within(180)
+    looks = size, incidents.place(IS_BLOCK), incidents.time % 30 == 0
+    yield "hours_of_alike", Timeline(Groups(incidents.district, *looks), minute).within(120)
+    yield "day_in_cell", Timeline(Groups(incidents.key(cell(300))), minute).within(DAY)
+    east, north = (incidents.place(name).astype(np.float32) for name in ("east", "north"))
+    for minutes in (0, 60):
+        yield f"closest_within_{minutes}", closest(minute, east, north, minutes)
+
+
+def _categories(incidents: Incidents) -> Iterator[tuple[str, pl.Series, np.ndarray]]:
+    """Each category's name, its labels, and every incident's place among them."""
+    by_site = {
+        "point": POINT,
+        "address": pl.col("address"),
+        "street": STREET,
+        "cross_street": pl.col("cross_street"),
+        "segment": SEGMENT,
+        "cell": cell(300),
+        "area": cell(1200),
+    }
+    for name, expression in by_site.items():
+        yield name, incidents.sites.select(expression).to_series(), incidents.site
+    yield "district", incidents.districts, incidents.district
+    yield "month", incidents.dates.dt.strftime("%Y-%m"), incidents.day
+    # How the police file charges has changed over the years.
+    kind = np.minimum(incidents.charges, 4) * 2 + incidents.place(IS_BLOCK)
+    year = incidents.calendar(DATE.year() % 100).astype(int)
+    numbered = {
+        "hour": incidents.hour,
+        "minute": incidents.time % 60,
+        "weekday": incidents.calendar(DATE.weekday()),
+        "kind": np.minimum(incidents.charges, 8) * 2 + incidents.place(IS_BLOCK),
+        "year_kind": year * 10 + kind,
+        "year_district": (year * 2 + (incidents.charges > 1)) * 16 + incidents.district,
+    }
+    for name, numbers in numbered.items():
+        yield name, pl.Series(np.arange(numbers.max() + 1)), numbers
+
+
+def _angle(time: np.ndarray) -> np.ndarray:
+    return time.astype(np.float32) * (2 * np.pi / DAY)
