@@ -55,6 +55,7 @@ def build_dataset(
     )
     sample = sample.with_columns(as_text(sample[ids.in_sample]))
     asked = [name for name in sample.columns if name != ids.in_sample]
+    _check_one_id(test, sample, asked)
     tables = replace(tables, test=test, sample=sample)
     tables = with_labels(tables, ids.in_test, settings.target or asked)
 
@@ -128,6 +129,15 @@ def _check_shapes(tables: Tables) -> None:
         )
     rows = tables.train.height + tables.test.height
     _check_cells(rows, max(tables.train.width, tables.sample.width), "columns")
+
+
+def _check_one_id(test: pl.DataFrame, sample: pl.DataFrame, asked: list[str]) -> None:
+    for name, own in matched(asked, test.columns).items():
+        if test[own].n_unique() > 1 and as_text(sample[name]).equals(as_text(test[own])):
+            raise DataError(
+                f"The sample copies the test column {own}, but should hold only one id and the "
+                f"predictions. Remove {name} from the sample, or the answers from the test file."
+            )
 
 
 def _check_cells(rows: int, width: int, what: str) -> None:

@@ -1,6 +1,6 @@
 """A column's type, inferred once from all its cells in train and test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -34,18 +34,18 @@ def stacked(train: pl.Series, test: pl.Series) -> pl.Series:
 def infer(cells: pl.Series, seam: int = 0) -> Column:
     """`seam` is the row where a second file begins, which may spell numbers in its own way."""
     if cells.dtype.is_numeric():
-        return read_as(cells, "number")
+        return _or_dates(read_as(cells, "number"))
     if cells.dtype in (pl.Datetime, pl.Date):
         return read_as(cells, "date")
     text = as_text(cells)
     # A glance can only rule a type out; whatever it leaves is judged on every cell.
-    glance = text.drop_nulls().gather_every(max(text.count() // _GLANCE, 1))
+    glance = _glance(text)
     glance = glance.filter(~is_missing_mark(glance))
-    if glance.is_empty() or _mostly(glance.str.contains(_NUMBER_LIKE), 0.5):
+    if glance.is_empty() or _mostly(glance.str.contains(_NUMBER_LIKE)):
         column = read_as(text, "number", seam)
         if _holds_numbers(text, column):
-            return column
-    if not glance.is_empty() and _mostly(looks_like_dates(glance), 0.5):
+            return _or_dates(column)
+    if not glance.is_empty() and _mostly(looks_like_dates(glance)):
         column = read_as(text, "date")
         if column.unreadable is None or len(column.unreadable) <= 0.05 * column.values.count():
             return column
@@ -80,12 +80,12 @@ def read_strictly(cells: pl.Series, kind: ColumnType, seam: int = 0) -> Column:
 def check_alike(train: pl.Series, test: pl.Series) -> None:
     """Stop where a column is text only because one file spells its numbers or dates otherwise."""
     sides = {"train": train, "test": test}
-    glances = {role: infer(cells.drop_nulls().head(_GLANCE)) for role, cells in sides.items()}
+    glances = {role: infer(_glance(cells)) for role, cells in sides.items()}
     for role, other in (("train", "test"), ("test", "train")):
         typed = glances[role]
         if typed.kind == "category" or typed.values.n_unique() <= 10:
             continue
-        rest = read_as(sides[other].drop_nulls().head(_GLANCE), typed.kind)
+        rest = read_as(_glance(sides[other]), typed.kind)
         if rest.unreadable is not None and len(rest.unreadable) > rest.values.count():
             raise DataError(
                 f"Column {train.name} holds {typed.kind.split('-')[0]}s in {role}, but "
@@ -98,8 +98,25 @@ def examples(cells: pl.Series) -> str:
     return listed(map(repr, cells.head(10_000).unique(maintain_order=True).head(3)))
 
 
-def _mostly(flags: pl.Series, share: float) -> bool:
-    return flags.sum() >= share * len(flags)
+def _glance(cells: pl.Series) -> pl.Series:
+    return cells.drop_nulls().gather_every(max(cells.count() // _GLANCE, 1))
+
+
+def _mostly(flags: pl.Series) -> bool:
+    return 2 * flags.sum() >= len(flags)
+
+
+def _or_dates(column: Column) -> Column:
+    """Integers that all spell a day, as 20240131 does, are dates."""
+    values = column.values
+    if values.dtype != pl.Int64 or not values.count() or not values.is_between(19e6, 21e6).all():
+        return column
+    dates = read_as(values, "date")
+    return (
+        column
+        if dates.unreadable is not None
+        else replace(column, values=dates.values, kind="date")
+    )
 
 
 def _holds_numbers(text: pl.Series, column: Column) -> bool:

@@ -32,6 +32,8 @@ def practice_tables(labelled: pl.DataFrame, adapter: Adapter, settings: Settings
         )
     targets = [column_named(name, labelled.columns, "to be the target") for name in stated]
     table, id_name = _with_id(labelled, settings.id or adapter.id)
+    if clash := {id_name, USAGE} & set(targets):
+        raise DataError(f"The target can't be the id, or be named {USAGE}. Rename {listed(clash)}.")
     table = table.filter(*(as_text(table[name]).str.strip_chars() != "" for name in targets))
 
     share = settings.test_size or adapter.test_size or DEFAULT_TEST_SIZE
@@ -89,7 +91,7 @@ def _guesses(cells: pl.Series, alone: bool, adapter: Adapter, settings: Settings
         return {name: "0"}
     classes = classes_of(cells, metric)
     if form == "probabilities":
-        prefix = f"{name}_" if labels.are_numbers(classes) else ""
+        prefix = f"{name}_" if labels.are_numbers(classes) or "id" in map(loose, classes) else ""
         return {prefix + label.strip(): f"{1 / len(classes):.6g}" for label in classes}
     if form != "probability":
         return {name: " ".join(map(labels.label_key, classes[: max(metric.k, 1)]))}

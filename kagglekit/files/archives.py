@@ -6,7 +6,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -22,8 +22,6 @@ MAX_TABLE_BYTES = 8 * 10**9
 MAX_NESTING = 4
 _BLOCK = 2**24
 
-Opener = Callable[[], AbstractContextManager[IO[bytes]]]
-
 
 @dataclass(frozen=True)
 class Stored:
@@ -32,8 +30,10 @@ class Stored:
     name: str
     """Its path below the folder or archive that holds it, with forward slashes."""
     size: int
-    open: Opener
+    open: Callable[[], IO[bytes]]
     nesting: int = 0
+    path: Path | None = None
+    """Where it lies, unless it is inside an archive."""
 
     @property
     def suffix(self) -> str:
@@ -48,7 +48,7 @@ class Stored:
 def on_disk(path: Path, name: str | None = None) -> Stored:
     if not path.is_file():
         raise DataError(f"{path} is not a file. Check the path.")
-    return Stored(name or path.name, path.stat().st_size, lambda: path.open("rb"))
+    return Stored(name or path.name, path.stat().st_size, lambda: path.open("rb"), path=path)
 
 
 def is_hidden(name: str) -> bool:
@@ -58,23 +58,19 @@ def is_hidden(name: str) -> bool:
 
 
 def members(archive: Stored) -> list[Stored]:
-    """The files in a zip."""
+    """The files in a zip, which stays open for as long as any of them is in use."""
     if archive.nesting >= MAX_NESTING:
         raise DataError(
             f"{archive.name} is nested in more than {MAX_NESTING} zips. Unpack it yourself."
         )
     # Seeking back in a compressed member starts it afresh, so an inner zip is held in memory.
-    held = archive.read() if archive.nesting else None
-
-    def reopen() -> AbstractContextManager[IO[bytes]]:
-        return archive.open() if held is None else io.BytesIO(held)
-
-    with _readable(archive.name), reopen() as stream, zipfile.ZipFile(stream) as opened:
-        entries = [entry for entry in opened.infolist() if not entry.is_dir()]
+    with _readable(archive.name):
+        opened = zipfile.ZipFile(archive.path or io.BytesIO(archive.read()))
+    entries = [entry for entry in opened.infolist() if not entry.is_dir()]
     _check_size(archive.name, sum(entry.file_size for entry in entries), MAX_BYTES)
     nesting = archive.nesting + 1
     return [
-        Stored(entry.filename, entry.file_size, partial(_open_member, reopen, entry), nesting)
+        Stored(entry.filename, entry.file_size, partial(opened.open, entry), nesting)
         for entry in entries
         if not is_hidden(entry.filename)
     ]
@@ -122,12 +118,6 @@ def _flattened(archive: Stored, below: PurePosixPath) -> dict[PurePosixPath, Sto
         _check_size(archive.name, size, MAX_BYTES)
         files |= found
     return files
-
-
-@contextmanager
-def _open_member(reopen: Opener, entry: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-    with reopen() as stream, zipfile.ZipFile(stream) as opened, opened.open(entry) as member:
-        yield member
 
 
 @contextmanager

@@ -13,16 +13,17 @@ DateKind = Literal["date", "date-day-first", "date-month-first"]
 _LOOKS_LIKE_DATE = (
     r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
     r"|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
+    r"|(19|20)\d\d(-\d\d|\d{4})"
     r"|\d\d?[- ]?[A-Za-z]{3,9}[- ,]*\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})([ T,:].*)?$"
 )
 _NAMED = ["%d %B %Y", "%d-%b-%Y", "%B %d, %Y", "%B %d %Y", "%d%b%Y", "%d-%b-%y", "%d%b%y"]
 _DAYS: dict[DateKind, list[str]] = {
-    "date": [*(f"%Y{mark}%m{mark}%d" for mark in "-/."), *_NAMED],
+    "date": [*(f"%Y{mark}%m{mark}%d" for mark in "-/."), "%Y%m%d", "%Y-%m", *_NAMED],
     "date-day-first": [f"%d{mark}%m{mark}{year}" for year in ("%y", "%Y") for mark in "/.-"],
     "date-month-first": [f"%m{mark}%d{mark}{year}" for year in ("%y", "%Y") for mark in "/.-"],
 }
 _CLOCKS = ["%H:%M:%S", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
-_TIMES = ["", *(gap + clock for gap in (" ", "T", ", ", ":") for clock in _CLOCKS)]
+_TIMES = ["", "T%H%M%S", *(gap + clock for gap in (" ", "T", ", ", ":") for clock in _CLOCKS)]
 _ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 
 
@@ -71,7 +72,7 @@ def _parsed(text: pl.Series, days: list[str]) -> pl.Series:
 def _spelling(cells: pl.Series, days: list[str]) -> str | None:
     cells = cells.filter(looks_like_dates(cells))
     timed = set(cells.str.contains(":", literal=True))
-    spellings = (day + time for day, time in product(days, _TIMES) if bool(time) in timed)
+    spellings = (day + time for day, time in product(days, _TIMES) if (":" in time) in timed)
     return next((each for each in spellings if _strptime(cells, each).count()), None)
 
 

@@ -21,6 +21,7 @@ USAGE = "Usage"
 _PACKED = (".zip", ".gz")
 _FILLERS = {"data", "dataset", "set", "table", "full", "features", "values", "x"}
 _MAX_DEPTH = 3
+_MAX_BUNDLES = 20
 
 
 def find_tables(path: Path) -> Tables | pl.DataFrame:
@@ -76,9 +77,9 @@ def _walk(folder: Path) -> list[Stored]:
 
 def _opened(files: list[Stored]) -> list[Stored]:
     """Zips give way to their members, the smallest first, until the three tables are in sight."""
-    while not _is_complete(files):
+    for _ in range(_MAX_BUNDLES):
         bundles = [file for file in files if file.suffix == ".zip" and not _is_table(file)]
-        if not bundles:
+        if not bundles or _is_complete(files):
             break
         bundle = min(bundles, key=lambda file: (not _with_role([file], "train|test"), file.size))
         folder = PurePosixPath(bundle.name).parent

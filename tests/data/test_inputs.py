@@ -48,6 +48,7 @@ def test_ways_in_which_a_sample_names_its_rows(test, sample, id_column):
         ("id,x / 7,1 / 7,2", "id,y / 7,0 / 8,0", "test file repeats"),
         ("id,x / 7,1 / 8,2", "id,y / 7,0 / 7,0", "sample repeats"),
         ("id,x / 7,1 / 8,2", "key,y / a,0 / b,0", "No column of the test file"),
+        ("id,x / 7,1 / 8,2", "id,x,y / 7,1,0 / 8,2,0", "copies the test column x"),
         ("a,x / 7,8 / 8,7", "key,y / 7,0 / 8,0", "a, x. Say which with --id"),
     ],
 )
@@ -87,6 +88,10 @@ def test_only_an_id_with_structure_is_a_feature(spell, is_feature):
         (["gr\u00fcn"], ["gru\u0308n"], ["gr\u00fcn"]),
         (["10-26-26", "14-35-14", "17-17-17"], ["20-20"], ["20-20"]),
         (["1.2.10", "2.1.11"], ["1.3.12"], ["1.3.12"]),
+        (["20240131"], ["20240201"], [dt.datetime(2024, 2, 1)]),
+        (["20240132"], ["20240201"], [20240201]),
+        (["20240131T080000"], ["20240201T000000"], [dt.datetime(2024, 2, 1)]),
+        (["2024-01"], ["2024-02"], [dt.datetime(2024, 2, 1)]),
         (["31/01/2024"], ["01/02/2024"], [dt.datetime(2024, 2, 1)]),
     ],
 )

@@ -63,12 +63,13 @@ def test_a_column_called_id_serves_if_it_can(own, name):
     [
         (Settings(), "--target one of: x, y"),
         (Settings(target=("y",), id="x"), "can't be the id"),
+        (Settings(target=("Usage",)), "Rename Usage"),
         (Settings(target=("y",), test_size=0.99), "leaves 0 training"),
     ],
 )
 def test_a_practice_competition_that_cannot_be_cut(settings, cause):
     with pytest.raises(DataError, match=cause):
-        practice_tables(labelled([0, 1]), Adapter(), settings)
+        practice_tables(labelled([0, 1]).with_columns(Usage=1), Adapter(), settings)
 
 
 def test_iris_needs_no_file():
