@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import RenderableType
-from rich.table import Column, Table
+from rich.text import Text
 
 from kagglekit.api.outputs import free_path, writing
 from kagglekit.api.project import Project
-from kagglekit.api.views import DEMO, Shown, fact
+from kagglekit.api.views import DEMO, Shown
 from kagglekit.errors import DataError
 from kagglekit.extensions import blamed_on
 from kagglekit.progress import plain
@@ -32,11 +32,9 @@ class Report(Shown):
 
     def lines(self) -> Iterator[RenderableType]:
         yield from [plain(DEMO, "yellow")] * self.demo
-        found = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
-        for finding in self.findings:
-            found.add_row(plain(finding.level, _STYLES[finding.level]), plain(finding.text))
-        yield found
-        yield fact("Wrote", self.file)
+        for each in self.findings:
+            yield Text.assemble((f"{each.level:<7}", _STYLES[each.level]), plain(each.text))
+        yield Text.assemble(("Wrote  ", "dim"), plain(self.file))
 
     def summary(self) -> dict[str, Any]:
         findings = [asdict(finding) for finding in self.findings]

@@ -1,6 +1,5 @@
 """Any column, cut into a few named levels."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,11 +49,17 @@ def numbers_of(values: pl.Series) -> np.ndarray:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def speller(values: pl.Series) -> Callable[[float], str]:
-    """Turns one of `numbers_of` back into words."""
-    if not values.dtype.is_temporal():
-        return amount
-    return lambda value: str(np.datetime64(int(value), "ms").astype("datetime64[D]"))
+def spelled(numbers: np.ndarray, like: pl.Series) -> list[str]:
+    """Some of `numbers_of(like)` in words, with as many digits as it takes to tell them apart."""
+    if like.dtype.is_temporal():
+        moments = numbers.astype("datetime64[ms]")
+        ways = (np.datetime_as_string(moments, unit).tolist() for unit in ("D", "m", "ms"))
+    else:
+        ways = ([amount(each, digits) for each in numbers] for digits in range(4, 10))
+    for words in ways:
+        if len(set(words)) == len(set(numbers)):
+            break
+    return words
 
 
 def levels_of(values: pl.Series | np.ndarray, most: int) -> Levels:
@@ -77,7 +82,7 @@ def sampled(rows: int, most: int) -> np.ndarray:
 
 
 def _ranges(values: pl.Series, most: int) -> tuple[np.ndarray, list[str]]:
-    numbers, spell = numbers_of(values), speller(values)
+    numbers = numbers_of(values)
     distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     starts = np.arange(len(distinct))
     if len(distinct) > most:
@@ -85,10 +90,11 @@ def _ranges(values: pl.Series, most: int) -> tuple[np.ndarray, list[str]]:
         middles = (counts.cumsum() - counts / 2) / counts.sum()
         starts = np.unique((middles * most).astype(int), return_index=True)[1]
     lows, highs = distinct[starts], distinct[np.roll(starts, -1) - 1]
-    names = [
-        " to ".join(dict.fromkeys([spell(low), spell(high)]))
-        for low, high in zip(lows, highs, strict=True)
-    ]
+    names = spelled(lows, values)
+    for place, high in enumerate(spelled(highs, values)):
+        if lows[place] < highs[place]:
+            name = names[place]
+            names[place] = f"from {name}" if values.dtype.is_temporal() else f"{name} to {high}"
     return np.where(np.isnan(numbers), -1, np.searchsorted(lows, numbers, "right") - 1), names
 
 

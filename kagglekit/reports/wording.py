@@ -8,14 +8,15 @@ _LONGEST = 80
 
 
 def number(score: float) -> str:
+    score = 0 if abs(score) < 1e-14 else score  # What rounding leaves of an exact 0.
     return f"{score:.5f}" if 1e-3 <= abs(score) < 1e4 or not score else f"{score:.6g}"
 
 
-def amount(value: float) -> str:
+def amount(value: float, digits: int = 4) -> str:
     """A value of the data, with no separator in what may be a year."""
-    if 1e4 <= abs(value) < 1e15:
+    if 9999.5 <= abs(value) < 1e15:
         return f"{value:,.0f}"
-    return f"{value + 0:.{5 if abs(value) >= 100 else 4}g}"
+    return f"{value + 0:.{digits}g}"
 
 
 def percent(share: float) -> str:
@@ -24,7 +25,7 @@ def percent(share: float) -> str:
         return "<0.1%"
     if 0.999 < share < 1:
         return ">99.9%"
-    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

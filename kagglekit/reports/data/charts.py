@@ -15,7 +15,7 @@ from kagglekit.reports.drawing.page import Section
 from kagglekit.reports.levels import Levels, levels_of, numbers_of, shares_of
 from kagglekit.reports.wording import amount, counted, first_of
 
-_LEVELS, _CLASSES, _MAPS = 31, 40, 11
+_BARS, _STEPS, _CLASSES, _MAPS = 20, 31, 40, 11
 # Of the rows at each edge of a map, so that a few wrong places don't shrink it to a dot.
 _CROPPED = 0.0005
 
@@ -39,10 +39,12 @@ def _drawn(survey: Survey, chart: Chart) -> Block:
             )
     match chart:
         case ShareChart(title, by):
-            return target_by(survey, title, levels_of(by, _LEVELS), 0)
+            return target_by(survey, title, levels_of(by, _BARS), 0)
         case ProfileChart(title, by):
-            return _profile(title, survey.classes(0), levels_of(by, _LEVELS))
+            return _profile(title, survey.classes(0), levels_of(by, _STEPS))
         case MapChart(title, longitude, latitude):
+            if not (longitude.dtype.is_numeric() and latitude.dtype.is_numeric()):
+                raise DataError(f"The coordinates of the adapter's map {title!r} must be numbers.")
             return _maps(title, survey.classes(0), numbers_of(longitude), numbers_of(latitude))
 
 
@@ -50,13 +52,14 @@ def _profile(title: str, classes: Levels, levels: Levels) -> Heat:
     counts = classes.crossed(levels)
     shown = np.argsort(-classes.counts, kind="stable")[:_CLASSES]
     shares = shares_of(np.vstack([counts.sum(axis=0), counts[shown]]))
+    lifted = shares - shares.min(axis=1, keepdims=True)
     return Heat(
         title,
         ["(all)", *(classes.names[each] for each in shown)],
         levels.names,
-        shares / shares.max(axis=1, keepdims=True).clip(1e-9),
+        lifted / lifted.max(axis=1, keepdims=True).clip(1e-9),
         [[f"{100 * share:.0f}" for share in row] for row in shares],
-        note="Percent of each class's rows; darkest where that class peaks."
+        note="Percent of each class's rows; shaded from that class's lowest to its highest."
         + first_of(len(shown), len(counts), "commonest classes"),
         wide=True,
     )

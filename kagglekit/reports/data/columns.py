@@ -8,7 +8,7 @@ from kagglekit.reports.data.shift import both_sides
 from kagglekit.reports.data.survey import Column, Survey
 from kagglekit.reports.drawing.blocks import Block, Gallery, Outline
 from kagglekit.reports.drawing.page import Section
-from kagglekit.reports.levels import is_ordered, numbers_of, shares_of, speller
+from kagglekit.reports.levels import is_ordered, numbers_of, shares_of, spelled
 from kagglekit.reports.wording import counted, first_of, percent
 
 _COLUMNS, _LEVELS, _BINS = 120, 5, 30
@@ -29,7 +29,7 @@ def _card(column: Column, known: int) -> Block:
         note += f", missing {' / '.join(map(percent, column.gaps))}"
     if not is_ordered(column.sample) or column.sample.drop_nulls().n_unique() <= _LEVELS:
         return replace(both_sides(column, known, _LEVELS), note=note, legend=())
-    numbers, spell = numbers_of(column.sample), speller(column.sample)
+    numbers = numbers_of(column.sample)
     low, high = np.nanquantile(numbers, [_TAIL, 1 - _TAIL], method="nearest")
     if low == high:
         low, high = np.nanmin(numbers), np.nanmax(numbers)
@@ -40,4 +40,5 @@ def _card(column: Column, known: int) -> Block:
         step = np.ceil((high - low + 1) / _BINS)
         edges = low + step * np.arange((high - low) // step + 2)
     counts = [np.histogram(side.clip(low, high), edges)[0] for side in np.split(numbers, [known])]
-    return Outline(column.label, shares_of(np.array(counts)), (spell(low), spell(high)), note=note)
+    ends = spelled(np.array([low, high]), column.sample)
+    return Outline(column.label, shares_of(np.array(counts)), ends, note=note)

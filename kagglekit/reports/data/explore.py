@@ -31,9 +31,9 @@ def data_page(name: str, ground: Ground, tables: Tables, charts: Sequence[Chart]
     }
     sections = [
         distribution(survey, ground.folds.count),
+        predictors,
         leaks(survey, tables),
         shift(survey, ground.folds),
-        predictors,
         Section("Faults", findings=list(faults(survey))),
         own_charts(survey, charts),
         overview,

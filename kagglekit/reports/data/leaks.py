@@ -9,11 +9,11 @@ from kagglekit.contracts.adapter import Tables
 from kagglekit.files.headers import is_unnamed, matched
 from kagglekit.files.numbers import is_missing_mark
 from kagglekit.files.tables import as_text
-from kagglekit.reports.data.strength import codes_of
 from kagglekit.reports.data.survey import Survey
 from kagglekit.reports.data.targets import target_by
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.levels import is_ordered, levels_of, sampled
+from kagglekit.reports.strength import codes_of
 from kagglekit.reports.wording import named, percent, shortened
 
 _WORTH_TELLING = 0.02
@@ -50,7 +50,8 @@ def _only_in_train(survey: Survey, tables: Tables) -> Iterator[Finding]:
     text = f"Only in train, so left out of the features: {named(names)}."
     # Rows without a target are dropped on reading, and the others then no longer line up.
     if len(tables.train) == len(dataset.train_ids):
-        found = [survey.gauge(codes_of(_typed(tables.train[n].gather(survey.rows)))) for n in names]
+        cells = (tables.train[name].alias("").gather(survey.rows) for name in names)
+        found = [survey.gauge(codes_of(_typed(each))) for each in cells]
         best = int(np.max(found, axis=1).argmax())
         if found[best].max() > _GIVEN_AWAY:
             text += (
@@ -129,8 +130,8 @@ def _sorted(values: pl.Series) -> bool:
 
 
 def _typed(text: pl.Series) -> pl.Series:
-    numbers = text.rename("value").cast(pl.String).cast(pl.Float64, strict=False)
-    return numbers if numbers.count() > 0.9 * text.count() else text.rename("value")
+    numbers = text.cast(pl.String).cast(pl.Float64, strict=False)
+    return numbers if numbers.count() > 0.9 * text.count() else text
 
 
 def _explained(survey: Survey, explains: np.ndarray) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from kagglekit.errors import listed
 from kagglekit.reports.data.survey import Column, Survey
-from kagglekit.reports.drawing.page import Finding
-from kagglekit.reports.levels import numbers_of
+from kagglekit.reports.drawing.page import Finding, Level
+from kagglekit.reports.levels import numbers_of, spelled
 from kagglekit.reports.wording import amount, counted, named, percent, shortened
 
 # A stray value is this many times as far from the median as the next one in.
@@ -16,12 +17,13 @@ _LEAP = 10
 _DISTINCT_IN_BULK = 20
 _MOST_STRAYS = 3
 _NOTABLE_SHARE = 0.05
+_NEARLY_UNIQUE = 0.9
 
 
 def faults(survey: Survey) -> Iterator[Finding]:
     columns = survey.columns
     yield from _strays([column for column in columns if column.kind == "number"])
-    yield from _unseen([column for column in columns if column.kind == "category"])
+    yield from _unseen([column for column in columns if column.kind in ("category", "code")])
     yield from _gaps(columns)
     yield from _repeated_rows(survey)
     yield from _idle(columns)
@@ -49,52 +51,51 @@ def _stray(column: Column) -> tuple[float, Finding] | None:
     far = np.abs(distinct - centre) > reach
     values, bulk = distinct[far], distinct[~far]
     in_train, in_test = (int(np.isin(side, values).sum()) for side in (train, test))
+    low, high = (amount(each, 5) for each in bulk[[0, -1]])
     text = (
-        f"{column.label} = {named(map(amount, values), 3)} in {counted(in_train, 'training row')} "
-        f"and {counted(in_test, 'test row')}, while all other values lie from {amount(bulk[0])} to "
-        f"{amount(bulk[-1])}. That may be an error, or a code for a missing value."
+        f"{column.label} = {named(spelled(values, column.train), 3)} in "
+        f"{counted(in_train, 'training row')} and {counted(in_test, 'test row')}, while all other "
+        f"values lie from {low} to {high}. That may be an error, or a code for a missing value."
     )
     return leaps.max(), Finding("check", "outliers", text, [column.name])
 
 
 def _unseen(columns: list[Column]) -> Iterator[Finding]:
-    surprising, expected = [], []
+    found: dict[Level, list[tuple[float, str, str]]] = {"check": [], "note": []}
     for column in columns:
         train, test = column.train, column.test.drop_nulls()
-        if not len(new := test.filter(~test.is_in(train.drop_nulls().unique().implode()))):
-            continue
+        new = test.filter(~test.is_in(train.drop_nulls().unique().implode()))
         # In a random split, a test value is new as often as a training value is the only one.
-        share, usual = len(new) / len(column.test), train.is_unique().sum() / len(train)
+        share, usual = len(new) / len(column.test), train.is_unique().to_numpy().mean()
+        if not share or usual > _NEARLY_UNIQUE:
+            continue
         noise = (share * (1 / len(train) + 1 / len(column.test))) ** 0.5
-        if share - usual > max(_NOTABLE_SHARE / 5, 4 * noise):
-            surprising.append((share, column, new))
-        else:
-            expected.append((share, column, new))
+        surprising = share - usual > max(_NOTABLE_SHARE / 5, 4 * noise)
+        words = f"{column.label} ({percent(share)}, such as {shortened(new.mode().sort()[0])})"
+        found["check" if surprising else "note"].append((share, words, column.name))
     advice = {
-        "check": "That is more than a random split would give, so a model learns less from these "
-        "columns than shuffled folds suggest.",
-        "note": "A random split would give as many.",
+        "check": "A random split gives fewer, so shuffled folds overrate such a column.",
+        "note": "A random split gives as many.",
     }
-    for level, found in zip(("check", "note"), (surprising, expected), strict=True):
-        if found:
-            found.sort(key=lambda each: -each[0])
-            parts = [f"{column.label} ({percent(share)})" for share, column, _ in found]
-            text = (
-                f"Some test rows hold categories that train lacks, such as "
-                f"{shortened(found[0][2].mode().min())}: {named(parts)}. {advice[level]}"
-            )
-            yield Finding(level, "unseen", text, [column.name for _, column, _ in found])
+    for level, entries in found.items():
+        if entries:
+            _, parts, names = zip(*sorted(entries, reverse=True), strict=True)
+            text = f"Test rows with a category that train lacks: {listed(parts, 3)}."
+            yield Finding(level, "unseen", f"{text} {advice[level]}", list(names))
 
 
 def _gaps(columns: list[Column]) -> Iterator[Finding]:
-    gappy = sorted((each for each in columns if any(each.gaps)), key=lambda each: -max(each.gaps))
+    gappy = sorted(
+        (each for each in columns if any(each.gaps)),
+        key=lambda each: -(each.gaps[0] or each.gaps[1]),
+    )
     if uneven := list(filter(_is_uneven, gappy)):
         parts = [f"{each.label} ({' against '.join(map(percent, each.gaps))})" for each in uneven]
-        text = f"Values are missing at another rate in train than in test: {named(parts)}."
+        text = f"Values are missing at another rate in train than in test: {listed(parts)}."
         yield Finding("check", "uneven-gaps", text, [each.name for each in uneven])
     if gappy:
         parts = [f"{each.label} ({percent(each.gaps[0] or each.gaps[1])})" for each in gappy]
-        text = f"Values are missing in {counted(len(gappy), 'column')}: {named(parts)}."
+        text = f"Values are missing in {counted(len(gappy), 'column')}: {listed(parts)}."
         yield Finding("note", "gaps", text, [each.name for each in gappy])
 
 
@@ -136,5 +137,8 @@ def _idle(columns: list[Column]) -> Iterator[Finding]:
         text = f"Constant in train, so there is nothing to learn from: {named(constant)}."
         yield Finding("note", "constant", text, constant)
     if copies := [names for names in alike.values() if len(names) > 1]:
-        text = f"Copies of each other in train: {named(' = '.join(names) for names in copies)}."
+        parts = [
+            f"{shortened(copy)} = {shortened(first)}" for first, *rest in copies for copy in rest
+        ]
+        text = f"Columns that are copies of another in train: {listed(parts)}."
         yield Finding("note", "copies", text, [name for names in copies for name in names])

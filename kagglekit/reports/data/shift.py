@@ -8,15 +8,15 @@ from threadpoolctl import threadpool_limits
 
 from kagglekit.folds.folds import Folds
 from kagglekit.metrics.formulas import row_log_loss
-from kagglekit.reports.data.strength import Gauge, codes_of
 from kagglekit.reports.data.survey import Column, Survey
 from kagglekit.reports.drawing.blocks import Bars
 from kagglekit.reports.drawing.page import Finding, Level, Section
-from kagglekit.reports.levels import Levels, is_ordered, levels_of, numbers_of, sampled, shares_of
+from kagglekit.reports.levels import Levels, is_ordered, levels_of, numbers_of, shares_of
+from kagglekit.reports.strength import Gauge, codes_of
 from kagglekit.reports.wording import named, percent
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 20, 10_000, 30
-_SLIGHT, _STRONG = 0.55, 0.7
+_SLIGHT, _STRONG = 0.6, 0.7
 # In standard errors of the AUC; chance goes beyond it once in 30,000 random splits.
 _SURE = 4
 _WORTH_NAMING = 0.1
@@ -30,10 +30,11 @@ def shift(survey: Survey, folds: Folds) -> Section:
         text = "There is too little data to test whether the test rows differ from train."
         section.findings.append(Finding("note", "shift", text))
         return section
-    sides = sampled(known, _MOST_ROWS), known + sampled(unknown, _MOST_ROWS)
     random = np.random.default_rng(0)
-    sides = tuple(map(random.permutation, sides))
-    fitting, judging = (np.concatenate([side[half::2] for side in sides]) for half in (0, 1))
+    sides = random.permutation(known), known + random.permutation(unknown)
+    fitting, judging = (
+        np.concatenate([side[half:_MOST_ROWS:2] for side in sides]) for half in (0, 1)
+    )
     columns = _suspects(survey.columns, fitting, fitting >= known)
     table = np.column_stack([_as_numbers(column.sample) for column in columns])
     model = HistGradientBoostingClassifier(
@@ -51,7 +52,7 @@ def shift(survey: Survey, folds: Folds) -> Section:
         table, is_test = table[judging], judging >= known
         auc = roc_auc_score(is_test, model.predict_proba(table)[:, 1])
         error = ((len(is_test) + 1) / (12 * is_test.sum() * (~is_test).sum())) ** 0.5
-        if auc < max(_SLIGHT, 0.5 + _SURE * error):
+        if auc < 0.5 + _SURE * error:
             text = (
                 "No shift found: a model that tries to tell test rows from training rows "
                 f"reaches AUC {auc:.2f}, where guessing gives 0.50 ± {2 * error:.2f}."
@@ -116,8 +117,11 @@ def _finding(auc: float, behind: list[Column], folds: Folds) -> Finding:
         f"by {named(column.label for column in behind)}. "
     )
     level: Level = "check"
-    if folds.ordered or folds.unit.max() + 1 < len(folds.unit):
-        text += f"Check that the local score's {folds.description} imitate that difference."
+    if auc < _SLIGHT:
+        level = "note"
+        text += "That is slight: guessing gives 0.50."
+    elif folds.ordered or folds.unit.max() + 1 < len(folds.unit):
+        text += f"The local score uses {folds.description}. Check that this imitates it."
     else:
         level = "alarm" if auc >= _STRONG else level
         text += (

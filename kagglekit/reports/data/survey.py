@@ -1,6 +1,7 @@
 """The data as `explore` measures it: counts from all rows, everything else from a sample."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,18 +9,20 @@ import polars as pl
 
 from kagglekit.dataset.dataset import Dataset
 from kagglekit.features.kinds import sort_columns
-from kagglekit.reports.data.strength import Gauge, codes_of
 from kagglekit.reports.levels import Levels, levels_of, sampled
+from kagglekit.reports.strength import Gauge, codes_of
 from kagglekit.reports.wording import shortened
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 100_000, 2_000, 3_000_000
 _VALUE_RANGES = 4
+_FEW_NUMBERS, _CLEAR_GAIN = 32, 0.01
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     kind: str
+    """number, category, date, text, or code: a number that says far more as a category."""
     train: pl.Series
     test: pl.Series
     sample: pl.Series
@@ -83,13 +86,30 @@ class Survey:
         """The column's values in `rows`."""
         return column.sample[: len(self.rows)]
 
+    def date_parts(self) -> Iterator[Column]:
+        """A date often says less by its age than by its place in the day, week or year."""
+        for column in self.columns:
+            for part in ("hour", "weekday", "month") if column.kind == "date" else ():
+                sample = getattr(column.sample.dt, part)()
+                explains = self.gauge(codes_of(sample[: len(self.rows)]))
+                yield replace(
+                    column, name=f"{column.name}: {part}", sample=sample, explains=explains
+                )
+
     def _column(self, name: str, kind: str) -> Column:
         # polars would read a name such as ^a.*$ as a pattern.
         train, test = (
             each[name].rename("value") for each in (self.dataset.train, self.dataset.test)
         )
         sample = pl.concat([train.gather(self.rows), test.gather(self._test_rows)])
-        if kind == "text":
+        if kind == "text" and sample.n_unique() < sample.count() / 2:
+            kind = "category"
+        elif kind == "text":
             sample = sample.str.len_chars()
-        explains = self.gauge(codes_of(sample[: len(self.rows)]))
+        known = sample[: len(self.rows)]
+        explains = self.gauge(codes_of(known))
+        if kind == "number" and known.dtype.is_integer() and known.n_unique() > _FEW_NUMBERS:
+            as_labels = self.gauge(codes_of(known.cast(pl.String)))
+            if as_labels.mean() > 2 * explains.mean() + _CLEAR_GAIN:
+                kind, sample, explains = "code", sample.cast(pl.String), as_labels
         return Column(name, kind, train, test, sample, explains)

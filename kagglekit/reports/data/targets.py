@@ -49,7 +49,8 @@ def distribution(survey: Survey, folds: int) -> Section:
 
 def relations(survey: Survey) -> Section:
     section = Section("What predicts the target")
-    if not (strong := [each for each in survey.columns if each.strength >= _WORTH_TELLING]):
+    columns = sorted([*survey.columns, *survey.date_parts()], key=lambda each: -each.strength)
+    if not (strong := [each for each in columns if each.strength >= _WORTH_TELLING]):
         text = "No column says much about the target by itself."
         section.findings.append(Finding("note", "strongest", text))
         return section
@@ -59,6 +60,9 @@ def relations(survey: Survey) -> Section:
         f"The columns that explain most of the target's variance by themselves: {', '.join(parts)}."
     )
     section.findings.append(Finding("note", "strongest", text, [each.name for each in strong[:3]]))
+    if codes := [column.name for column in strong if column.kind == "code"]:
+        text = f"Numbers that say far more as categories than by their size: {named(codes)}."
+        section.findings.append(Finding("note", "codes", text, codes))
     section.blocks.append(
         Bars(
             "Each column by itself",
@@ -138,7 +142,7 @@ def _add_classes(section: Section, survey: Survey, number: int, folds: int) -> N
     section.findings.append(Finding("note", "target", text, [target.name]))
     if rare := [f"{names[k]} ({counts[k]})" for k in order[::-1] if counts[k] < 2 * folds]:
         text = f"Classes of {name} with too few rows to learn or to score well: {named(rare)}."
-        section.findings.append(Finding("check", "rare-classes", text, [target.name]))
+        section.findings.append(Finding("note", "rare-classes", text, [target.name]))
 
 
 def _add_values(section: Section, survey: Survey, number: int) -> None:
@@ -165,6 +169,13 @@ def _histogram(name: str, values: np.ndarray) -> Picture:
     return Picture(name, plots.histogram(values), [name], ["rows"])
 
 
+def _near(values: np.ndarray) -> np.ndarray:
+    """Without the few values so far out that they would squeeze the rest into a line."""
+    low, high = np.nanquantile(values, [0.005, 0.995])
+    far = abs(values - (low + high) / 2) > 3 * (high - low) if high > low else False
+    return np.where(far, np.nan, values)
+
+
 def _pair_plot(survey: Survey) -> Iterator[Block]:
     numbers = [
         column
@@ -174,12 +185,12 @@ def _pair_plot(survey: Survey) -> Iterator[Block]:
     if len(numbers) < 2 or len(survey.columns) > _PAIRED_AMONG:
         return
     shown = np.random.default_rng(0).permutation(sampled(len(survey.rows), _PAIRED_ROWS))
-    classes = survey.classes(0, survey.rows[shown]).commonest(len(COLOURS))
-    columns = [numbers_of(survey.known(column))[shown] for column in numbers[:_PAIRED]]
+    classes = survey.classes(0, survey.rows).commonest(len(COLOURS))
+    columns = [_near(numbers_of(survey.known(column)))[shown] for column in numbers[:_PAIRED]]
     names = [column.label for column in numbers[:_PAIRED]]
     note = (
         f"{counted(len(shown), 'training row')}, coloured by {shortened(survey.targets[0].name)}."
     )
     note += first_of(len(names), len(numbers), "strongest columns")
-    picture = Picture("Pairs of numbers", plots.pairs(columns, classes.codes), names, names)
+    picture = Picture("Pairs of numbers", plots.pairs(columns, classes.codes[shown]), names, names)
     yield replace(picture, note=note, legend=classes.names, wide=True)

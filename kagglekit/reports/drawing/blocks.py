@@ -68,7 +68,7 @@ class Outline(Block):
 
     shares: np.ndarray
     """Series by bins."""
-    ends: tuple[str, str]
+    ends: Sequence[str]
 
     @property
     def paths(self) -> list[str]:

@@ -8,6 +8,7 @@ from itertools import product
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from matplotlib.ticker import MaxNLocator
@@ -47,46 +48,46 @@ _styled = matplotlib.style.context(
 @_styled
 def curves(lines: Iterable[Line]) -> str:
     """Losses by step."""
-    axes = _axes()
+    figure, axes = _single()
     for x, y, colour in lines:
         axes.plot(*_thinned(x, y), "-" if len(x) > 1 else "o", color=COLOURS[colour], alpha=0.8)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    return _address(axes.figure)
+    return _address(figure)
 
 
 @_styled
 def roc(lines: Sequence[Line], mark: tuple[float, float]) -> str:
-    axes = _axes()
+    figure, axes = _single()
     _diagonal(axes, 0, 1)
     for x, y, colour in reversed(lines):
         axes.plot(*_thinned(x, y), color=COLOURS[colour], linewidth=1.2 if colour else 2)
     axes.plot(*mark, "o", color=_INK, markerfacecolor="white", markeredgewidth=1.6)
-    return _address(axes.figure)
+    return _address(figure)
 
 
 @_styled
 def against_diagonal(x: np.ndarray, y: np.ndarray, margin: np.ndarray | None = None) -> str:
     """A few points that would ideally lie on x = y."""
-    axes = _axes()
+    figure, axes = _single()
     _diagonal(axes, min(x.min(), y.min()), max(x.max(), y.max()))
     axes.errorbar(x, y, margin, fmt="o", color=COLOURS[0], markersize=5, elinewidth=1)
-    return _address(axes.figure)
+    return _address(figure)
 
 
 @_styled
 def residuals(x: np.ndarray, y: np.ndarray, trend: tuple[np.ndarray, np.ndarray]) -> str:
-    axes = _axes()
+    figure, axes = _single()
     axes.axhline(0, color=_SOFT, linewidth=1, linestyle="--")
     _dots(axes, x, y, np.zeros(len(x), int))
     axes.plot(*trend, color=COLOURS[1], linewidth=2)
-    return _address(axes.figure)
+    return _address(figure)
 
 
 @_styled
 def histogram(values: np.ndarray) -> str:
-    axes = _axes()
+    figure, axes = _single()
     axes.hist(values, bins=int(np.clip(len(values) ** 0.5, 10, 50)), color=COLOURS[0], rwidth=0.9)
-    return _address(axes.figure)
+    return _address(figure)
 
 
 @_styled
@@ -106,13 +107,14 @@ def pairs(columns: Sequence[np.ndarray], colours: np.ndarray) -> str:
         counts = [np.histogram(x[known & (colours == k)], edges)[0] for k in np.unique(colours)]
         for colour, count in zip(np.unique(colours), counts, strict=True):
             # In the panel's own height, since the row's scale belongs to the scatter plots.
-            heights, place = 0.92 * count / np.max(counts), axes.get_xaxis_transform()
+            heights, place = 0.92 * count / (np.max(counts) or 1), axes.get_xaxis_transform()
             axes.fill_between(
                 edges,
-                np.append(heights, 0),
+                np.append(heights, heights[-1]),
                 step="post",
                 transform=place,
-                facecolor=(COLOURS[colour], 0.5),
+                facecolor=to_rgba(COLOURS[colour], 1 / (1 + len(counts))),
+                edgecolor=COLOURS[colour],
             )
         axes.grid(False)
     return _address(figure)
@@ -130,15 +132,16 @@ def density(counts: np.ndarray) -> str:
         cmap="magma",
         origin="lower",
         format="png",
-        metadata={"Software": None},
+        metadata={"Software": "kagglekit"},
     )
     return _data_url("image/png", file)
 
 
-def _axes() -> Axes:
-    axes = Figure((4.2, 3.1), layout="constrained").subplots()
+def _single() -> tuple[Figure, Axes]:
+    figure = Figure((4.2, 3.1), layout="constrained")
+    axes = figure.subplots()
     axes.locator_params(nbins=5)
-    return axes
+    return figure, axes
 
 
 def _diagonal(axes: Axes, low: float, high: float) -> None:

@@ -91,7 +91,7 @@ def add_roc(section: Section, outcome: Outcome, runs: Mapping[str, np.ndarray]) 
         "accuracy": (chosen.codes == truth).mean(),
     }
     lines = [(x, y, colour) for colour, (x, y, _) in enumerate(curves)]
-    note = f"{outcome.classes[1]} from a probability of {threshold} up."
+    note = f"{outcome.classes[1]} wherever its probability is at least {threshold}."
     section.blocks += [
         Picture(
             "ROC curves",

@@ -1,19 +1,20 @@
-"""The classes and rows that cost most."""
+"""The classes, kinds of row and single rows that cost most."""
 
 import numpy as np
 
 from kagglekit.metrics.formulas import row_log_loss
 from kagglekit.reports.drawing.blocks import Bars, Listing
 from kagglekit.reports.drawing.page import Finding, Section
-from kagglekit.reports.levels import shares_of
+from kagglekit.reports.levels import Levels, levels_of, shares_of
 from kagglekit.reports.run.outcome import Outcome
 from kagglekit.reports.wording import amount, counted, first_of, percent, shortened
 
-_CLASSES, _ROWS, _COLUMNS = 15, 10, 4
+_CLASSES, _LEVELS, _ROWS, _COLUMNS = 15, 10, 10, 4
+_WORTH_TELLING = 0.02
+_LOPSIDED = 0.25
 
 
-def add_costs(section: Section, outcome: Outcome, telling: list[str]) -> None:
-    """The rows are listed with the first few of the `telling` columns."""
+def add_costs(section: Section, outcome: Outcome) -> None:
     cost = outcome.cost
     if not cost.rows.any():
         return
@@ -21,63 +22,93 @@ def add_costs(section: Section, outcome: Outcome, telling: list[str]) -> None:
     # Under AUC each misordered pair has a row of either class, so both cost the same.
     if outcome.classes and not (outcome.metric.ranks_only and len(outcome.classes) == 2):
         _add_classes(section, outcome, shares)
-    keys = [cost.rows]
-    if not outcome.target.is_numeric:
-        keys.insert(0, row_log_loss(outcome.truth, outcome.predictions))
-    worst = np.lexsort(keys)[::-1][: min(_ROWS, np.count_nonzero(shares))]
-    section.blocks.append(_rows(outcome, worst, shares, telling[:_COLUMNS]))
-    few = max(len(shares) // 100, 1)
-    if (share := np.partition(shares, -few)[-few:].sum()) > 0.2 and len(shares) >= 500:
+    explains = outcome.explaining(cost.rows, lambda values: levels_of(values, _LEVELS).codes)
+    columns = list(explains)[:_COLUMNS]
+    if explains[columns[0]] > _WORTH_TELLING:
+        _add_column(section, outcome, shares, columns[0])
+    section.blocks.append(_rows(outcome, columns))
+    # Where each row is simply right or wrong, few wrong ones only mean a good score.
+    if (few := len(shares) // 100) >= 5 and outcome.target.form in ("value", "probabilities"):
+        share = np.partition(shares, -few)[-few:].sum()
         text = (
             f"The worst 1% of the rows ({counted(few, 'row')}) carry {percent(share)} of the "
             f"{cost.name}. Look at them for wrong labels, or for something that no column shows."
         )
-        section.findings.append(Finding("check", "costly-rows", text))
+        section.findings += [Finding("check", "costly-rows", text)] * bool(share > _LOPSIDED)
 
 
 def _add_classes(section: Section, outcome: Outcome, shares: np.ndarray) -> None:
-    names, name = outcome.classes, outcome.cost.name
-    both = np.column_stack(
-        [np.bincount(outcome.truth, shares, len(names)), shares_of(outcome.actual.counts)]
-    )
+    names, both = outcome.classes, _costs_and_rows(outcome.actual, shares)
     order = np.argsort(-both[:, 0], kind="stable")[:_CLASSES]
-    section.blocks.append(
-        Bars(
-            "The classes that cost most",
-            [names[each] for each in order],
-            both[order],
-            [" / ".join(map(percent, pair)) for pair in both[order]],
-            note="By true class." + first_of(len(order), len(names), "costliest"),
-            legend=[f"share of the {name}", "share of the rows"],
-        )
-    )
-    costs, rows = map(percent, both[order[0]])
-    costliest = f"{outcome.name} = {names[order[0]]}"
-    text = f"{costliest} costs most: {costs} of the {name}, from {rows} of the rows."
+    note = "By true class." + first_of(len(order), len(names), "costliest")
+    labels = [names[each] for each in order]
+    section.blocks.append(_bars("The classes that cost most", labels, both[order], outcome, note))
+    text = f"{outcome.name} = {labels[0]} costs most: {_told(both[order[0]], outcome)}."
+    if (dear := _lopsided(both)) is not None and dear != order[0]:
+        text += f" {names[dear]} costs most beyond its size: {_told(both[dear], outcome)}."
     section.findings.append(Finding("note", "costly-classes", text))
 
 
-def _rows(outcome: Outcome, worst: np.ndarray, shares: np.ndarray, columns: list[str]) -> Listing:
-    dataset, classes, rows = outcome.ground.dataset, outcome.classes, []
-    for place in worst:
+def _add_column(section: Section, outcome: Outcome, shares: np.ndarray, name: str) -> None:
+    levels = levels_of(outcome.ground.dataset.train[name].alias("").gather(outcome.rows), _LEVELS)
+    both, label = _costs_and_rows(levels, shares), shortened(name)
+    note = "The column that best tells cheap rows from costly ones."
+    section.blocks.append(_bars(f"Cost by {label}", levels.names, both, outcome, note))
+    # Capped, so that a few huge errors don't give their whole level a bad name.
+    capped = np.minimum(shares, np.quantile(shares[shares > 0], 0.98))
+    if (worst := _lopsided(_costs_and_rows(levels, capped / capped.sum()))) is not None:
+        text = (
+            f"Errors gather where {label} is {levels.names[worst]}: {_told(both[worst], outcome)}."
+        )
+        section.findings.append(Finding("note", "costly-level", text, [name]))
+
+
+def _costs_and_rows(levels: Levels, shares: np.ndarray) -> np.ndarray:
+    return np.column_stack([levels.means(shares) * levels.counts, shares_of(levels.counts)])
+
+
+def _lopsided(both: np.ndarray) -> int | None:
+    """The level whose share of the cost most exceeds its share of the rows, if clearly."""
+    place = int((both[:, 0] - both[:, 1]).argmax())
+    return place if both[place, 0] > (1 + _LOPSIDED) * both[place, 1] else None
+
+
+def _bars(title: str, labels: list[str], both: np.ndarray, outcome: Outcome, note: str) -> Bars:
+    texts = [" / ".join(map(percent, pair)) for pair in both]
+    legend = [f"share of the {outcome.cost.name}", "share of the rows"]
+    return Bars(title, labels, both, texts, note=note, legend=legend)
+
+
+def _told(both: np.ndarray, outcome: Outcome) -> str:
+    return f"{percent(both[0])} of the {outcome.cost.name}, from {percent(both[1])} of the rows"
+
+
+def _rows(outcome: Outcome, columns: list[str]) -> Listing:
+    dataset, classes, costs = outcome.ground.dataset, outcome.classes, outcome.cost.rows
+    columns = [name for name in columns if name != dataset.id_column]
+    # Among equally wrong answers, the surest come first.
+    sure = [] if outcome.target.is_numeric else [row_log_loss(outcome.truth, outcome.predictions)]
+    rows = []
+    for place in np.lexsort([*sure, costs])[::-1][: min(_ROWS, np.count_nonzero(costs))]:
         row, truth = int(outcome.rows[place]), outcome.truth[place]
         if classes:
             verdict = [classes[truth], classes[outcome.chosen.codes[place]]]
         else:
             verdict = [amount(truth), amount(outcome.answers[place])]
-        if not outcome.target.is_numeric:
-            verdict[0] += f" (given {outcome.predictions[place, truth]:.2g})"
-        cells = [dataset.train[name][row] for name in columns]
-        values = [
-            "" if cell is None else amount(cell) if isinstance(cell, float) else shortened(cell)
-            for cell in cells
-        ]
-        rows.append([shortened(dataset.train_ids[row]), *verdict, percent(shares[place]), *values])
+        if sure:
+            verdict[0] += f" (p = {outcome.predictions[place, truth]:.2g})"
+        times = f"{costs[place] / costs.mean():,.1f}"
+        cells = [_cell(dataset.train[name][row]) for name in columns]
+        rows.append([shortened(dataset.train_ids[row]), *verdict, times, *cells])
     header = [dataset.layout.id, f"True {outcome.name}", "Predicted", "Cost", *columns]
     note = (
-        f"Cost is the row's share of the {outcome.cost.name}. Where train has no id, rows are "
-        "numbered from 0."
+        f"Cost is in {outcome.cost.name}, where the average row has 1. If train has no id, its "
+        "rows are numbered from 0."
     )
-    return Listing(
-        "The rows that cost most", list(map(shortened, header)), rows, note=note, wide=True
-    )
+    return Listing("The rows that cost most", [*map(shortened, header)], rows, note=note, wide=True)
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "(missing)"
+    return amount(value) if isinstance(value, float) else shortened(value)

@@ -12,6 +12,8 @@ from kagglekit.files.stored import intact
 from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import COLOURS, Bars, Picture
 from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.run.outcome import Outcome
+from kagglekit.reports.strength import codes_of
 from kagglekit.reports.wording import first_of, named, percent, shortened
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
@@ -26,17 +28,21 @@ class _Source:
     insight: dict[str, Any]
 
 
-def learning(store: RunStore, run: Run) -> Section:
+def learning(store: RunStore, run: Run, outcome: Outcome) -> Section:
     section = Section("The model")
     if run.kind == "blend":
         _add_weights(section, store, run)
     sources = sorted(_sources(store, run, 1), key=lambda source: -source.weight)
-    _add_importance(section, sources, run)
+    if telling := [each for each in sources if any(each.insight["importance"].values())]:
+        _add_importance(section, telling, run)
+    else:
+        section.note += f" {run.label} gives no feature importance."
+        _add_followed(section, outcome)
     drawn = [each for each in sources if any(fit["curves"] for fit in each.insight["fits"])]
     section.blocks += map(_curves, drawn[:_MODELS])
     section.note += first_of(_MODELS, len(drawn), "weightiest members' curves")
     if not drawn:
-        section.note += f" {run.label} has no learning curves."
+        section.note += " There are no learning curves."
     return section
 
 
@@ -60,14 +66,10 @@ def _add_weights(section: Section, store: RunStore, run: Run) -> None:
     section.findings.append(Finding("note", "weights", f"The blend is made of {named(parts, 3)}."))
 
 
-def _add_importance(section: Section, sources: list[_Source], run: Run) -> None:
+def _add_importance(section: Section, telling: list[_Source], run: Run) -> None:
     shares: Counter[str] = Counter()
-    telling = [source for source in sources if any(source.insight["importance"].values())]
     for source in telling:
         shares.update({k: v * source.weight for k, v in source.insight["importance"].items()})
-    if not telling:
-        section.note += f" {run.label} gives no feature importance."
-        return
     names, values = zip(*(+shares).most_common(_FEATURES), strict=True)
     texts = [percent(value / shares.total()) for value in values]
     note = "As the model itself measures it, averaged over the fits."
@@ -78,7 +80,19 @@ def _add_importance(section: Section, sources: list[_Source], run: Run) -> None:
     section.blocks.append(Bars("Feature importance", labels, np.array(values), texts, note=note))
     parts = [f"{label} ({text})" for label, text in zip(labels[:3], texts, strict=False)]
     text = f"It leans most on {', '.join(parts)}."
-    section.findings.append(Finding("note", "importance", text, names[:3]))
+    section.findings.append(Finding("note", "importance", text))
+
+
+def _add_followed(section: Section, outcome: Outcome) -> None:
+    shares = outcome.explaining(outcome.predictions, codes_of)
+    if names := [name for name, share in shares.items() if share >= 0.001][:_FEATURES]:
+        values = np.array([shares[name] for name in names])
+        note = (
+            f"The share of the variance in its predictions of {outcome.name} that each column "
+            "explains by itself. Free text is not measured."
+        )
+        labels, texts = [*map(shortened, names)], [*map(percent, values)]
+        section.blocks.append(Bars("What the predictions follow", labels, values, texts, note=note))
 
 
 def _curves(source: _Source) -> Picture:

@@ -1,5 +1,6 @@
 """One target's scored rows: what was true, what the Run said, and what each row cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,11 +9,14 @@ import polars as pl
 
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.formulas import row_log_loss, row_precision
-from kagglekit.reports.levels import Levels
+from kagglekit.reports.levels import Levels, sampled
+from kagglekit.reports.strength import Gauge
 from kagglekit.reports.wording import shortened
 from kagglekit.runs.ground import Ground
 from kagglekit.submission.conversion import convert
 from kagglekit.submission.evaluation import fold_answers
+
+_MOST_ROWS, _MOST_CELLS = 50_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,16 @@ class Outcome:
     def residuals(self) -> np.ndarray:
         """The true value less the predicted one, on the scale that the metric scores."""
         return self.metric.to_training(self.truth) - self.metric.to_training(self.answers)
+
+    def explaining(
+        self, values: np.ndarray, cut: Callable[[pl.Series], np.ndarray]
+    ) -> dict[str, float]:
+        """The share of the values' variance that each column's levels explain, largest first."""
+        train = self.ground.dataset.train
+        places = sampled(len(self.rows), min(_MOST_ROWS, _MOST_CELLS // train.width))
+        gauge = Gauge([values[places]])
+        shares = {each.name: gauge(cut(each.alias("")))[0] for each in train[self.rows[places]]}
+        return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
 
     @cached_property
     def cost(self) -> Cost:

@@ -28,7 +28,7 @@ def run_page(
     store = RunStore(ground.home)
     oofs = enumerate(store.predictions(run, "oof"))
     outcomes = [Outcome(ground, number, oof, run.covered) for number, oof in oofs]
-    standing, model = scores(ground, run, board, contenders), learning(store, run)
+    standing, model = scores(ground, run, board, contenders), learning(store, run, outcomes[0])
     if len(outcomes) > 1:
         outcomes.sort(key=lambda each: np.nan_to_num(run.gain(each.score), nan=np.inf))
         _add_targets(standing, outcomes)
@@ -39,10 +39,7 @@ def run_page(
     ]
     plotted = [run, *rivals[:_RIVALS]] if any(map(_is_binary, outcomes)) else []
     predictions = {each.label: store.predictions(each, "oof") for each in plotted}
-    leaned_on = [column for finding in model.findings for column in finding.columns]
-    columns = ground.dataset.train.columns
-    telling = list(dict.fromkeys(each for each in [*leaned_on, *columns] if each in columns))
-    errors = [_errors(outcome, predictions, telling) for outcome in outcomes[:_DETAILED]]
+    errors = [_errors(outcome, predictions) for outcome in outcomes[:_DETAILED]]
     for section in errors[1:]:
         section.findings.clear()
     share = f"{run.covered} of " * (run.covered < run.basis.fold_count)
@@ -78,18 +75,17 @@ def _add_targets(section: Section, outcomes: list[Outcome]) -> None:
     section.findings.append(Finding("note", "weakest-target", text, [weakest.target.name]))
 
 
-def _errors(
-    outcome: Outcome, predictions: Mapping[str, Sequence[np.ndarray]], telling: list[str]
-) -> Section:
+def _errors(outcome: Outcome, predictions: Mapping[str, Sequence[np.ndarray]]) -> Section:
     section = Section(f"Errors in {outcome.name}")
+    if not outcome.target.is_numeric:
+        add_calibration(section, outcome)
     if _is_binary(outcome):
         runs = {label: oof[outcome.number][outcome.rows] for label, oof in predictions.items()}
         add_roc(section, outcome, runs)
-    if not outcome.classes:
-        add_residuals(section, outcome)
-    else:
+    if outcome.classes:
         add_confusion(section, outcome)
-    if not outcome.target.is_numeric:
-        add_calibration(section, outcome)
-    add_costs(section, outcome, telling)
+    else:
+        add_residuals(section, outcome)
+    add_costs(section, outcome)
+    section.blocks.sort(key=lambda block: block.wide)
     return section

@@ -1,4 +1,4 @@
-"""How much of a target one column explains by itself."""
+"""How much of a target, or of a Run's errors, one column explains by itself."""
 
 from collections.abc import Sequence
 
@@ -11,8 +11,9 @@ from kagglekit.reports.levels import Levels, is_ordered, levels_of
 _CLASSES = 40
 _RANGES = 32
 _ROWS_IN_RANGE = 8
-# A level's mean is drawn to the overall one as if it had this many average rows more.
-_CAUTION = 1
+# A level's mean is drawn to the overall one, as if it had this many average rows more. The best
+# counts: a column with many rare values needs more caution than one with a few sure ones.
+_CAUTION = np.array([[0.1], [2], [10], [50]])
 
 
 class Gauge:
@@ -26,14 +27,14 @@ class Gauge:
         """For each target, the share of its variance that the levels explain."""
         rows = len(codes)
         members = csc_matrix((np.ones(rows), codes, np.arange(rows + 1)))
-        counts = np.bincount(codes)
+        counts = np.bincount(codes).clip(1)
         weight = counts + _CAUTION
         explained = []
         for part, squares in zip(self._parts, self._squares, strict=True):
             # The errors of leaving each row out, from each level's sums alone.
             sums = ((members @ part) ** 2).sum(axis=1)
             left = weight**2 * (members @ squares) - (2 * weight - counts) * sums
-            explained.append(squares.sum() - (left / (weight - 1) ** 2).sum())
+            explained.append(squares.sum() - (left / (weight - 1) ** 2).sum(axis=1).min())
         return np.maximum(explained, 0)
 
 
@@ -45,11 +46,13 @@ def codes_of(values: pl.Series) -> np.ndarray:
 
 
 def _standardised(target: Levels | np.ndarray) -> np.ndarray:
-    """Classes as indicators, and values as ranks, so that no outlier decides."""
+    """Classes as indicators, values as ranks so that no outlier decides, probabilities as given."""
     if isinstance(target, Levels):
         few = target.commonest(_CLASSES)
         columns = np.eye(len(few.names))[few.codes]
-    else:
+    elif target.ndim == 1:
         columns = pl.Series(target).rank().to_numpy()[:, None]
+    else:
+        columns = target[:, np.argsort(-target.var(axis=0))[:_CLASSES]].astype(float)
     centred = columns - columns.mean(axis=0)
     return centred / (np.linalg.norm(centred) or 1)
