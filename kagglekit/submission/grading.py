@@ -14,7 +14,7 @@ from kagglekit.files.numbers import to_numbers
 from kagglekit.files.tables import as_text, read_table
 from kagglekit.submission.answers import Arrays, score
 from kagglekit.submission.faults import counted, some_values
-from kagglekit.submission.validator import check_table, read_submission, rows_of
+from kagglekit.submission.validator import check_table, read_submission, rows_of, without_points
 
 if TYPE_CHECKING:
     from kagglekit.files.tables import Source
@@ -62,7 +62,11 @@ def grade(
     table, quirks = read_submission(source, layout)
     if sample is None:
         own = table[layout.id].drop_nulls() if layout.id in table.columns else ids
-        sample = pl.concat([own, ids]).unique(maintain_order=True).to_frame(layout.id)
+        sample = (
+            pl.concat([without_points(own, ids), ids])
+            .unique(maintain_order=True)
+            .to_frame(layout.id)
+        )
     rows = rows_of(ids, as_text(sample[layout.id]))
     if len(unknown := ids.filter(rows.is_null())):
         raise DataError(

@@ -64,11 +64,13 @@ def check_table(
     faults += id_faults + cells.faults
     if len(answers) == len(layout.targets):
         faults += _hard_faults(layout, answers, metric)
-    if id_faults or not has_ids or not cells.readable:
+    if table.height != len(wanted) or not has_ids or not cells.readable:
         return Checked(faults, table.height, None)
     if not in_order:
-        order = rows_of(wanted, table[layout.id]).to_numpy()
-        answers = [each[order] for each in answers]
+        order = rows_of(wanted, without_points(table[layout.id], wanted))
+        if order.has_nulls() or len(order) != len(wanted):
+            return Checked(faults, table.height, None)
+        answers = [each[order.to_numpy()] for each in answers]
     if _is_sample(layout, answers, sample, metric):
         message = "The answers are the sample's own. Submit a model's predictions."
         faults.append(Fault("sample", message, wasteful=True))
@@ -76,9 +78,14 @@ def check_table(
 
 
 def rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
-    """Each id's row among distinct others, or null."""
+    """Each id's row among others, or null; an id that is there twice gets both rows."""
     rows = among.to_frame("id").with_row_index("row")
     return ids.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
+
+
+def without_points(ids: pl.Series, wanted: pl.Series) -> pl.Series:
+    """Kaggle may refuse the id 7.0 for 7, but it can mean nothing else."""
+    return ids if wanted.str.ends_with(".0").any() else ids.str.strip_suffix(".0")
 
 
 def _header_faults(table: pl.DataFrame, layout: Layout) -> list[Fault]:

@@ -120,6 +120,8 @@ def test_every_kind_of_fault_is_listed_at_once_with_its_lines(check):
     [
         ("NotAnId,Guess / 1,1 / 2,2 / 3,3", "rmse", "", {"missing-column", "extra-column"}),
         ("id,a,b / 1,.5,.5 / 2,,.5 / 3,.5,.5", "logloss", "abc", {"missing-column", "empty"}),
+        ("id,y / 1,1 / 1.0,2 / 3,3", "rmse", "", {"extra-id", "missing-id"}),
+        ("id,y / 1,1 / 1,2 / 3,3", "rmse", "", {"repeated-id", "missing-id"}),
         ("id,y", "rmse", "", {"row-count", "missing-id"}),
         ("id,a,b,c", "logloss", "abc", {"row-count", "missing-id"}),
         ("id,y", "map@2", "abc", {"row-count", "missing-id"}),
@@ -153,7 +155,7 @@ def test_a_faulty_file_has_no_answers(check, lines, metric, classes, kinds):
 def test_ids_that_went_through_a_number_are_named(check, wanted, written, how):
     checked = check(f"id,y / {written},1 / 2,2", "rmse", "", ids=[wanted, "2"])
     assert f"as {how}, such as '{written}' for '{wanted}'" in messages(checked)["rewritten-id"]
-    assert checked.answers is None
+    assert (checked.answers is not None) == (written == f"{wanted}.0")
 
 
 @pytest.mark.parametrize(

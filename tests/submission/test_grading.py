@@ -104,7 +104,7 @@ def graded_alone(submission, answers, metric):
         ("id,a,b / 1,.5,.5 / 2,.5,.5", "id,a,b / 1,1,1 / 2,0,0", "logloss", np.log(2)),
         ("id,p / 1,.2 / 2,.6 / 3,.4", "id,y / 3,no / 2,yes / 1,yes", "auc", 0.5),
         ("id,y / 1,a b / 2,a b", "id,y / 1,a / 2,b", "map@2", 0.75),
-        (",id,y / 0,1,5 / 1,2,7", "id,y / 2,4 / 1,4", "mae", 2),
+        (",id,y / 0,1.0,5 / 1,2.0,7", "id,y / 2,4 / 1,4", "mae", 2),
     ],
 )
 def test_two_files_are_enough_to_score(file, submission, answers, metric, expected):
