@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
 from rich.console import RenderableType
 
 from kagglekit.api.project import Project
 from kagglekit.api.views import DEMO, Shown, fact, number
+from kagglekit.dataset.layout import Layout
 from kagglekit.errors import DataError
-from kagglekit.metrics.catalog import find_metric
 from kagglekit.progress import plain
 from kagglekit.submission.faults import Fault
 from kagglekit.submission.grading import Part, grade, read_answers
+from kagglekit.submission.standalone import layout_from_files
 from kagglekit.submission.validator import check_submission
+from kagglekit.training.scoring import side_metrics
 
 
 @dataclass(frozen=True)
@@ -69,17 +72,23 @@ def score(project: Project, file: Any, answers: Any, part: Part | None) -> Score
     """Given answers count whole, and a practice competition's own by their public part."""
     if part not in (None, "public", "private", "all"):
         raise DataError(f"There is no part {part!r}. Choose public, private or all.")
-    dataset = project.ground.dataset
     part = part or ("public" if answers is None else "all")
     if answers is None and (answers := project.answers) is None:
         raise DataError(f"Only Kaggle knows {project.name}'s answers. Give yours with --answers.")
-    ids, truth = read_answers(answers, dataset.layout, part)
-    forms = {target.form for target in dataset.layout.targets}
-    others = [
-        name for name in project.adapter.other_metrics if forms <= set(find_metric(name).forms)
-    ]
-    scores = grade(file, dataset.layout, dataset.sample, ids, truth, others)
-    own = scores.pop(dataset.layout.metric)
-    return Score(
-        project.ground.basis.metric, own, scores, part, len(ids), project.ground.basis.demo
-    )
+    layout, sample = _layout(project, file, answers)
+    ids, truth = read_answers(answers, layout, part)
+    others = side_metrics(layout, project.adapter.other_metrics)
+    scores = grade(file, layout, sample, ids, truth, others)
+    own, demo = scores.pop(layout.metric), project.demo_rows is not None
+    return Score(layout.metric, own, scores, part, len(ids), demo)
+
+
+def _layout(project: Project, file: Any, answers: Any) -> tuple[Layout, pl.DataFrame | None]:
+    """With no data at hand, the two files say enough, which saves a download."""
+    settings, adapter = project.settings, project.adapter
+    if settings.data or project.demo_rows is not None or project.was_opened:
+        return project.ground.dataset.layout, project.ground.dataset.sample
+    if not (metric := settings.metric or adapter.metric):
+        raise DataError(f"The metric of {project.name} is not known yet. Give it with --metric.")
+    positive = settings.positive or adapter.positive
+    return layout_from_files(file, answers, metric, settings.target, positive), None

@@ -127,6 +127,10 @@ class Project:
         return not self.settings.data or (self.home / self.settings.data).exists()
 
     @property
+    def was_opened(self) -> bool:
+        return bool(self._last_opened())
+
+    @property
     def basis(self) -> Basis | None:
         """What today's Runs are scored on, without reading the data if nothing has changed."""
         last = self._last_opened()

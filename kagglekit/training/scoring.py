@@ -45,22 +45,25 @@ def blank(layout: Layout, target: int, rows: int) -> np.ndarray:
     return np.full(rows, np.nan)
 
 
+def side_metrics(layout: Layout, names: tuple[str, ...]) -> list[str]:
+    """Those of an adapter's other metrics that can score the file as it is."""
+    forms = {target.form for target in layout.targets}
+    return [
+        name for name in names if name != layout.metric and forms <= set(find_metric(name).forms)
+    ]
+
+
 def scored_run(
     ground: Ground, oof: Predictions, covered: int, other_metrics: tuple[str, ...], **fields: Any
 ) -> Run:
     layout, truth, folds = ground.dataset.layout, ground.dataset.truth, ground.folds
     evaluation = evaluate(layout, truth, oof, folds, covered)
     other_scores = {}
-    if others := [name for name in other_metrics if name != ground.basis.metric]:
+    if others := side_metrics(layout, other_metrics):
         rows = (folds.fold >= 0) & (folds.fold < covered)
         answers = tuple(each[rows] for each in fold_answers(layout, truth, oof, folds, covered))
         known = tuple(each[rows] for each in truth)
-        forms = {target.form for target in layout.targets}
-        other_scores = {
-            name: score(layout, known, answers, name)
-            for name in others
-            if forms <= set(find_metric(name).forms)
-        }
+        other_scores = {name: score(layout, known, answers, name) for name in others}
     return Run(
         basis=ground.basis,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),

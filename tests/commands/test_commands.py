@@ -67,6 +67,17 @@ def test_a_faulty_file_fails_validation_with_every_fault(said_once):
     assert {"missing-id", "row-count"} < kinds
 
 
+def test_score_needs_only_the_file_and_its_answers(tmp_path):
+    (tmp_path / "answers.csv").write_text("Id,Category\n0,A\n1,A\n2,A\n3,B\n4,B\n5,B\n")
+    shares = [0.5, 0.1, 0.01, 0.9, 0.75, 0.001]
+    pl.DataFrame({"Id": range(6), "A": shares}).with_columns(B=1 - pl.col("A")).write_csv("f.csv")
+    scored = run_json("score", "sf-crime", "f.csv", "--answers", "answers.csv")
+    assert (scored["metric"], scored["score"]) == (
+        "logloss",
+        pytest.approx(1.881797068998267, 1e-12),
+    )
+
+
 def test_json_is_alone_on_stdout_whatever_happens(said_once, tmp_path):
     (tmp_path / "loud.py").write_text("def add(rows):\n    print('hello')\n    return rows\n")
     assert len(run_json("train", "toy", "--model", "prior", "--features", "loud.py:add")) == 1
