@@ -20,7 +20,7 @@ from kagglekit.dataset.questions import Ask, choose, column_named
 from kagglekit.dataset.settings import Settings, split_column_name
 from kagglekit.dataset.targets import describe_target, fitting_metrics, labelled_rows, match_targets
 from kagglekit.errors import DataError, listed
-from kagglekit.files.headers import is_unnamed, matched
+from kagglekit.files.headers import is_bracketed, is_unnamed, matched
 from kagglekit.files.numbers import is_missing_mark
 from kagglekit.files.tables import as_text
 from kagglekit.metrics.catalog import find_metric, metric_from_description
@@ -126,6 +126,11 @@ def _check_shapes(tables: Tables) -> None:
         raise DataError(
             f"The sample has only the column {tables.sample.columns[0]}, but needs an id and at "
             "least one prediction. Download it again."
+        )
+    if odd := [name[1:-1] for name in tables.sample.columns if is_bracketed(name)]:
+        raise DataError(
+            f"The sample's column {listed(odd)} is named like a pattern. Rename it in the data, "
+            "and back again in the submission file."
         )
     rows = tables.train.height + tables.test.height
     _check_cells(rows, max(tables.train.width, tables.sample.width), "columns")

@@ -49,7 +49,7 @@ def find_tables(path: Path) -> Tables | pl.DataFrame:
         header = _header(file) if _stem(file) not in map(_stem, main) else set()
         if _with_role([file], "answer|solution") and loose(USAGE) in header:
             answers = read_table(file, [*sample.columns, USAGE])
-        elif header & keys and not _with_role([file], "answer|solution|submission|sample"):
+        elif _adds_columns(file, header, keys, train, test):
             others[file.name] = read_table(file)
         else:
             unused.append(file.name)
@@ -171,6 +171,17 @@ def _only(path: Path, role: str, found: list[Stored]) -> Stored:
         f"{path} holds more than one possible {role}: {_names(found)}. "
         "Move or rename all but one, or give --data the folder of one competition."
     )
+
+
+def _adds_columns(
+    file: Stored, header: set[str], keys: set[str], train: pl.DataFrame, test: pl.DataFrame
+) -> bool:
+    """Whether a table says more about the same rows, and holds no other rows or predictions."""
+    if not header & keys or _with_role([file], "answer|solution|submission|sample"):
+        return False
+    known = {loose(name) for name in train.columns} - keys
+    train_only = known - {loose(name) for name in test.columns}
+    return not header & train_only and 2 * len(header & known) <= len(header - keys)
 
 
 def _header(file: Stored) -> set[str]:

@@ -11,6 +11,8 @@ from kagglekit.errors import DataError, listed
 HEAD_ROWS = 60
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _UNNAMED = "Unnamed: "
+# polars takes such a name for a choice of columns, so it is put in brackets.
+_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ def is_unnamed(name: str) -> bool:
     return name.startswith(_UNNAMED)
 
 
+def is_bracketed(name: str) -> bool:
+    return name == f"({name[1:-1]})" and _PATTERN.fullmatch(name[1:-1]) is not None
+
+
 def find_header(file: str, head: Sequence[Sequence[str]], expected: Sequence[str]) -> Header:
     rows = [[cell.strip() for cell in row] for row in head]
     if not any(map(any, rows)):
@@ -69,6 +75,7 @@ def name_columns(
 ) -> tuple[list[str], list[str]]:
     """Distinct names for a header's cells, spelled as expected, and how they differed."""
     names = [cell.strip() or f"{_UNNAMED}{at}" for at, cell in enumerate(cells)]
+    names = [f"({name})" if _PATTERN.fullmatch(name) else name for name in names]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(
             f"{file} has several columns named {listed(repeated)}. Rename or remove the extra ones."

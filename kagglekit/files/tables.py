@@ -161,7 +161,7 @@ def _from_frame(
     else:
         raise DataError(f"Expected a path or a pandas or polars frame, not {type(frame).__name__}.")
     names, quirks = name_columns(name, [column.name for column in columns], expected)
-    texts = (as_text(column).alias(name) for column, name in zip(columns, names, strict=True))
+    texts = (as_text(column.alias(name)) for column, name in zip(columns, names, strict=True))
     return pl.DataFrame(list(texts)).with_columns(pl.all().replace("", None)), quirks
 
 

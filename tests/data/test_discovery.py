@@ -61,6 +61,8 @@ def test_the_three_tables_are_found(tmp_path, files, packed):
 def test_other_files_are_read_only_if_they_have_the_id(tmp_path):
     extra = {
         "visits.csv": "ID,page\n1,a\n",
+        "original.csv": "id,x\n1,9\n3,9\n",
+        "scores.csv": "id,y,spread\n1,9,1\n3,9,1\n",
         "shops.csv": "shop,town\n1,a\n",
         "broken.csv": b"\xff\xfe",
         "solution.csv": "id,y\n3,1\n",
@@ -68,7 +70,13 @@ def test_other_files_are_read_only_if_they_have_the_id(tmp_path):
     }
     tables = find_tables(written(tmp_path, USUAL | extra))
     assert list(tables.others) == ["visits.csv"]
-    assert tables.unused == ("broken.csv", "shops.csv", "solution.csv")
+    assert tables.unused == (
+        "broken.csv",
+        "original.csv",
+        "scores.csv",
+        "shops.csv",
+        "solution.csv",
+    )
     assert tables.answers.rows() == [("3", "1", "Public")]
 
 

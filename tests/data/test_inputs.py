@@ -11,6 +11,7 @@ from kagglekit import DataError
 from kagglekit.dataset import build as building
 from kagglekit.dataset.conform import conform, conform_labelled
 from kagglekit.dataset.snapshot import load_dataset, save_dataset
+from kagglekit.files.tables import read_table
 
 TRAIN = "id,x,y / 1,5,0.5 / 2,6,1.5"
 AWKWARD_IDS = ["007", "7", "7.0", "100000", "9007199254740993", "9007199254740992", "1e5", "NA"]
@@ -124,6 +125,15 @@ def test_columns_meet_by_name_and_the_rest_is_reported():
         "Only in train, so not features: Descript.",
         "Only in test, so not features: Remarks.",
     ]
+
+
+@pytest.mark.parametrize("name", ["^a.*$", "*"])
+def test_a_name_that_looks_like_a_pattern_is_one_column(name):
+    rows = read_table(pl.DataFrame({"ab": [1, 2], name: [3.5, 4.0]}))
+    dataset, _, _ = with_inputs(rows, rows)
+    assert dataset.test.to_dict(as_series=False) == {"ab": [1, 2], f"({name})": [3.5, 4]}
+    with pytest.raises(DataError, match="named like a pattern"):
+        build(TRAIN, "id,x / 3,7", read_table(pl.DataFrame({"id": [3], name: [0]})))
 
 
 def test_declared_types_and_drops_apply_but_leave_the_fingerprint():
