@@ -36,7 +36,7 @@ class Ground:
             formula = digest(name, code_digest(script))
         targets = [asdict(target) for target in layout.targets]
         board = digest(dataset.fingerprint, targets, formula, folds.fingerprint)
-        columns = [list(dataset.train.schema.items()), dataset.types]
+        columns = [list(dataset.train.schema.items()), dataset.types, dataset.read_as]
         snapshot = digest(dataset.fingerprint, layout.header, targets, metric.name, columns)
         basis = Basis(
             board=board[:16],
