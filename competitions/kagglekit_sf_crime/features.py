@@ -40,20 +40,16 @@ def _when(incidents: Incidents) -> Named:
     time = incidents.time
     yield "day", incidents.day
     yield "time", time
-    for waves in (1, 2):
-        yield f"time_sin{waves}", np.sin(_angle(time) * waves)
-        yield f"time_cos{waves}", np.cos(_angle(time) * waves)
+    yield "time_sin", np.sin(_angle(time))
+    yield "time_cos", np.cos(_angle(time))
     # A victim guesses the time; an officer who was there notes the minute.
-    for step in (5, 15, 30, 60):
+    for step in (5, 15, 30):
         yield f"round_to_{step}", time % step == 0
     # What gets written when nobody knows the time, or even the day.
     yield "noon_or_midnight", time % 720 <= 1
     yield "one_past_midnight", time == 1
     yield "first_of_month", incidents.calendar(DATE.day() == 1)
-    yield "weekend", incidents.calendar(DATE.weekday() > 5)
     yield "charges", np.log(incidents.charges)
-    yield "one_charge", incidents.charges == 1
-    yield "two_charges", incidents.charges == 2
 
 
 def _where(incidents: Incidents) -> Named:
@@ -91,9 +87,9 @@ def _habits(incidents: Incidents) -> Named:
     point, year = incidents.key(POINT), incidents.day // 365
     places = {
         "point": (Groups(point), list(traits)),
-        "cell": (Groups(incidents.key(cell(150))), list(traits)),
+        "cell": (Groups(incidents.key(cell(150))), ["exact_minute", "more_charges", "time_cos"]),
         "segment": (Groups(incidents.key(SEGMENT)), ["exact_minute", "more_charges"]),
-        "point_year": (Groups(point, year), ["half_hour", "two_charges", "time_cos"]),
+        "point_year": (Groups(point, year), ["half_hour", "time_cos"]),
         "point_alike": (Groups(point, charges > 1), ["half_hour", "exact_minute", "time_cos"]),
     }
     for place, (groups, names) in places.items():
@@ -108,7 +104,6 @@ def _habits(incidents: Incidents) -> Named:
 def _neighbours(incidents: Incidents) -> Named:
     minute, charges = incidents.minute, incidents.charges
     yield "same_minute", Groups(minute).log_size
-    yield "same_day", Groups(incidents.day).log_size
     yield "same_day_in_district", Groups(incidents.day, incidents.district).log_size
     location = incidents.key(LOCATION)
     here = Timeline(Groups(location), minute)
@@ -120,13 +115,11 @@ def _neighbours(incidents: Incidents) -> Named:
     yield "gap_to_alike", Timeline(Groups(location, size), minute).nearest()
     street = Timeline(Groups(incidents.key(STREET), incidents.district), minute)
     yield "gap_in_street", street.nearest()
-    yield "hours_in_street", street.within(180)
     looks = size, incidents.place(IS_BLOCK), incidents.time % 30 == 0
     yield "hours_of_alike", Timeline(Groups(incidents.district, *looks), minute).within(120)
     yield "day_in_cell", Timeline(Groups(incidents.key(cell(300))), minute).within(DAY)
     east, north = (incidents.place(name).astype(np.float32) for name in ("east", "north"))
-    for minutes in (0, 60):
-        yield f"closest_within_{minutes}", closest(minute, east, north, minutes)
+    yield "closest_within_hour", closest(minute, east, north, 60)
 
 
 def _categories(incidents: Incidents) -> Iterator[tuple[str, pl.Series, np.ndarray]]:

@@ -1,4 +1,4 @@
-"""From a table to a network's inputs: scaled numbers, embedding rows and bags of terms."""
+"""From a table's rows to a network's inputs: numbers, embedding rows and bags of terms."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 Inputs = dict[str, np.ndarray]
 
 SAMPLE_ROWS = 20_000  # Enough to place a median and quartiles.
-MOST_CODES = 100_000  # Every step updates every embedding, so their number sets its cost.
+# Every step updates every embedding, so their number sets its cost.
+MOST_CODES = 60_000
 MOST_TERMS = 50_000
 
 
@@ -33,72 +34,58 @@ class Encoder:
     """Where each one's codes begin in `slots`."""
     slots: np.ndarray
     """Each code's row in the one embedding table. A column's rare codes share a row."""
-    terms: np.ndarray
-    """The sparse columns in use."""
+    term_slots: np.ndarray
+    """Each sparse column's row in the terms' table, or -1. Empty where text is left out."""
 
     @classmethod
     def fit(cls, table: Table, min_count: int, text: bool) -> Encoder:
         sample = table.numbers[:: 1 + len(table) // SAMPLE_ROWS]
         spreads = np.array([_spread(column) for column in sample.T], np.float32).reshape(-1, 2)
+
+        # The network finds what columns mean together by itself.
         embedded = [at for at, role in enumerate(table.category_roles) if role != "pair"]
-        starts = np.cumsum([0, *(table.cardinalities[at] for at in embedded)])
+        sizes = [table.cardinalities[at] for at in embedded]
+        starts = np.cumsum([0, *sizes], dtype=np.int32)
         counts = np.zeros(starts[-1], int)
-        for at, start, end in zip(embedded, starts, starts[1:], strict=False):
-            counts[start:end] = np.bincount(table.categories[:, at], minlength=end - start)
-        slots = np.repeat(np.arange(len(embedded), dtype=np.int32), np.diff(starts))
+        for at, start, size in zip(embedded, starts, sizes, strict=False):
+            counts[start : start + size] = np.bincount(table.categories[:, at], minlength=size)
+        slots = np.repeat(np.arange(len(embedded), dtype=np.int32), sizes)
         common = _commonest(counts, min_count, MOST_CODES)
         slots[common] = len(embedded) + np.arange(len(common))
+
         uses = table.sparse.getnnz(axis=0) if text and table.sparse is not None else np.zeros(0)
-        return cls(
-            center=spreads[:, 0],
-            scale=spreads[:, 1],
-            gappy=np.flatnonzero(np.isnan(sample).any(axis=0)),
-            embedded=np.array(embedded, int),
-            starts=starts[:-1].astype(np.int32),
-            slots=slots,
-            terms=_commonest(uses, 2, MOST_TERMS),
-        )
+        common = _commonest(uses, 2, MOST_TERMS)
+        term_slots = np.full(len(uses) if common.size else 0, -1, np.int32)
+        term_slots[common] = np.arange(len(common))
 
-    @property
-    def slot_count(self) -> int:
-        return int(self.slots.max(initial=-1)) + 1
+        gappy = np.flatnonzero(np.isnan(sample).any(axis=0))
+        return cls(*spreads.T, gappy, np.array(embedded, int), starts[:-1], slots, term_slots)
 
-    def encode(self, table: Table) -> Encoded:
-        numbers = np.asarray(table.numbers) / self.scale
-        numbers -= self.center / self.scale
-        # Nearly linear about the middle and logarithmic beyond, so outliers can't swamp a layer.
-        np.arcsinh(numbers, out=numbers)
-        missing = np.isnan(numbers)
-        np.copyto(numbers, 0, where=missing)
-        np.clip(numbers, -8, 8, out=numbers)
-        return Encoded(
-            # A network needs one input, even from a table with nothing to learn from.
-            numbers if numbers.shape[1] else np.zeros((len(table), 1), np.float32),
-            missing[:, self.gappy],
-            self.slots.take(table.categories.take(self.embedded, axis=1) + self.starts),
-            None if table.sparse is None or not self.terms.size else table.sparse[:, self.terms],
-        )
+    def batch(self, table: Table, rows: np.ndarray) -> Inputs:
+        """The network's inputs by name. A kind that the table lacks is left out."""
+        numbers = table.numbers[rows]
+        # With no columns at all, a network still needs something to count the rows by.
+        inputs = {"numbers": numbers if numbers.size else np.zeros((len(rows), 1), np.float32)}
+        if self.gappy.size:
+            inputs["missing"] = np.isnan(numbers[:, self.gappy]).astype(np.float32)
+        if self.embedded.size:
+            codes = table.categories[rows].take(self.embedded, axis=1)
+            inputs["codes"] = self.slots.take(codes + self.starts)
+        if self.term_slots.size and table.sparse is not None:
+            inputs |= self._bags(table.sparse[rows])
+        return inputs
 
-
-@dataclass(frozen=True)
-class Encoded:
-    numbers: np.ndarray
-    missing: np.ndarray
-    codes: np.ndarray
-    text: csr_matrix | None
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def batch(self, rows: np.ndarray) -> Inputs:
-        """The network's inputs by name; those with no columns are left out."""
-        inputs = {
-            "numbers": self.numbers.take(rows, axis=0),
-            "missing": self.missing.take(rows, axis=0).astype(np.float32),
-            "codes": self.codes.take(rows, axis=0),
+    def _bags(self, text: csr_matrix) -> Inputs:
+        """Every term of a batch in one list, with its weight and its row."""
+        rows = np.repeat(np.arange(text.shape[0]), np.diff(text.indptr))
+        slots = self.term_slots[text.indices]
+        kept = slots >= 0
+        # A last term of no weight marks where the batch ends, even if its last rows are empty.
+        return {
+            "terms": np.append(slots[kept], 0).astype(np.int32),
+            "term_weights": np.append(text.data[kept], 0).astype(np.float32),
+            "term_rows": np.append(rows[kept], text.shape[0] - 1).astype(np.int32),
         }
-        inputs = {name: values for name, values in inputs.items() if values.shape[1]}
-        return inputs if self.text is None else inputs | _bags(self.text[rows])
 
 
 def _spread(column: np.ndarray) -> tuple[float, float]:
@@ -113,14 +100,3 @@ def _spread(column: np.ndarray) -> tuple[float, float]:
 def _commonest(counts: np.ndarray, least: int, most: int) -> np.ndarray:
     enough = np.flatnonzero(counts >= least)
     return np.sort(enough[np.argsort(-counts[enough], kind="stable")[:most]])
-
-
-def _bags(text: csr_matrix) -> Inputs:
-    """Every term of a batch in one list, with its weight and its row."""
-    rows = np.repeat(np.arange(text.shape[0]), np.diff(text.indptr))
-    # A last term of no weight marks where the batch ends, even if its last rows are empty.
-    return {
-        "terms": np.append(text.indices, 0).astype(np.int32),
-        "term_weights": np.append(text.data, 0).astype(np.float32),
-        "term_rows": np.append(rows, text.shape[0] - 1).astype(np.int32),
-    }

@@ -9,21 +9,47 @@ from typing import Self
 
 import numpy as np
 
-from kagglekit import Context, Model, Rows, Shape, Table, Task
+from kagglekit import Candidate, Context, Model, Plan, Range, Rows, Shape, Table, Task
 from kagglekit_mlp import hardware
-from kagglekit_mlp.encoder import Encoded, Encoder
-from kagglekit_mlp.network import Architecture, network, restart
-from kagglekit_mlp.settings import Settings, settings_for
+from kagglekit_mlp.encoder import Encoder
+from kagglekit_mlp.network import Architecture, influence, network, restart, without_optimizer
+from kagglekit_mlp.settings import BIG, Settings, seconds, settings_for
 from kagglekit_mlp.training import Examples, Trained, outputs, train
 
 XLA_STEPS = 1_000  # Compiling takes about as long as it saves in this many steps.
 FEWEST_TO_STOP_ON = 200
-CHUNK_ROWS = 32_768
+IMPORTANCE_ROWS = 1_000
 
 
 class Mlp(Model):
     def parameter_names(self, task: Task) -> Collection[str]:
         return [field.name for field in fields(Settings)]
+
+    def plan(self, shape: Shape) -> Plan:
+        cost = seconds(shape, settings_for(shape, self.params))
+        # Even numbers, so that two cores finish together.
+        return Plan(cost, fits=None if shape.rows < BIG else 4 if cost < 20 else 2)
+
+    def candidates(self, shape: Shape) -> Sequence[Candidate]:
+        epochs = settings_for(shape, {}).epochs
+        if shape.rows >= BIG:
+            longer = {"width": 256, "epochs": 3 * epochs, "weight_decay": 0.2}
+            return [Candidate(value=0.9), Candidate(longer, 0.8)]
+        return [Candidate(value=0.5)]
+
+    def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
+        epochs = settings_for(shape, {}).epochs
+        return {
+            "width": [64, 128, 256],
+            "depth": Range(1, 3),
+            "embedding_penalty": Range(0.5, 100.0, log=True),
+            "periodic": [0, 3],
+            "sharpness": Range(0.1, 10.0, log=True),
+            "dropout": [0.0, 0.1, 0.3],
+            "weight_decay": Range(0.01, 1.0, log=True),
+            "learning_rate": Range(0.001, 0.02, log=True),
+            "epochs": Range(max(1, epochs // 2), 3 * epochs, log=True),
+        }
 
     def fit(self, rows: Rows, context: Context) -> None:
         table, task = rows.table, context.task
@@ -31,11 +57,10 @@ class Mlp(Model):
         settings = settings_for(shape, self.params)
         self.device = hardware.claim(context.threads, context.device)
         self.encoder = Encoder.fit(table, settings.min_count, settings.text)
-        inputs = self.encoder.encode(table)
         target, prior = self._standardise(rows, task)
         weight = None if rows.weight is None else np.float32(rows.weight / rows.weight.mean())
-        examples = Examples(inputs, target, weight)
-        self.architecture = self._design(inputs, task, settings)
+        examples = Examples(self.encoder, table, target, weight)
+        self.architecture = self._design(len(rows), task, settings)
 
         rng = np.random.default_rng(context.seed)
         self.members: list[Trained] = []
@@ -52,20 +77,20 @@ class Mlp(Model):
                 aside[:] = False
             deadline = time.monotonic() + context.seconds_left / (settings.members - member)
             with hardware.running_on(self.device):
-                model = network(self.architecture)
-                restart(model, rng, prior, settings.sharpness)
+                model = network(self.architecture, self.device)
+                restart(model, self.encoder, prior, settings.sharpness, rng)
                 self.members.append(train(model, examples, aside, settings, rng, deadline, show))
+        sample = self.encoder.batch(table, rng.choice(len(rows), IMPORTANCE_ROWS))
+        categories = len(table.cardinalities)
+        self._influence = influence(model, self.architecture, self.encoder, sample, categories)
 
     def predict(self, table: Table) -> np.ndarray:
         total = np.zeros((len(table), self.architecture.outputs), np.float32)
         with hardware.running_on(self.device):
-            model = network(self.architecture)
+            model = network(self.architecture, self.device)
             for member in self.members:
                 model.set_weights(member.weights)
-                for start in range(0, len(table), CHUNK_ROWS):
-                    chunk = slice(start, start + CHUNK_ROWS)
-                    inputs = self.encoder.encode(table.take(chunk))
-                    total[chunk] += outputs(model, inputs, np.arange(len(inputs)))
+                total += outputs(model, self.encoder, table, np.arange(len(table)))
         total /= len(self.members)
         if self.architecture.objective != "logloss":
             return total[:, 0].astype(float) * self.scale + self.center
@@ -79,6 +104,9 @@ class Mlp(Model):
         named = {"training": first.training_loss, "validation": first.validation_loss}
         return {name: losses for name, losses in named.items() if losses}
 
+    def importance(self) -> np.ndarray:
+        return self._influence
+
     def save(self, folder: Path) -> None:
         record = {
             "architecture": asdict(self.architecture),
@@ -88,10 +116,10 @@ class Mlp(Model):
         }
         (folder / "mlp.json").write_text(json.dumps(record), encoding="utf-8")
         np.savez(folder / "encoder.npz", **vars(self.encoder))
-        model = network(self.architecture)
+        model = network(self.architecture, self.device)
         for number, member in enumerate(self.members):
             model.set_weights(member.weights)
-            model.save_weights(folder / f"member-{number}.weights.h5")
+            without_optimizer(model).save_weights(folder / f"member-{number}.weights.h5")
 
     def load(self, folder: Path) -> Self:
         record = json.loads((folder / "mlp.json").read_text(encoding="utf-8"))
@@ -99,10 +127,10 @@ class Mlp(Model):
         self.center, self.scale, self.device = record["center"], record["scale"], "auto"
         with np.load(folder / "encoder.npz") as arrays:
             self.encoder = Encoder(**arrays)
-        model = network(self.architecture)
+        model = network(self.architecture, self.device)
         self.members = []
         for number in range(record["members"]):
-            model.load_weights(folder / f"member-{number}.weights.h5")
+            without_optimizer(model).load_weights(folder / f"member-{number}.weights.h5")
             self.members.append(Trained(model.get_weights()))
         return self
 
@@ -120,14 +148,15 @@ class Mlp(Model):
             self.scale = float(np.abs(rows.target - self.center).mean()) or 1.0
         return ((rows.target[:, None] - self.center) / self.scale).astype(np.float32), np.zeros(1)
 
-    def _design(self, inputs: Encoded, task: Task, settings: Settings) -> Architecture:
-        steps = len(inputs) / settings.batch_size * settings.epochs
+    def _design(self, rows: int, task: Task, settings: Settings) -> Architecture:
+        encoder = self.encoder
+        steps = rows / settings.batch_size * settings.epochs
         return Architecture(
-            numbers=inputs.numbers.shape[1],
-            missing=inputs.missing.shape[1],
-            codes=inputs.codes.shape[1],
-            slots=_rounded_up(self.encoder.slot_count),
-            terms=_rounded_up(len(self.encoder.terms)),
+            numbers=max(len(encoder.scale), 1),
+            missing=len(encoder.gappy),
+            codes=len(encoder.embedded),
+            slots=_rounded_up(int(encoder.slots.max(initial=-1)) + 1),
+            terms=_rounded_up(int(encoder.term_slots.max(initial=-1)) + 1),
             outputs=task.classes or 1,
             objective=task.objective,
             width=settings.width,
@@ -136,12 +165,14 @@ class Mlp(Model):
             periodic=settings.periodic,
             dropout=settings.dropout,
             weight_decay=settings.weight_decay,
+            # As a prior, the penalty is on the summed loss; Keras minimises the mean.
+            embedding_penalty=settings.embedding_penalty / _rounded_up(rows),
             # Bags of terms differ in size from batch to batch, which XLA can't follow.
-            xla=steps >= XLA_STEPS and inputs.text is None,
+            xla=steps >= XLA_STEPS and not encoder.term_slots.size,
         )
 
 
 def _rounded_up(size: int) -> int:
     """A size that the other folds are likely to share, and with it a traced network."""
-    step = max(256, 1 << size.bit_length() >> 3)
+    step = max(64, 1 << size.bit_length() >> 3)
     return -(-size // step) * step

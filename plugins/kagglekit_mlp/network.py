@@ -8,10 +8,10 @@ import keras
 import numpy as np
 from keras import ops
 
-Weights = list[np.ndarray]
+from kagglekit_mlp.encoder import Encoder, Inputs
+from kagglekit_mlp.layers import TERM_WIDTH, Bag, Periodic, Scaling
 
-FREQUENCIES = 8
-TERM_WIDTH = 16
+Weights = list[np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -31,66 +31,38 @@ class Architecture:
     periodic: int
     dropout: float
     weight_decay: float
+    embedding_penalty: float
     xla: bool
 
 
-class Periodic(keras.layers.Layer):
-    """Learnt waves of each number, so that a small network can draw sharp turns in it.
-
-    After Gorishniy et al., "On Embeddings for Numerical Features in Tabular Deep Learning".
-    """
-
-    def __init__(self, columns: int, width: int) -> None:
-        super().__init__()
-        self.frequency = self.add_weight(shape=(columns, 1, FREQUENCIES), name="frequency")
-        self.phase = self.add_weight(shape=(columns, 1, FREQUENCIES), name="phase")
-        self.kernel = self.add_weight(shape=(columns, FREQUENCIES, width), name="kernel")
-        self.size = columns * width
-
-    def call(self, numbers: Any) -> Any:
-        waves = ops.cos(ops.transpose(numbers)[:, :, None] * self.frequency + self.phase)
-        mixed = ops.transpose(ops.matmul(waves, self.kernel), (1, 0, 2))
-        return ops.reshape(mixed, (-1, self.size))
-
-
-class Bag(keras.layers.Layer):
-    """For each row, the weighted sum of its terms' embeddings."""
-
-    def __init__(self, terms: int) -> None:
-        super().__init__()
-        self.embeddings = self.add_weight(shape=(terms, TERM_WIDTH), name="embeddings")
-
-    def call(self, terms: Any, weights: Any, rows: Any) -> Any:
-        return ops.segment_sum(ops.take(self.embeddings, terms, axis=0) * weights[:, None], rows)
-
-    def compute_output_shape(self, terms_shape: Any) -> tuple[None, int]:
-        return None, TERM_WIDTH
-
-
 @lru_cache(maxsize=4)
-def network(shape: Architecture) -> keras.Model:
+def network(shape: Architecture, device: str) -> keras.Model:
+    """Call it on `device`, which is here to keep one device's networks from another."""
     inputs: dict[str, Any] = {}
 
     def feed(name: str, *columns: int, dtype: str = "float32") -> Any:
         inputs[name] = keras.Input(columns, dtype=dtype, name=name)
         return inputs[name]
 
-    parts = [feed("numbers", shape.numbers)]
+    parts = [Scaling(shape.numbers)(feed("numbers", shape.numbers))]
     if shape.periodic:
         parts.append(Periodic(shape.numbers, shape.periodic)(parts[0]))
     if shape.missing:
         parts.append(feed("missing", shape.missing))
     if shape.codes:
-        table = keras.layers.Embedding(shape.slots, shape.embedding)
+        # Adam moves a rare code as fast as a common one. Unlike weight decay, a penalty in the
+        # loss holds each code back by how few rows speak for it.
+        penalty = keras.regularizers.L2(shape.embedding_penalty)
+        table = keras.layers.Embedding(shape.slots, shape.embedding, "zeros", penalty)
         embedded = table(feed("codes", shape.codes, dtype="int32"))
         parts.append(ops.reshape(embedded, (-1, shape.codes * shape.embedding)))
     if shape.terms:
         bags = feed("terms", dtype="int32"), feed("term_weights"), feed("term_rows", dtype="int32")
         parts.append(Bag(shape.terms)(*bags))
 
-    hidden = ops.concatenate(parts, axis=1)
-    for _ in range(shape.depth):
-        hidden = keras.layers.Dense(shape.width, activation="relu")(hidden)
+    hidden = keras.layers.Concatenate(name="joined")(parts)
+    for level in range(shape.depth):
+        hidden = keras.layers.Dense(shape.width, "silu", name=f"hidden_{level}")(hidden)
         if shape.dropout:
             hidden = keras.layers.Dropout(shape.dropout)(hidden)
     model = keras.Model(inputs, keras.layers.Dense(shape.outputs)(hidden))
@@ -103,19 +75,19 @@ def network(shape: Architecture) -> keras.Model:
 
 
 def restart(
-    model: keras.Model, rng: np.random.Generator, prior: np.ndarray, sharpness: float
+    model: keras.Model,
+    encoder: Encoder,
+    prior: np.ndarray,
+    sharpness: float,
+    rng: np.random.Generator,
 ) -> None:
-    """Forget every earlier fit, and begin at the prediction `prior`."""
+    """Forget every earlier fit, and begin near the outputs `prior`."""
+    if encoder.scale.size:
+        model.get_layer("scaling").set_weights([encoder.center, encoder.scale])
+    spreads = {"embeddings": 0.02, "frequency": sharpness, "phase": np.pi, "bias": 0}
     for variable in model.trainable_variables:
-        size = variable.shape
-        spread = {
-            "kernel": size[-2:][0] ** -0.5,
-            "embeddings": 0.02,
-            "frequency": sharpness,
-            "phase": np.pi,
-            "bias": 0,
-        }[variable.name]
-        variable.assign(spread * rng.standard_normal(size, np.float32))
+        spread = variable.shape[-2] ** -0.5 if variable.name == "kernel" else spreads[variable.name]
+        variable.assign(np.float32(spread) * rng.standard_normal(variable.shape, np.float32))
     head = model.layers[-1]
     head.kernel.assign(0.1 * head.kernel)
     head.bias.assign(prior)
@@ -125,6 +97,31 @@ def restart(
         if isinstance(layer, keras.layers.Dropout):
             state = layer.seed_generator.state
             state.assign(np.array([rng.integers(2**31), 0], state.dtype))
+
+
+def influence(
+    model: keras.Model, shape: Architecture, encoder: Encoder, sample: Inputs, categories: int
+) -> np.ndarray:
+    """How far each number column, each category column and all text move the first layer."""
+    joined = keras.Model(model.input, model.get_layer("joined").output)(sample)
+    kernel = model.get_layer("hidden_0").get_weights()[0]
+    power = ops.convert_to_numpy(joined).var(axis=0) * np.square(kernel).sum(axis=1)
+    numbers, text = len(encoder.scale), len(encoder.scale) + categories
+    column = np.concatenate(
+        [
+            np.arange(shape.numbers),
+            np.arange(shape.numbers).repeat(shape.periodic),
+            encoder.gappy,
+            (numbers + encoder.embedded).repeat(shape.embedding),
+            np.full(TERM_WIDTH if shape.terms else 0, text),
+        ]
+    )
+    return np.sqrt(np.bincount(column, power, text + 1))
+
+
+def without_optimizer(model: keras.Model) -> keras.Model:
+    """The same layers, whose saved weights take a third of the space."""
+    return keras.Model(model.input, model.output)
 
 
 def _loss(objective: str) -> keras.losses.Loss:

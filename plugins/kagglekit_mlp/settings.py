@@ -1,11 +1,12 @@
-"""The parameters, and values for them that suit the amount of data."""
+"""The parameters, values for them that suit the amount of data, and what they cost."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from kagglekit import Shape
+from kagglekit import ModelError, Shape
+from kagglekit_mlp.encoder import MOST_CODES
 
 # From here on, a few passes are all there is time for, and too few to overfit.
 BIG = 100_000
@@ -16,9 +17,11 @@ class Settings:
     width: int
     depth: int
     embedding: int
+    embedding_penalty: float
+    min_count: int
     periodic: int
     sharpness: float
-    min_count: int
+    text: bool
     dropout: float
     weight_decay: float
     learning_rate: float
@@ -26,29 +29,58 @@ class Settings:
     epochs: int
     early_stopping: bool
     members: int
-    text: bool
 
 
 def settings_for(shape: Shape, params: Mapping[str, Any]) -> Settings:
+    for field in fields(Settings):
+        if field.name in params:
+            _check(field.name, field.type, params[field.name])
     return replace(_suited(shape), **params)
+
+
+def seconds(shape: Shape, settings: Settings) -> float:
+    """A guess at one fit and its predictions, from timings on one x86-64 core."""
+    inputs = shape.numbers * (1 + settings.periodic) + len(shape.cardinalities) * settings.embedding
+    links = settings.width * (inputs + (settings.depth - 1) * settings.width + shape.task.classes)
+    a_row = 6e-11 * links + 2e-7 * shape.numbers * bool(settings.periodic) / 3
+    a_row += 8e-9 * settings.width * settings.depth * bool(settings.dropout)
+    a_step = 9e-4 + 3e-9 * min(sum(shape.cardinalities), MOST_CODES) * settings.embedding
+    if settings.text and shape.sparse_columns:
+        a_row, a_step = a_row + 3e-5, a_step + 5e-3
+    an_epoch = shape.rows * (a_row + a_step / settings.batch_size)
+    return 0.4 + settings.members * (settings.epochs * an_epoch + shape.rows_to_predict * a_row / 2)
+
+
+def _check(name: str, kind: Any, value: Any) -> None:
+    if kind is bool:
+        wanted, valid = "true or false", isinstance(value, bool)
+    elif kind is int:
+        least = 0 if name == "periodic" else 1
+        wanted, valid = f"a whole number from {least}", type(value) is int and value >= least
+    else:
+        limit = 1 if name == "dropout" else math.inf
+        wanted = "a number from 0" + (" and below 1" if name == "dropout" else "")
+        valid = isinstance(value, int | float) and 0 <= value < limit
+    if not valid:
+        raise ModelError(f"its parameter {name} must be {wanted}, not {value!r}.")
 
 
 def _suited(shape: Shape) -> Settings:
     big = shape.rows >= BIG
-    batch = 2 ** round(math.log2(min(max(2 * shape.rows**0.5, 32), 1024)))
     return Settings(
         width=128,
         depth=2,
         embedding=8,
+        embedding_penalty=25.0 if big else 5.0,
+        min_count=20 if big else 3,
         periodic=0 if big or shape.numbers > 300 else 3,
         sharpness=1.0,
-        min_count=10 if big else 3,
+        text=False,
         dropout=0.0 if big else 0.15,
         weight_decay=0.1,
         learning_rate=0.01 if big else 0.005,
-        batch_size=batch,
-        epochs=3 if big else 15,
+        batch_size=2 ** round(math.log2(min(max(2 * shape.rows**0.5, 32), 1024))),
+        epochs=min(max(round(90 * shape.rows**-0.25), 2), 30),
         early_stopping=not big,
         members=1,
-        text=False,
     )

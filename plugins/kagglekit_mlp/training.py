@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 import keras
 import numpy as np
 
-from kagglekit_mlp.encoder import Encoded
+from kagglekit import Table
+from kagglekit_mlp.encoder import Encoder
 from kagglekit_mlp.network import Weights
 from kagglekit_mlp.settings import Settings
 
@@ -18,7 +19,8 @@ PREDICTION_BATCH = 2048
 
 @dataclass(frozen=True)
 class Examples:
-    inputs: Encoded
+    encoder: Encoder
+    table: Table
     target: np.ndarray
     weight: np.ndarray | None
 
@@ -52,7 +54,7 @@ def train(
         for rows in batches:
             model.optimizer.learning_rate = settings.learning_rate * schedule.advance()
             weight = None if examples.weight is None else examples.weight[rows]
-            inputs = examples.inputs.batch(rows)
+            inputs = examples.encoder.batch(examples.table, rows)
             losses.append(model.train_on_batch(inputs, examples.target[rows], weight))
             if schedule.done >= 1:
                 break
@@ -67,19 +69,20 @@ def train(
     return trained
 
 
-def outputs(model: keras.Model, inputs: Encoded, rows: np.ndarray) -> np.ndarray:
+def outputs(model: keras.Model, encoder: Encoder, table: Table, rows: np.ndarray) -> np.ndarray:
     found = np.empty((len(rows), model.output_shape[-1]), np.float32)
     for start in range(0, len(rows), PREDICTION_BATCH):
         some = rows[start : start + PREDICTION_BATCH]
         # XLA compiles anew for each size of batch.
         padded = np.resize(some, PREDICTION_BATCH) if model.jit_compile else some
-        found[start : start + len(some)] = model.predict_on_batch(inputs.batch(padded))[: len(some)]
+        predicted = model.predict_on_batch(encoder.batch(table, padded))
+        found[start : start + len(some)] = predicted[: len(some)]
     return found
 
 
 def _loss(model: keras.Model, examples: Examples, rows: np.ndarray) -> float:
     weight = None if examples.weight is None else examples.weight[rows]
-    predicted = outputs(model, examples.inputs, rows)
+    predicted = outputs(model, examples.encoder, examples.table, rows)
     return float(model.loss(examples.target[rows], predicted, weight))
 
 
