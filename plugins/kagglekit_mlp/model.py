@@ -27,8 +27,8 @@ class Mlp(Model):
 
     def plan(self, shape: Shape) -> Plan:
         cost = seconds(shape, settings_for(shape, self.params))
-        # Even numbers, so that two cores finish together.
-        return Plan(cost, fits=None if shape.rows < BIG else 4 if cost < 20 else 2)
+
+        return Plan(cost, fits=2 if shape.rows >= BIG else None)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         epochs = settings_for(shape, {}).epochs

@@ -80,7 +80,7 @@ def _suited(shape: Shape) -> Settings:
         weight_decay=0.1,
         learning_rate=0.01 if big else 0.005,
         batch_size=2 ** round(math.log2(min(max(2 * shape.rows**0.5, 32), 1024))),
-        epochs=min(max(round(90 * shape.rows**-0.25), 2), 30),
+        epochs=min(max(round(105 * shape.rows**-0.25), 2), 30),
         early_stopping=not big,
         members=1,
     )
