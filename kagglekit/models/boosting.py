@@ -126,7 +126,7 @@ class BoostedModel(Model):
     def budget(self, shape: Shape) -> float:
         """The seconds that a default pass may take: about the square root of the data's size."""
         cells = shape.rows * self.new_matrix(shape).width(shape) * self.trees(shape)
-        return max(0.8, 13.5 * (cells / 30e6) ** 0.55)
+        return max(0.8, 16 * (cells / 30e6) ** 0.55)
 
     def default_rate(self, shape: Shape) -> float:
         affordable = self.budget(shape) / self.round_seconds(shape)

@@ -48,7 +48,7 @@ class LightGbm(BoostedModel):
         width = self.new_matrix(shape).width(shape)
         leaves = settings.default_params(shape)["num_leaves"]
         return self.trees(shape) * (
-            shape.rows * (3e-8 + 6e-10 * width) + 6e-7 * leaves * (width + 15)
+            shape.rows * (4e-8 + 8e-10 * width) + 6e-7 * leaves * (width + 15)
         )
 
     def stops_early(self) -> bool:

@@ -18,10 +18,11 @@ def default_params(shape: Shape) -> dict[str, Any]:
         "feature_fraction": 0.4 if shape.numbers + len(shape.cardinalities) > 8 else 0.8,
         "lambda_l2": 2.0 if rows < 100_000 else 20.0,
         "max_bin": 63 if rows < 3_000 else 127 if many_classes else 255,
+        "cat_l2": 10.0 if rows < 3_000 else 50.0,
         "min_data_per_group": min(max(rows // 200, 5), 100),
     }
-    if rows < 100_000:
-        params |= {"bagging_fraction": 0.8, "bagging_freq": 1}
+    if rows < 3_000:
+        params["bagging_fraction"] = 0.8
     if shape.task.classes:
         # A rare class has almost no curvature, so its unbounded steps would be huge.
         params |= {"max_delta_step": 3.0, "min_sum_hessian_in_leaf": min(rows / 100_000, 5.0)}
