@@ -23,6 +23,8 @@ from kagglekit.models.matrix import Matrix
 # Beyond this a tenth of the rows is a steady guide, and too little to pay for a second fit.
 REFIT_ROWS = 30_000
 SCOUT_RATE = 0.12
+TREE_SECONDS = 6e-8
+"""To send one row down one tree."""
 
 
 @dataclass
@@ -146,7 +148,7 @@ class BoostedModel(Model):
         rounds = self._rounds(shape, Context(shape.task))
         count = min(rounds.most, 20 / rounds.rate) if rounds.patience else rounds.most
         passes = 1.7 if rounds.patience and shape.rows <= REFIT_ROWS else 1
-        predicting = 6e-8 * shape.rows_to_predict * self.trees(shape)
+        predicting = TREE_SECONDS * shape.rows_to_predict * self.trees(shape)
         seconds = count * (passes * self.round_seconds(shape) + predicting)
         return Plan(seconds, fits=2 if self.budget(shape) > 90 else None)
 
@@ -160,7 +162,9 @@ class BoostedModel(Model):
         if rounds.patience and len(rows) <= REFIT_ROWS:
             rounds = self._scout(rows, batch, rounds)
         aside = next(inner_folds(rows, shape.task, 1, 1), None) if rounds.patience else None
-        rounds.context = _within(rounds.context, 0.8)  # The rest is for predicting.
+        # Time is kept back to predict about as many rows again.
+        predicting = TREE_SECONDS * len(rows) * self.trees(shape) / self.round_seconds(shape)
+        rounds.context = _within(rounds.context, 0.95 / (1 + predicting))
         if aside is None:
             self.grow(batch, None, rounds)
         else:
