@@ -14,7 +14,7 @@ MANY_VALUES = 16
 _MOST_COUNTED = 40
 _MOST_CROSSED = 10
 # Joined categories are stored for every row, so bigger tables get fewer.
-_CROSSED_CELLS = 10_000_000
+_CROSSED_CELLS = 15_000_000
 
 
 def add_automatic(kinds: Kinds, declared: Sequence[str]) -> None:
@@ -35,7 +35,9 @@ def add_automatic(kinds: Kinds, declared: Sequence[str]) -> None:
     counted = [each for each in kinds.categories if each.distinct > MANY_VALUES and splits(each)]
     crossed = []
     if len(numbers) - len(coded) <= 0.25 * (len(numbers) + len(categories)):
-        crossed = list(_crossed(_unlike([*categories, *recast])))
+        steps = [each for each in numbers if each.name not in declared]
+        steps = [each for each in steps if each.distinct <= MANY_VALUES]
+        crossed = list(_crossed(_unlike([*categories, *recast, *steps])))
     kinds.numbers += [_count(each) for each in counted[:_MOST_COUNTED]]
     kinds.numbers += [_count(each) for each, order in crossed if order == 2]
     kinds.categories += [each for each, _ in crossed]
