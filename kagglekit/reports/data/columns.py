@@ -24,6 +24,8 @@ def columns(survey: Survey) -> Section:
 
 
 def _card(column: Column, known: int) -> Block:
+    if column.kind == "code":
+        column = replace(column, kind="number", sample=column.sample.cast(column.train.dtype))
     note = f"{column.kind}, {counted(column.distinct, 'value')}"
     if any(column.gaps):
         note += f", missing {' / '.join(map(percent, column.gaps))}"

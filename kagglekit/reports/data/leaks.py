@@ -19,7 +19,7 @@ from kagglekit.reports.wording import named, percent, shortened
 _WORTH_TELLING = 0.02
 _GIVEN_AWAY = 0.5
 _TOO_GOOD = 0.97
-_SHUFFLES, _SHUFFLED_ROWS = 500, 3_000
+_SHUFFLES, _SHUFFLED_ROWS = 1_000, 3_000
 
 
 def leaks(survey: Survey, tables: Tables) -> Section:
@@ -109,11 +109,11 @@ def _numbered_by_us(survey: Survey, tables: Tables, ids: pl.Series) -> bool:
 
 
 def _by_chance(survey: Survey, values: pl.Series, target: int) -> bool:
-    """Whether any shuffle of the rows does as well, as it may where a class is very rare."""
+    """Whether a shuffle of the rows does half as well, as with few rows or a rare class."""
     rows = sampled(len(values), _SHUFFLED_ROWS)
     gauge, codes = survey.gauge_on(rows), codes_of(values.gather(rows))
     random, found = np.random.default_rng(0), gauge(codes)[target]
-    return any(gauge(random.permutation(codes)).max() >= found for _ in range(_SHUFFLES))
+    return any(gauge(random.permutation(codes)).max() >= found / 2 for _ in range(_SHUFFLES))
 
 
 def _sorted_by(survey: Survey, values: pl.Series) -> str | None:

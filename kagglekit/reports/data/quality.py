@@ -74,7 +74,7 @@ def _unseen(columns: list[Column]) -> Iterator[Finding]:
         words = f"{column.label} ({percent(share)}, such as {shortened(new.mode().sort()[0])})"
         found["check" if surprising else "note"].append((share, words, column.name))
     advice = {
-        "check": "A random split gives fewer, so shuffled folds overrate such a column.",
+        "check": "A random split gives fewer, so the host may have split by group or time.",
         "note": "A random split gives as many.",
     }
     for level, entries in found.items():

@@ -50,7 +50,10 @@ def distribution(survey: Survey, folds: int) -> Section:
 def relations(survey: Survey) -> Section:
     section = Section("What predicts the target")
     columns = sorted([*survey.columns, *survey.date_parts()], key=lambda each: -each.strength)
-    if not (strong := [each for each in columns if each.strength >= _WORTH_TELLING]):
+    # The luckiest of many useless columns explains about this much.
+    by_chance = (4 + 2.5 * np.log(len(columns))) / len(survey.rows)
+    least = max(_WORTH_TELLING, by_chance)
+    if not (strong := [each for each in columns if each.strength >= least]):
         text = "No column says much about the target by itself."
         section.findings.append(Finding("note", "strongest", text))
         return section
@@ -91,8 +94,10 @@ def target_by(
     described, truth = survey.targets[target], survey.dataset.truth[target][rows]
     name = shortened(described.name)
     if described.is_numeric:
-        means = levels.means(_values(described.classes, truth))
-        return Bars(title, levels.names, means, list(map(amount, means)), note=f"Mean {name}.")
+        values = _values(described.classes, truth)
+        means, overall = levels.means(values), values.mean()
+        note = f"Mean {name}. The bars start at the overall mean, {amount(overall)}."
+        return Bars(title, levels.names, means - overall, list(map(amount, means)), note=note)
     if len(described.classes) == 2:
         shares = levels.means(truth)
         texts = [

@@ -63,7 +63,7 @@ def add_calibration(section: Section, outcome: Outcome) -> None:
         section.findings.append(Finding("check", "calibration", text))
     else:
         text = (
-            "The probabilities are well calibrated: predicted and observed shares differ by "
+            "The probabilities show no clear fault: predicted and observed shares differ by "
             f"{100 * np.average(abs(x - y), weights=counts):.1f} points on average."
         )
         section.findings.append(Finding("clear", "calibration", text))
@@ -128,4 +128,5 @@ def _confusion(title: str, actual: Levels, chosen: Levels, note: str) -> Heat:
             [f"{100 * share:.0f}" if share >= 0.005 else "" for share in row] for row in shares
         ]
         note += " In percent of each true class."
-    return Heat(title, actual.names, chosen.names, shares, texts, note=note, wide=total > 6)
+    wide = total > 5 or max(map(len, actual.names)) > 14
+    return Heat(title, actual.names, chosen.names, shares, texts, note=note, wide=wide)
