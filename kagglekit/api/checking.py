@@ -8,7 +8,7 @@ import polars as pl
 from rich.console import RenderableType
 
 from kagglekit.api.project import Project
-from kagglekit.api.views import DEMO, Shown, fact, number
+from kagglekit.api.views import DEMO, Shown, fact
 from kagglekit.dataset.layout import Layout
 from kagglekit.errors import DataError
 from kagglekit.progress import plain
@@ -17,6 +17,7 @@ from kagglekit.submission.grading import Part, grade, read_answers
 from kagglekit.submission.standalone import layout_from_files
 from kagglekit.submission.validator import check_submission
 from kagglekit.training.scoring import side_metrics
+from kagglekit.wording import number
 
 
 @dataclass(frozen=True)

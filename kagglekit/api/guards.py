@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from kagglekit.api.project import Project
-from kagglekit.api.views import number
 from kagglekit.dataset.dataset import Dataset
 from kagglekit.dataset.layout import Target
 from kagglekit.runs.ranking import margin
 from kagglekit.runs.run import Run
 from kagglekit.submission.answers import Arrays, decide
+from kagglekit.wording import number
 
 _MOST_ROWS = 50_000
 # Two sound models can disagree on a class that is rarer than this.

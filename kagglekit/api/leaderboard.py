@@ -10,11 +10,12 @@ from rich.filesize import decimal
 from kagglekit.api.ledger import Ledger, Upload
 from kagglekit.api.project import Project
 from kagglekit.api.public import KaggleBoard, Rank, agreement
-from kagglekit.api.views import DEMO, Shown, fact, number, settings_of, table
+from kagglekit.api.views import DEMO, Shown, fact, settings_of, table
 from kagglekit.errors import DataError
 from kagglekit.progress import plain
 from kagglekit.runs.ranking import TOO_GOOD, Comparison, compare, hedge, margin, too_good
 from kagglekit.runs.run import Run
+from kagglekit.wording import number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -193,7 +194,7 @@ def _kaggle_notes(
 def _notes(project: Project, standings: list[Standing], on_board: int) -> list[str]:
     notes = []
     if not standings:
-        notes.append(f"There is no Run yet. Make one with `{project.command('train')}`.")
+        notes.append(project.no_run_yet())
     if len({each.run.covered for each in standings}) > 1:
         notes.append("Runs that cover different folds are compared on the folds that they share.")
     for each in standings:

@@ -168,8 +168,12 @@ class Project:
         for damage in self.store.damaged:
             self.reporter.warn(damage)
         if not runs:
-            raise DataError(f"There is no Run yet. Make one with `{self.command('train')}`.")
+            raise DataError(self.no_run_yet())
         return runs[0]
+
+    def no_run_yet(self) -> str:
+        where = "for today's data and settings" if self.store.count() else "yet"
+        return f"There is no Run {where}. Make one with `{self.command('train')}`."
 
     def command(self, verb: str, *words: object) -> str:
         """A command for this competition and workspace that can be pasted into a shell."""

@@ -7,10 +7,10 @@ from itertools import combinations
 from typing import Self
 
 from kagglekit.api.project import Project
-from kagglekit.api.views import number
 from kagglekit.kaggle.info import Info, saved_info
 from kagglekit.metrics.catalog import find_metric, metric_from_description
 from kagglekit.runs.run import Basis, Run
+from kagglekit.wording import number
 
 
 @dataclass(frozen=True)

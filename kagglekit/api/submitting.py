@@ -12,12 +12,13 @@ from rich.console import RenderableType
 from kagglekit.api import training
 from kagglekit.api.outputs import free_path, is_from_demo, run_behind, writing
 from kagglekit.api.project import Project
-from kagglekit.api.views import DEMO, Shown, fact, number, run_lines
+from kagglekit.api.views import DEMO, Shown, fact, run_lines
 from kagglekit.errors import DataError, KaggleError, SubmissionError
 from kagglekit.files.digests import file_digest
 from kagglekit.kaggle.info import saved_info
 from kagglekit.progress import plain
 from kagglekit.runs.run import Run
+from kagglekit.wording import number
 
 if TYPE_CHECKING:
     from kagglekit.api.ledger import Upload

@@ -13,7 +13,6 @@ import numpy as np
 
 from kagglekit.api.ledger import Ledger, Upload
 from kagglekit.api.project import Project
-from kagglekit.api.views import number
 from kagglekit.errors import KaggleError, SubmissionError
 from kagglekit.files.digests import file_digest
 from kagglekit.kaggle.client import Client, Listed, Quota
@@ -21,6 +20,7 @@ from kagglekit.kaggle.failures import CallFailed, code_only, rules_not_accepted
 from kagglekit.kaggle.info import Info, saved_info
 from kagglekit.kaggle.slug import page
 from kagglekit.metrics.catalog import metric_from_description
+from kagglekit.wording import number
 
 ZIP_FROM_BYTES = 5_000_000
 LOOKS = (0, 2, 3, 5)

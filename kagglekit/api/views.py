@@ -14,6 +14,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from kagglekit.progress import plain
+from kagglekit.wording import number
 
 if TYPE_CHECKING:
     from kagglekit.runs.run import Run
@@ -46,10 +47,6 @@ def table(*headers: str, numbers: tuple[str, ...] = ()) -> Table:
     ]
     last = Column(plain(headers[-1]), overflow="fold")
     return Table(*columns, last, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=0)
-
-
-def number(score: float) -> str:
-    return f"{score:.5f}" if 1e-3 <= abs(score) < 1e4 or not score else f"{score:.6g}"
 
 
 def settings_of(run: Run) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from kagglekit.reports.wording import amount, shortened
+from kagglekit.wording import amount, shortened
 
 
 @dataclass(frozen=True)

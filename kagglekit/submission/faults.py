@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from kagglekit.wording import counted
+
 _EXAMPLES = 3
 
 
@@ -15,10 +17,6 @@ class Fault:
     message: str
     wasteful: bool = False
     """Whether Kaggle would accept the file, and give it a terrible score."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def cell_faults(

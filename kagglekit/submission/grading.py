@@ -13,8 +13,9 @@ from kagglekit.files.headers import matched
 from kagglekit.files.numbers import to_numbers
 from kagglekit.files.tables import as_text, read_table
 from kagglekit.submission.answers import Arrays, score
-from kagglekit.submission.faults import counted, some_values
+from kagglekit.submission.faults import some_values
 from kagglekit.submission.validator import check_table, read_submission, rows_of, without_points
+from kagglekit.wording import counted
 
 if TYPE_CHECKING:
     from kagglekit.files.tables import Source

@@ -15,7 +15,8 @@ from kagglekit.metrics.catalog import Metric, find_metric
 from kagglekit.submission.answers import Arrays
 from kagglekit.submission.cells import Cells
 from kagglekit.submission.faults import Fault as Fault
-from kagglekit.submission.faults import cell_faults, counted, some_values
+from kagglekit.submission.faults import cell_faults, some_values
+from kagglekit.wording import counted
 
 if TYPE_CHECKING:
     from kagglekit.files.tables import Source

@@ -13,7 +13,7 @@ from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import Block, Gallery, Heat, Picture
 from kagglekit.reports.drawing.page import Section
 from kagglekit.reports.levels import Levels, levels_of, numbers_of, shares_of
-from kagglekit.reports.wording import amount, counted, first_of
+from kagglekit.wording import amount, counted, first_of
 
 _BARS, _STEPS, _CLASSES, _MAPS = 20, 31, 40, 11
 # Of the rows at each edge of a map, so that a few wrong places don't shrink it to a dot.

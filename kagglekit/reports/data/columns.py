@@ -9,7 +9,7 @@ from kagglekit.reports.data.survey import Column, Survey
 from kagglekit.reports.drawing.blocks import Block, Gallery, Outline
 from kagglekit.reports.drawing.page import Section
 from kagglekit.reports.levels import is_ordered, numbers_of, shares_of, spelled
-from kagglekit.reports.wording import counted, first_of, percent
+from kagglekit.wording import counted, first_of, percent
 
 _COLUMNS, _LEVELS, _BINS = 120, 5, 30
 _TAIL = 0.005

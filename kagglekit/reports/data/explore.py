@@ -12,8 +12,8 @@ from kagglekit.reports.data.shift import shift
 from kagglekit.reports.data.survey import Survey
 from kagglekit.reports.data.targets import distribution, relations
 from kagglekit.reports.drawing.page import Page, Section
-from kagglekit.reports.wording import named
 from kagglekit.runs.ground import Ground
+from kagglekit.wording import named
 
 
 def data_page(name: str, ground: Ground, tables: Tables, charts: Sequence[Chart]) -> Page:

@@ -14,7 +14,7 @@ from kagglekit.reports.data.targets import target_by
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.levels import is_ordered, levels_of, sampled
 from kagglekit.reports.strength import codes_of
-from kagglekit.reports.wording import named, percent, shortened
+from kagglekit.wording import named, percent, shortened
 
 _WORTH_TELLING = 0.02
 _GIVEN_AWAY = 0.5

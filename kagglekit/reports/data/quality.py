@@ -10,7 +10,7 @@ from kagglekit.errors import listed
 from kagglekit.reports.data.survey import Column, Survey
 from kagglekit.reports.drawing.page import Finding, Level
 from kagglekit.reports.levels import numbers_of, spelled
-from kagglekit.reports.wording import amount, counted, named, percent, shortened
+from kagglekit.wording import amount, counted, named, percent, shortened
 
 # A stray value is this many times as far from the median as the next one in.
 _LEAP = 10

@@ -13,7 +13,7 @@ from kagglekit.reports.drawing.blocks import Bars
 from kagglekit.reports.drawing.page import Finding, Level, Section
 from kagglekit.reports.levels import Levels, is_ordered, levels_of, numbers_of, shares_of
 from kagglekit.reports.strength import Gauge, codes_of
-from kagglekit.reports.wording import named, percent
+from kagglekit.wording import named, percent
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 20, 10_000, 30
 _SLIGHT, _STRONG = 0.6, 0.7

@@ -11,7 +11,7 @@ from kagglekit.dataset.dataset import Dataset
 from kagglekit.features.kinds import sort_columns
 from kagglekit.reports.levels import Levels, levels_of, sampled
 from kagglekit.reports.strength import Gauge, codes_of
-from kagglekit.reports.wording import shortened
+from kagglekit.wording import shortened
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 100_000, 2_000, 3_000_000
 _VALUE_RANGES = 4

@@ -12,7 +12,7 @@ from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import COLOURS, Bars, Block, Picture
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.levels import Levels, levels_of, numbers_of, sampled, shares_of
-from kagglekit.reports.wording import amount, counted, first_of, named, percent, shortened
+from kagglekit.wording import amount, counted, first_of, named, percent, shortened
 
 _TARGETS, _CLASSES, _RANKED, _DETAILED = 12, 50, 15, 5
 _PAIRED, _PAIRED_AMONG, _PAIRED_ROWS = 4, 20, 1_500

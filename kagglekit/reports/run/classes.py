@@ -9,7 +9,7 @@ from kagglekit.reports.drawing.blocks import Heat, Listing, Picture
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.levels import Levels, levels_of, shares_of
 from kagglekit.reports.run.outcome import Outcome
-from kagglekit.reports.wording import counted, percent
+from kagglekit.wording import counted, percent
 
 _CLASSES, _COUNTED = 20, 10
 _MISCALIBRATED = 0.03

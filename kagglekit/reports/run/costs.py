@@ -7,7 +7,7 @@ from kagglekit.reports.drawing.blocks import Bars, Listing
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.levels import Levels, levels_of, shares_of
 from kagglekit.reports.run.outcome import Outcome
-from kagglekit.reports.wording import amount, counted, first_of, percent, shortened
+from kagglekit.wording import amount, counted, first_of, percent, shortened
 
 _CLASSES, _LEVELS, _ROWS, _COLUMNS = 15, 10, 10, 4
 _WORTH_TELLING = 0.02

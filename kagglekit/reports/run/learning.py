@@ -14,9 +14,9 @@ from kagglekit.reports.drawing.blocks import COLOURS, Bars, Picture
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.run.outcome import Outcome
 from kagglekit.reports.strength import codes_of
-from kagglekit.reports.wording import first_of, named, percent, shortened
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
+from kagglekit.wording import first_of, named, percent, shortened
 
 _FEATURES, _MODELS, _FITS = 20, 4, 35
 

@@ -11,10 +11,10 @@ from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.formulas import row_log_loss, row_precision
 from kagglekit.reports.levels import Levels, sampled
 from kagglekit.reports.strength import Gauge
-from kagglekit.reports.wording import shortened
 from kagglekit.runs.ground import Ground
 from kagglekit.submission.conversion import convert
 from kagglekit.submission.evaluation import fold_answers
+from kagglekit.wording import shortened
 
 _MOST_ROWS, _MOST_CELLS = 50_000, 2_000_000
 

@@ -12,11 +12,11 @@ from kagglekit.reports.run.learning import learning
 from kagglekit.reports.run.outcome import Outcome
 from kagglekit.reports.run.standing import public, scores
 from kagglekit.reports.run.values import add_residuals
-from kagglekit.reports.wording import first_of, number
 from kagglekit.runs.ground import Ground
 from kagglekit.runs.ranking import margin
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
+from kagglekit.wording import first_of, number
 
 _RIVALS, _DETAILED, _LISTED = 4, 7, 40
 

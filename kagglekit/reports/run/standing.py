@@ -8,11 +8,11 @@ import numpy as np
 from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import Bars, Listing, Picture
 from kagglekit.reports.drawing.page import Finding, Section
-from kagglekit.reports.wording import counted, number, percent
 from kagglekit.runs.ground import Ground
 from kagglekit.runs.ranking import TOO_GOOD, compare, margin, too_good
 from kagglekit.runs.run import Run
 from kagglekit.training.scoring import baseline
+from kagglekit.wording import counted, number, percent
 
 _RUNS = 10
 # In standard deviations of a fold's own resampled scores.

@@ -7,7 +7,7 @@ from kagglekit.reports.drawing.blocks import Picture
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.levels import levels_of, sampled
 from kagglekit.reports.run.outcome import Outcome
-from kagglekit.reports.wording import amount, first_of
+from kagglekit.wording import amount, first_of
 
 _DOTS = 5_000
 # Of the residuals' spread: a smaller bias adds less than 1% to the squared error.
