@@ -39,7 +39,7 @@ class LightGbm(BoostedModel):
         return super().parameter_names(task) | {"class_weight", "eval_metric"}
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
-        return settings.candidates(shape, self.default_rate(shape))
+        return settings.candidates(shape, self.default_rate(shape), self.plan(shape).seconds)
 
     def search_space(self, shape: Shape) -> Mapping[str, Range]:
         return settings.search_space(shape)
@@ -58,6 +58,8 @@ class LightGbm(BoostedModel):
 
     def grow(self, train: Batch, aside: Batch | None, rounds: Rounds) -> None:
         params = self._native_params(rounds)
+        # Its sparse bins are slower than dense ones unless nearly every value is zero.
+        params.setdefault("is_enable_sparse", bool(np.mean(train.x[:1_000] == 0) > 0.9))
         categories = self.matrix.code_columns(settings.NATIVE_LEVELS)
         data = lightgbm.Dataset(
             train.x,

@@ -14,7 +14,7 @@ def default_params(shape: Shape) -> dict[str, Any]:
     rows, many_classes = shape.rows, shape.task.classes > 2
     params = {
         "num_leaves": min(max(round(0.25 * rows**0.5), 6), 63 if many_classes else 127),
-        "min_data_in_leaf": min(max(rows // 100, 2), 20),
+        "min_data_in_leaf": min(max(rows // 300, 3), 20),
         "feature_fraction": 0.4 if shape.numbers + len(shape.cardinalities) > 8 else 0.8,
         "lambda_l2": 2.0 if rows < 100_000 else 20.0,
         "max_bin": 63 if rows < 3_000 else 127 if many_classes else 255,
@@ -29,25 +29,25 @@ def default_params(shape: Shape) -> dict[str, Any]:
     return params
 
 
-def candidates(shape: Shape, rate: float) -> Sequence[Candidate]:
+def candidates(shape: Shape, rate: float, seconds: float) -> Sequence[Candidate]:
     leaves = default_params(shape)["num_leaves"]
-    return [
+    leaf = default_params(shape)["min_data_in_leaf"]
+    random_cuts = {"extra_trees": True, "feature_fraction": 0.6, "max_cat_to_onehot": 8}
+    shallow = {"num_leaves": max(4, leaves // 3), "feature_fraction": 0.25, "lambda_l2": 10}
+    slow = {"learning_rate": round(rate / 2, 4), "num_leaves": 2 * leaves, "lambda_l1": 0.5}
+    found = [
         Candidate({}, 1.0),
-        *([Candidate({"leave_out": "target"}, 0.55)] if shape.cardinalities else []),
-        Candidate({"extra_trees": True, "num_leaves": 2 * leaves, "feature_fraction": 0.6}, 0.6),
-        Candidate({"num_leaves": max(3, leaves // 4), "feature_fraction": 0.25}, 0.45),
-        Candidate(
-            {
-                "learning_rate": round(rate / 2, 4),
-                "num_leaves": 2 * leaves,
-                "feature_fraction": 0.25,
-                "lambda_l1": 0.5,
-                "cat_smooth": 50,
-            },
-            0.35,
-        ),
-        Candidate({"max_cat_to_onehot": NATIVE_LEVELS, "min_data_in_leaf": 3}, 0.2),
+        Candidate(random_cuts | {"min_data_in_leaf": max(2, leaf // 4)}, 0.7),
+        Candidate(shallow, 0.55),
+        Candidate(slow | {"feature_fraction": 0.25, "cat_smooth": 50}, 0.25),
     ]
+    if seconds > 8 and rate < 0.125:
+        # Under a tight budget, half the rounds leave time for a model that errs differently.
+        found.append(Candidate({"learning_rate": 2 * rate}, 0.8))
+    if shape.cardinalities:
+        one_at_a_time = {"max_cat_to_onehot": NATIVE_LEVELS, "min_data_in_leaf": 3}
+        found += [Candidate(one_at_a_time, 0.6), Candidate({"leave_out": "target"}, 0.3)]
+    return found
 
 
 def search_space(shape: Shape) -> Mapping[str, Range]:

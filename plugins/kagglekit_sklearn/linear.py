@@ -3,21 +3,44 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import pairwise
+from typing import Any, Final
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.svm import LinearSVC
 
-from kagglekit import Batch, Candidate, Context, EstimatorModel, Matrix, Range, Shape
+from kagglekit import (
+    Batch,
+    Candidate,
+    Context,
+    EstimatorModel,
+    Matrix,
+    ModelError,
+    Range,
+    Rows,
+    Shape,
+    Table,
+)
 
 TERMS_A_ROW = 300
 MOST_WEIGHTS = 2_000_000
+LEVELS_BESIDE_MEANS = 16
+PLAIN: Final = ("plain",)
 
 
 class Linear(EstimatorModel):
-    defaults: Mapping[str, Any] = {**EstimatorModel.defaults, "scale": "unskew"}
+    defaults: Mapping[str, Any] = {
+        **EstimatorModel.defaults,
+        "scale": "unskew",
+        "hinge": False,
+        "pieces": 1,
+    }
 
     def new_estimator(self, shape: Shape) -> Any:
+        if shape.task.classes and self.params["hinge"]:
+            return LinearSVC(dual=True, tol=0.1, max_iter=20)
         if shape.task.classes:
             steps = 40 if shape.sparse_columns else 100
             return LogisticRegression(max_iter=steps, tol=3e-5, warm_start=True)
@@ -27,7 +50,7 @@ class Linear(EstimatorModel):
         columns = MOST_WEIGHTS // _outputs(shape)
         levels = max(10, columns // max(1, len(shape.cardinalities)))
         wide = shape.sparse_columns > 0 or sum(shape.cardinalities) > 3 * shape.numbers
-        return Matrix(
+        matrix = Matrix(
             scale=self.params["scale"],
             levels=levels,
             text=columns,
@@ -37,28 +60,57 @@ class Linear(EstimatorModel):
             # Level with one-hot columns, so that one penalty suits both and the solver is quick.
             number_weight=0.3 if self.params["scale"] != "none" else 1,
         )
+        if self._pieces() == 1:
+            return matrix
+        # Target means take the place of most one-hot columns.
+        return replace(
+            matrix,
+            levels=LEVELS_BESIDE_MEANS,
+            skip=("recast", "pair"),
+            sparse=shape.sparse_columns > 0,
+        )
 
     def most_rows(self, shape: Shape) -> int:
-        return max(20_000, int(1e9 / (_entries(shape) * _outputs(shape))))
+        return max(20_000, int(1e9 / (self._entries(shape) * _outputs(shape))))
 
     def inner_choices(self, shape: Shape) -> Sequence[Mapping[str, Any]]:
         strengths = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
-        if shape.sparse_columns:
+        if self.params["hinge"]:
+            strengths = strengths[:6]
+        elif shape.sparse_columns:
             strengths = [0.05, 0.4, 3.0, 10.0, 30.0]
         elif shape.rows > 10_000:
             strengths = strengths[2:]
         return [{"C": c} if shape.task.classes else {"alpha": 1 / c} for c in strengths]
 
     def seconds(self, shape: Shape) -> float:
-        return 0.3 + 2e-7 * self.rows_used(shape) * _entries(shape) * (3 + _outputs(shape))
+        each = 6e-8 if self.params["hinge"] else 2e-7 / self._pieces()
+        return 0.2 + each * self.rows_used(shape) * self._entries(shape) * (3 + _outputs(shape))
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
+        if shape.sparse_columns:
+            quick = [Candidate({"hinge": True}, 0.95)] if shape.task.classes else []
+            return [*quick, Candidate({}, 0.3 if quick else 0.95)]
         many_values = sum(shape.cardinalities) > 5_000
-        return [Candidate({}, 0.95 if shape.sparse_columns else 0.7 if many_values else 0.5)]
+        return [Candidate({}, 0.8 if many_values else 0.3), Candidate({"pieces": 4}, 0.5)]
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         penalty = "C" if shape.task.classes else "alpha"
         return {penalty: Range(0.003, 300.0, log=True), "scale": ["unskew", "standard", "minmax"]}
+
+    def fit(self, rows: Rows, context: Context) -> None:
+        self._edges: dict[int, np.ndarray] = {}
+        shares = np.linspace(0.01, 0.99, self._pieces() + 1)
+        for place, role in enumerate(rows.table.number_roles if self._pieces() > 1 else ()):
+            values = rows.table.numbers[:, place]
+            if role == "plain" and len(present := values[~np.isnan(values)]):
+                edges = np.unique(np.quantile(present, shares).astype(np.float32))
+                if len(edges) > 2:
+                    self._edges[place] = edges
+        super().fit(replace(rows, table=self._with_pieces(rows.table)), context)
+
+    def predict(self, table: Table) -> np.ndarray:
+        return super().predict(self._with_pieces(table))
 
     def fit_estimator(self, estimator: Any, batch: Batch, context: Context) -> None:
         if not self.task.classes:
@@ -69,10 +121,30 @@ class Linear(EstimatorModel):
             warnings.simplefilter("ignore", ConvergenceWarning)
             super().fit_estimator(estimator, batch, context)
 
+    def _pieces(self) -> int:
+        pieces = self.params["pieces"]
+        if not isinstance(pieces, int) or pieces < 1:
+            raise ModelError(f"pieces must be a whole number above 0, not {pieces!r}.")
+        return pieces
+
+    def _with_pieces(self, table: Table) -> Table:
+        """A clipped copy of a number for each stretch of it, so that its line can bend."""
+        pieces = [
+            np.clip(table.numbers[:, place], low, high)
+            for place, edges in self._edges.items()
+            for low, high in pairwise(edges)
+        ]
+        if not pieces:
+            return table
+        numbers = np.column_stack([table.numbers, *pieces])
+        return replace(
+            table, numbers=numbers, number_roles=table.number_roles + PLAIN * len(pieces)
+        )
+
+    def _entries(self, shape: Shape) -> int:
+        terms = min(shape.sparse_columns, TERMS_A_ROW)
+        return 1 + shape.numbers * self._pieces() + len(shape.cardinalities) + terms
+
 
 def _outputs(shape: Shape) -> int:
     return shape.task.classes if shape.task.classes > 2 else 1
-
-
-def _entries(shape: Shape) -> int:
-    return 1 + shape.numbers + len(shape.cardinalities) + min(shape.sparse_columns, TERMS_A_ROW)
