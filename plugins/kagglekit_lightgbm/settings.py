@@ -12,12 +12,13 @@ NATIVE_LEVELS = 256
 def default_params(shape: Shape) -> dict[str, Any]:
     """By LightGBM's main names, never its aliases."""
     rows, many_classes = shape.rows, shape.task.classes > 2
+    columns = shape.numbers + len(shape.cardinalities)
     params = {
         "num_leaves": min(max(round(0.25 * rows**0.5), 6), 63 if many_classes else 127),
         "min_data_in_leaf": min(max(rows // 300, 3), 20),
-        "feature_fraction": 0.4 if shape.numbers + len(shape.cardinalities) > 8 else 0.8,
+        "feature_fraction": 0.4 if columns > 8 else 0.8,
         "lambda_l2": 2.0 if rows < 100_000 else 20.0,
-        "max_bin": 63 if rows < 3_000 else 127 if many_classes else 255,
+        "max_bin": 63 if rows < 3_000 or shape.numbers > 300 else 127 if many_classes else 255,
         "cat_l2": 10.0 if rows < 3_000 else 50.0,
         "min_data_per_group": min(max(rows // 200, 5), 100),
     }

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -27,7 +27,6 @@ from kagglekit import (
 TERMS_A_ROW = 300
 MOST_WEIGHTS = 2_000_000
 LEVELS_BESIDE_MEANS = 16
-PLAIN: Final = ("plain",)
 
 
 class Linear(EstimatorModel):
@@ -129,17 +128,14 @@ class Linear(EstimatorModel):
 
     def _with_pieces(self, table: Table) -> Table:
         """A clipped copy of a number for each stretch of it, so that its line can bend."""
-        pieces = [
-            np.clip(table.numbers[:, place], low, high)
-            for place, edges in self._edges.items()
-            for low, high in pairwise(edges)
+        stretches = [
+            (place, ends) for place, edges in self._edges.items() for ends in pairwise(edges)
         ]
-        if not pieces:
+        if not stretches:
             return table
-        numbers = np.column_stack([table.numbers, *pieces])
-        return replace(
-            table, numbers=numbers, number_roles=table.number_roles + PLAIN * len(pieces)
-        )
+        pieces = [np.clip(table.numbers[:, place], *ends) for place, ends in stretches]
+        roles = table.number_roles + tuple(table.number_roles[place] for place, _ in stretches)
+        return replace(table, numbers=np.column_stack([table.numbers, *pieces]), number_roles=roles)
 
     def _entries(self, shape: Shape) -> int:
         terms = min(shape.sparse_columns, TERMS_A_ROW)
