@@ -40,6 +40,8 @@ class Context:
     """On the clock of `time.monotonic`. A fit that reaches it should keep what it has."""
     progress: Callable[[float, str], None] = lambda share, note: None
     """Call with the share done and a few words, such as `(0.5, "epoch 2/4")`."""
+    rows_to_predict: int = 0
+    """How many rows `predict` will be given before the deadline."""
 
     @property
     def seconds_left(self) -> float:

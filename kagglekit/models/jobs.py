@@ -119,7 +119,8 @@ class FitJob(SideJob):
                 progress(before + done / len(self.seeds), note)
 
             deadline = started + self.seconds * (number + 1) * share
-            context = Context(self.task, seed, self.threads, self.device, deadline, report)
+            asked = len(side.scored) + len(self.wanted)
+            context = Context(self.task, seed, self.threads, self.device, deadline, report, asked)
             with threadpool_limits(self.threads):
                 model = self._fit(table, side, context)
                 report(1, "predicting")
