@@ -39,7 +39,11 @@ def add_automatic(kinds: Kinds, declared: Sequence[str]) -> None:
         steps = [each for each in steps if each.distinct <= MANY_VALUES]
         crossed = list(_crossed(_unlike([*categories, *recast, *steps])))
     kinds.numbers += [_count(each) for each in counted[:_MOST_COUNTED]]
-    kinds.numbers += [_count(each) for each, order in crossed if order == 2]
+    for joined, members in crossed:
+        if len(members) == 2:
+            count, wider = _count(joined), max(members, key=lambda each: each.distinct)
+            share = count.values / _count(wider).values
+            kinds.numbers += [count, count.derive(f"{joined.name}: share", share, "count")]
     kinds.categories += [each for each, _ in crossed]
     kinds.numbers[:] = filter(varies, kinds.numbers)
 
@@ -85,7 +89,7 @@ def _unlike(categories: list[Column]) -> list[Column]:
     return list(kept.values())
 
 
-def _crossed(categories: list[Column]) -> Iterator[tuple[Column, int]]:
+def _crossed(categories: list[Column]) -> Iterator[tuple[Column, Sequence[Column]]]:
     """All pairs, then all triples, as far as they fit."""
     if not 2 <= len(categories) <= _MOST_CROSSED:
         return
@@ -100,7 +104,7 @@ def _crossed(categories: list[Column]) -> Iterator[tuple[Column, int]]:
             for column in group:
                 joined = joined * column.cardinality + column.codes
             name = " & ".join(each.name.removesuffix(" as a category") for each in group)
-            yield group[0].derive(name, joined, "pair"), order
+            yield group[0].derive(name, joined, "pair"), group
 
 
 def _count(column: Column) -> Column:

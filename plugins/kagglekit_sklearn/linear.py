@@ -90,8 +90,10 @@ class Linear(EstimatorModel):
         if shape.sparse_columns:
             quick = [Candidate({"hinge": True}, 0.95)] if shape.task.classes else []
             return [*quick, Candidate({}, 0.3 if quick else 0.95)]
-        many_values = sum(shape.cardinalities) > 5_000
-        return [Candidate({}, 0.8 if many_values else 0.3), Candidate({"pieces": 4}, 0.5)]
+        bent = Candidate({"pieces": 4}, 0.5)
+        # Elsewhere straight lines add nothing to bent ones, and outliers throw them further.
+        many_values = sum(shape.cardinalities) > 5_000 or "pair" in shape.category_roles
+        return [Candidate({}, 0.8), bent] if many_values else [bent]
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         penalty = "C" if shape.task.classes else "alpha"

@@ -79,6 +79,9 @@ def test_a_table_of_categories_gets_pairs_and_triples():
     assert features.category_names[3:] == ("a & b", "a & c", "b & c", "a & b & c")
     assert features.table.category_roles[3:] == ("pair",) * 4
     assert features.table.cardinalities[3] == 3 * 4 + 1
+    shares = column((features.table.numbers, features.number_names), "a & b: share")
+    same_b = rows.filter(b=rows["b"][0])
+    assert shares[0] == pytest.approx((same_b["a"] == rows["a"][0]).mean())
 
 
 def test_pairs_and_exact_numbers_are_found_only_where_they_matter():
