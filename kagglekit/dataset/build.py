@@ -21,12 +21,10 @@ from kagglekit.dataset.settings import Settings, split_column_name
 from kagglekit.dataset.targets import describe_target, fitting_metrics, labelled_rows, match_targets
 from kagglekit.errors import DataError, listed
 from kagglekit.files.headers import is_bracketed, is_unnamed, matched
+from kagglekit.files.limits import check_cells
 from kagglekit.files.numbers import is_missing_mark
 from kagglekit.files.tables import as_text
 from kagglekit.metrics.catalog import find_metric, metric_from_description
-
-MAX_CELLS = 2 * 10**9
-"""For rows by columns, and for rows by classes, over train and test together."""
 
 _FORMS = {
     "probabilities": "a probability for each of {count} classes",
@@ -133,7 +131,7 @@ def _check_shapes(tables: Tables) -> None:
             "and back again in the submission file."
         )
     rows = tables.train.height + tables.test.height
-    _check_cells(rows, max(tables.train.width, tables.sample.width), "columns")
+    check_cells("Train and test", rows, max(tables.train.width, tables.sample.width))
 
 
 def _check_one_id(test: pl.DataFrame, sample: pl.DataFrame, asked: list[str]) -> None:
@@ -143,14 +141,6 @@ def _check_one_id(test: pl.DataFrame, sample: pl.DataFrame, asked: list[str]) ->
                 f"The sample copies the test column {own}, but should hold only one id and the "
                 f"predictions. Remove {name} from the sample, or the answers from the test file."
             )
-
-
-def _check_cells(rows: int, width: int, what: str) -> None:
-    if rows * width > MAX_CELLS:
-        raise DataError(
-            f"{rows:,} rows by {width:,} {what} is beyond the limit of {MAX_CELLS:,} cells. "
-            "Give --data a copy with fewer rows."
-        )
 
 
 def _train_only(train: pl.DataFrame, test: pl.DataFrame, ids: Ids) -> list[str]:
@@ -180,9 +170,9 @@ def _layout(
     asked = [name for name in sample.columns if name != ids.in_sample]
     stated = settings.target or ((adapter.target,) if adapter.target else ())
     candidates = [name for name in train_only if not matched([name], [ids.in_sample])]
-    matches = match_targets(train, candidates, asked, stated, ask)
-
     name = settings.metric or adapter.metric or metric_from_description(described_metric or "")
+    forms = find_metric(name).forms if name else ()
+    matches = match_targets(train, candidates, asked, stated, ask, forms)
     if name is None:
         said = f"Kaggle calls it {described_metric!r}, which is not built in. "
         name = choose(
@@ -199,7 +189,7 @@ def _layout(
         for match in matches
     )
     classes = sum(len(target.classes) for target in targets if not target.is_numeric)
-    _check_cells(train.height + sample.height, classes, "classes")
+    check_cells("Train and test", train.height + sample.height, classes, "classes")
     return Layout(tuple(sample.columns), ids.in_sample, targets, metric.name)
 
 

@@ -44,7 +44,12 @@ def find_ids(test: pl.DataFrame, sample: pl.DataFrame, stated: str | None, ask: 
         in_test = column_named(stated, test.columns, "in the test file to be the id")
         in_sample = next((name for name in names if namesakes.get(name) == in_test), names[0])
     else:
-        varied = [name for name in namesakes if sample[name].head(1000).n_unique() > 1]
+        # Some hosts leave the target's column in the test file, empty.
+        varied = [
+            name
+            for name, own in namesakes.items()
+            if min(sample[name].head(1000).n_unique(), test[own].head(1000).n_unique()) > 1
+        ]
         in_sample = (varied or names)[0]
         in_test = namesakes.get(in_sample)
     wanted = as_text(sample[in_sample])

@@ -11,6 +11,7 @@ from kagglekit.files.tables import as_text
 
 _WHOLE = re.compile(r"(-?\d+)\.0*")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_DENIALS = ("not", "non", "no", "un", "dis", "in")
 _OPPOSITES = {
     "false": "true",
     "no": "yes",
@@ -20,6 +21,8 @@ _OPPOSITES = {
     "neg": "pos",
     "absence": "presence",
     "absent": "present",
+    "benign": "malignant",
+    "rejected": "approved",
 }
 
 
@@ -63,7 +66,10 @@ def evident_positive(classes: Sequence[str]) -> str | None:
         return max(classes, key=float)
     for one, other in (classes, classes[::-1]):
         no, yes = _letters(one), _letters(other)
-        if _OPPOSITES.get(no) == yes or no in (start + yes for start in ("not", "non", "no", "un")):
+        parts = one.split(" or ")
+        denied = any(_letters(part) in (start + yes for start in _DENIALS) for part in parts)
+        above = no == yes and one.strip().startswith("<") and other.strip().startswith(">")
+        if above or denied or _OPPOSITES.get(no) == yes:
             return other
     return None
 

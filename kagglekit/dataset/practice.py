@@ -7,11 +7,13 @@ import polars as pl
 
 from kagglekit.contracts.adapter import Adapter, Tables
 from kagglekit.dataset import labels
-from kagglekit.dataset.columns import examples
+from kagglekit.dataset.columns import examples, infer, read_strictly
 from kagglekit.dataset.ids import row_numbers, training_ids
+from kagglekit.dataset.inputs import read_inputs
 from kagglekit.dataset.questions import column_named
-from kagglekit.dataset.settings import Settings
+from kagglekit.dataset.settings import Settings, split_column_name
 from kagglekit.dataset.targets import classes_of, form_for, positive_last
+from kagglekit.dataset.units import adapter_groups, split_key, units_of
 from kagglekit.errors import DataError, listed
 from kagglekit.files.discovery import USAGE
 from kagglekit.files.headers import loose, matched
@@ -23,7 +25,7 @@ PRACTICE_FILES = ("train.csv", "test.csv", "sample_submission.csv", "answers.csv
 
 
 def practice_tables(labelled: pl.DataFrame, adapter: Adapter, settings: Settings) -> Tables:
-    """The rows and their order are those of scikit-learn's `train_test_split`."""
+    """Unless units are kept whole, the rows are those of scikit-learn's `train_test_split`."""
     stated = settings.target or ((adapter.target,) if adapter.target else ())
     if not stated:
         raise DataError(
@@ -39,13 +41,18 @@ def practice_tables(labelled: pl.DataFrame, adapter: Adapter, settings: Settings
     share = settings.test_size or adapter.test_size or DEFAULT_TEST_SIZE
     seed = adapter.split_seed if settings.split_seed is None else settings.split_seed
     size = math.ceil(share * table.height)
-    if min(size, table.height - size) < 2:
+    chance = np.random.RandomState(seed)
+    order = chance.permutation(table.height)
+    in_test = np.arange(table.height) < size
+    if (key := _key(table, targets, id_name, adapter, settings)) is not None:
+        in_test = _last_units(key, size, None if settings.split == "time" else chance)[order]
+    train, held = table[order[~in_test]], table[order[in_test]]
+    if min(train.height, held.height) < 2:
         raise DataError(
-            f"A test size of {share} leaves {table.height - size} training and {size} test "
-            "row(s). Give more rows, or another --test-size."
+            f"A test size of {share} leaves {train.height} training and {held.height} test "
+            f"row(s){'' if key is None else f' in whole units of {key.name}'}. "
+            "Give more rows, or another --test-size."
         )
-    order = np.random.RandomState(seed).permutation(table.height)
-    train, held = table[order[size:]], table[order[:size]]
 
     guesses = [
         pl.lit(guess).alias(column)
@@ -53,9 +60,39 @@ def practice_tables(labelled: pl.DataFrame, adapter: Adapter, settings: Settings
         for column, guess in _guesses(table[name], len(targets) == 1, adapter, settings).items()
     ]
     # The test rows are shuffled, so their first half is a random one.
-    usage = pl.Series(USAGE, np.where(np.arange(size) < size // 2, "Public", "Private"))
+    usage = pl.Series(
+        USAGE, np.where(np.arange(held.height) < held.height // 2, "Public", "Private")
+    )
     answers = pl.DataFrame([*(as_text(held[name]) for name in (id_name, *targets)), usage])
     return Tables(train, held.drop(targets), held[[id_name]].with_columns(guesses), answers=answers)
+
+
+def _key(
+    table: pl.DataFrame, targets: list[str], id_name: str, adapter: Adapter, settings: Settings
+) -> pl.Series | None:
+    """What the folds will keep whole or follow in time, if anything is said of that."""
+    if settings.split in ("plain", "stratified"):
+        return None
+    spelled = matched(settings.types, table.columns)
+    types = {name: settings.types[given] for given, name in spelled.items()}
+    if settings.split_by:
+        name, part = split_column_name(settings.split_by)
+        cells = table[column_named(name, table.columns, "to split by")]
+        column = read_strictly(cells, types[cells.name]) if cells.name in types else infer(cells)
+        return split_key(column.values, part, settings.split)
+    if type(adapter).groups is Adapter.groups:
+        return None
+    inputs = read_inputs(table.drop(targets), table.height, id_name, types, set())
+    return adapter_groups(adapter, pl.DataFrame([each.values for each in inputs.columns.values()]))
+
+
+def _last_units(key: pl.Series, size: int, chance: np.random.RandomState | None) -> np.ndarray:
+    """Marks about `size` rows: the last units, in their own order or else in a random one."""
+    unit = units_of(key)
+    if chance is not None:
+        unit = chance.permutation(unit.max() + 1)[unit]
+    rows_from = np.cumsum(np.bincount(unit)[::-1])[::-1]
+    return unit >= np.abs(rows_from - size).argmin()
 
 
 def _with_id(table: pl.DataFrame, stated: str | None) -> tuple[pl.DataFrame, str]:

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from kagglekit.dataset import labels
-from kagglekit.dataset.columns import examples, read_as
+from kagglekit.dataset.columns import examples, infer, read_as
 from kagglekit.dataset.layout import Form, Target
 from kagglekit.dataset.questions import Ask, choose, column_named
 from kagglekit.errors import DataError, listed
-from kagglekit.files.headers import loose, matched
+from kagglekit.files.headers import loose, matched, words
 from kagglekit.files.tables import as_text
 from kagglekit.metrics.catalog import Metric
 
@@ -35,8 +35,12 @@ def match_targets(
     asked: Sequence[str],
     stated: Sequence[str],
     ask: Ask | None,
+    forms: Sequence[Form] = (),
 ) -> list[Match]:
-    """`candidates` are the columns that only train fills; `asked`, the sample's but for the id."""
+    """`candidates` are the columns that only train fills; `asked`, the sample's but for the id.
+
+    `forms` are those of the metric, if it is known.
+    """
     stated = [column_named(name, train.columns, "in train to be the target") for name in stated]
     by_name = matched(asked, stated or candidates)
     if len(by_name) < len(asked) and not stated:
@@ -54,7 +58,8 @@ def match_targets(
             "lacks. Check that train holds the labels, or name the target with --target."
         )
     if len(names) > 1:
-        names = [name for name in names if _named_class(train[name], asked[0])] or names
+        names = [name for name in names if _can_be_scored(train[name], forms)] or names
+        names = [name for name in names if _is_meant(train[name], asked[0])] or names
     if len(names) > 1:
         question = f"The sample asks for {asked[0]}. Which training column is that?"
         names = [choose(question, names, _SAY_TARGET, ask)]
@@ -237,6 +242,21 @@ def _by_classes(
         question = "The sample's columns fit the classes of several columns. Which is the target?"
         return matches[choose(question, named, _SAY_TARGET, ask)]
     return matches[named[0]]
+
+
+def _can_be_scored(cells: pl.Series, forms: Sequence[Form]) -> bool:
+    """Whether a column could be the target behind one column of the sample."""
+    if "probability" in forms:
+        return _has_two_labels(cells)
+    if "value" in forms or "ordinal" in forms:
+        return infer(cells).kind == "number"
+    return _are_classes(cells, MAX_CLASSES) and cells.n_unique() < cells.count()
+
+
+def _is_meant(cells: pl.Series, column: str) -> bool:
+    """Whether a sample column names the column, as `PredictedPrice` does, or a class of it."""
+    named = set(words(cells.name)) <= set(words(column))
+    return named or _named_class(cells, column) is not None
 
 
 def _named_class(cells: pl.Series, column: str) -> str | None:

@@ -14,13 +14,10 @@ from typing import IO
 
 from kagglekit.errors import DataError
 from kagglekit.files.atomic import atomic
+from kagglekit.files.limits import MAX_ARCHIVE_BYTES, MAX_NESTING, MAX_TABLE_BYTES, check_size
 
-MAX_BYTES = 50 * 10**9
-"""What one archive may unpack to."""
-MAX_TABLE_BYTES = 8 * 10**9
-"""What one file may take in memory."""
-MAX_NESTING = 4
-_BLOCK = 2**24
+_BLOCK = 2**20
+_BEST_GZIP_RATIO = 1032
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Stored:
         return PurePosixPath(self.name).suffix.lower()
 
     def read(self, most: int = -1) -> bytes:
-        _check_size(self.name, self.size if most < 0 else most, MAX_TABLE_BYTES)
+        check_size(self.name, self.size if most < 0 else most)
         with _readable(self.name), self.open() as stream:
             return stream.read(most)
 
@@ -67,7 +64,7 @@ def members(archive: Stored) -> list[Stored]:
     with _readable(archive.name):
         opened = zipfile.ZipFile(archive.path or io.BytesIO(archive.read()))
     entries = [entry for entry in opened.infolist() if not entry.is_dir()]
-    _check_size(archive.name, sum(entry.file_size for entry in entries), MAX_BYTES)
+    check_size(archive.name, sum(entry.file_size for entry in entries), MAX_ARCHIVE_BYTES)
     nesting = archive.nesting + 1
     return [
         Stored(entry.filename, entry.file_size, partial(opened.open, entry), nesting)
@@ -77,13 +74,14 @@ def members(archive: Stored) -> list[Stored]:
 
 
 def gunzipped(file: Stored, most: int = -1) -> Stored:
-    """The file inside a .gz, which does not state its size and so is measured as it is read."""
-    content = io.BytesIO()
+    """The file inside a .gz, which does not state its size."""
     with _readable(file.name), file.open() as stream, gzip.open(stream) as unzipped:
-        while not 0 <= most <= content.tell() and (block := unzipped.read(_BLOCK)):
-            content.write(block)
-            _check_size(file.name, content.tell(), MAX_TABLE_BYTES)
-    data = content.getvalue()
+        if most < 0 and file.size * _BEST_GZIP_RATIO > MAX_TABLE_BYTES:
+            # Measured first, so that one beyond the limit never fills the memory.
+            while unzipped.read(_BLOCK):
+                check_size(file.name, unzipped.tell())
+            unzipped.seek(0)
+        data = unzipped.read(most)
     return Stored(file.name[: -len(".gz")], len(data), lambda: io.BytesIO(data), file.nesting)
 
 
@@ -115,7 +113,7 @@ def _flattened(archive: Stored, below: PurePosixPath) -> dict[PurePosixPath, Sto
         name = below.joinpath(*path.parts)
         found = _flattened(member, name.parent) if member.suffix == ".zip" else {name: member}
         size += sum(file.size for file in found.values())
-        _check_size(archive.name, size, MAX_BYTES)
+        check_size(archive.name, size, MAX_ARCHIVE_BYTES)
         files |= found
     return files
 
@@ -129,11 +127,3 @@ def _readable(name: str) -> Iterator[None]:
         raise DataError(
             f"{name} can't be unpacked ({error}). Download it again, or unpack it yourself."
         ) from error
-
-
-def _check_size(name: str, size: int, limit: int) -> None:
-    if size > limit:
-        raise DataError(
-            f"{name} unpacks to more than the limit of {limit / 10**9:g} GB. "
-            "Give a folder that holds only the tables, with fewer rows if need be."
-        )

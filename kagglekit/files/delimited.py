@@ -12,6 +12,7 @@ import polars as pl
 
 from kagglekit.errors import DataError
 from kagglekit.files.headers import HEAD_ROWS, Header, find_header
+from kagglekit.files.limits import check_cells
 
 # A tie goes to the first, since a file of semicolons may hold as many decimal commas.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
@@ -40,6 +41,8 @@ def read_delimited(
     file: str, data: bytes, expected: Sequence[str], numeric: Collection[str]
 ) -> tuple[pl.DataFrame, list[str]]:
     form = _survey(file, data, expected)
+    # Short lines are padded, so a small file can stand for a huge table.
+    check_cells(file, data.count(b"\n") or data.count(b"\r"), len(form.header.names))
     quirks = list(form.header.quirks)
     if form.separator != ",":
         quirks.append(f"columns are separated by {_SEPARATORS[form.separator]}, not commas")

@@ -12,7 +12,8 @@ import polars as pl
 from kagglekit.contracts.adapter import Tables
 from kagglekit.errors import DataError, listed
 from kagglekit.files.archives import Stored, is_hidden, members, on_disk
-from kagglekit.files.headers import loose
+from kagglekit.files.headers import loose, matched, words
+from kagglekit.files.numbers import is_missing_mark
 from kagglekit.files.tables import TABLE_SUFFIXES, read_header, read_table
 
 USAGE = "Usage"
@@ -35,7 +36,10 @@ def find_tables(path: Path) -> Tables | pl.DataFrame:
     if len(tables) == 1 and not _with_role(tables, "test"):
         return read_table(tables[0])
     sample_file = _sample_file(path, files)
-    train_file, test_file = _main_pair(path, [file for file in tables if file != sample_file])
+    tables = [file for file in tables if file != sample_file]
+    if len(tables) == 1 and (halves := _cut_by_sample(tables[0], sample_file)):
+        return halves
+    train_file, test_file = _main_pair(path, tables)
     main = (train_file, test_file, sample_file)
     # Unzipping takes most of the time, and lets other threads run.
     with ThreadPoolExecutor(2) as pool:
@@ -90,7 +94,8 @@ def _opened(files: list[Stored]) -> list[Stored]:
 
 def _is_complete(files: list[Stored]) -> bool:
     tables = [file for file in files if _is_table(file)]
-    return all(_with_role(tables, role) for role in ("train", "test", "sample|submission"))
+    roles = ("train", "test", "sample|submission|example|benchmark")
+    return all(_with_role(tables, role) for role in roles)
 
 
 def _is_table(file: Stored) -> bool:
@@ -111,7 +116,7 @@ def _stem(file: Stored) -> str:
 
 
 def _words(file: Stored) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", _stem_of(file.name))]
+    return words(_stem_of(file.name))
 
 
 def _with_role(files: list[Stored], role: str) -> list[Stored]:
@@ -134,6 +139,22 @@ def _sample_file(path: Path, files: list[Stored]) -> Stored:
         f"{path} holds no sample submission. Add it under the name sample_submission.csv, or give "
         f"--data one labelled file to practise on. Found: {_names(files)}."
     )
+
+
+def _cut_by_sample(file: Stored, sample_file: Stored) -> Tables | None:
+    """Train and test from one table, in which the host left the test rows' target empty."""
+    table, sample = read_table(file), read_table(sample_file)
+    own = matched(sample.columns[:1], table.columns).get(sample.columns[0])
+    if own is None:
+        return None
+    asked = table[own].is_in(sample.to_series().implode()).fill_null(False)
+    train, test = table.filter(~asked), table.filter(asked)
+    hidden = [
+        name
+        for name in table.columns
+        if is_missing_mark(test[name]).all() and not is_missing_mark(train[name]).all()
+    ]
+    return Tables(train, test.drop(hidden), sample) if hidden and test.height else None
 
 
 def _main_pair(path: Path, tables: list[Stored]) -> tuple[Stored, Stored]:

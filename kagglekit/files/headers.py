@@ -27,6 +27,11 @@ def loose(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
+def words(name: str) -> list[str]:
+    """A name's words and numbers in lower case, however they are joined."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+|\d+", name)]
+
+
 def matched(names: Iterable[str], wanted: Iterable[str]) -> dict[str, str]:
     """For each name, the wanted one that it spells: exactly, or else loosely and without rivals."""
     given, known = list(dict.fromkeys(names)), set(wanted)

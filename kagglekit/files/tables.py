@@ -15,6 +15,7 @@ from kagglekit.errors import DataError, listed
 from kagglekit.files.archives import Stored, gunzipped, members, on_disk
 from kagglekit.files.delimited import read_delimited, read_names
 from kagglekit.files.headers import HEAD_ROWS, find_header, is_unnamed, name_columns
+from kagglekit.files.limits import check_cells, check_size
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,12 +92,17 @@ def _read_file(
 ) -> tuple[pl.DataFrame, list[str]]:
     name = PurePosixPath(file.name).name
     if file.suffix in _EXCEL:
+        # All but the oldest kind of spreadsheet are zips.
+        if file.read(2) == b"PK":
+            check_size(name, sum(part.size for part in members(file)))
         table, quirks = _read_workbook(name, file.read(), expected)
         return table, ["it is a spreadsheet, not CSV", *quirks]
     if file.suffix not in _PARQUET:
         return read_delimited(name, file.read(), expected, numeric)
     try:
-        frame = pl.read_parquet(io.BytesIO(file.read()))
+        scan = pl.scan_parquet(io.BytesIO(file.read()))
+        check_cells(name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise DataError(f"{name} is not a whole Parquet file. Get it again.") from error
     return _from_frame(name, frame.drop("__index_level_0__", strict=False), expected)

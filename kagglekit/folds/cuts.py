@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from kagglekit.dataset.dataset import Dataset
+from kagglekit.dataset.units import part_of, units_of
 from kagglekit.errors import DataError
-from kagglekit.folds.detection import part_of
 from kagglekit.folds.folds import Folds
 
 SEED = 42
@@ -41,19 +41,8 @@ def _strata(dataset: Dataset) -> np.ndarray:
     return pl.DataFrame(columns).to_struct().rank("dense").to_numpy() - 1
 
 
-def _units(key: pl.Series) -> np.ndarray:
-    """Values numbered in their order. Each missing value is a unit of its own, before the rest."""
-    known = key.drop_nulls().unique().sort()
-    unit = np.empty(len(key), np.int32)
-    missing = key.is_null().to_numpy()
-    numbers = pl.int_range(len(known), eager=True) + key.null_count()
-    unit[~missing] = key.drop_nulls().replace_strict(known, numbers).to_numpy()
-    unit[missing] = np.arange(key.null_count())
-    return unit
-
-
 def grouped(key: pl.Series, count: int, what: str) -> Folds:
-    unit = _units(key)
+    unit = units_of(key)
     sizes = np.bincount(unit)
     if len(sizes) < count:
         raise DataError(
@@ -83,7 +72,7 @@ def by_time(key: pl.Series, count: int, test_rows: int) -> Folds:
     """The latest rows in blocks about as long as the test set; the rest always train."""
     if key.dtype == pl.Datetime and part_of(key, "day").n_unique() >= 20 * count:
         key = part_of(key, "day")
-    unit = _units(key)
+    unit = units_of(key)
     ends = np.cumsum(np.bincount(unit))
     if len(ends) - key.null_count() <= count:
         raise DataError(

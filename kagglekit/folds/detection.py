@@ -1,6 +1,5 @@
 """How the host cut test from train, seen from the inputs alone."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from kagglekit.dataset.dataset import Dataset
-from kagglekit.dataset.ids import ID_SEPARATOR
-from kagglekit.dataset.settings import PERIODS, Split
+from kagglekit.dataset.settings import Split
+from kagglekit.dataset.units import part_of
+from kagglekit.files.headers import words
 
 _TIME_WORDS = {"date", "time", "timestamp", "year", "month", "week", "day", "period", "dt"}
 _DAYS = {"year": 360, "month": 28, "week": 7, "day": 1}
-_FEWEST_GROUPS = 10
+_FEWEST_PERIODS = 20
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,6 @@ class HostSplit:
     split: Split
     by: str
     evidence: str
-
-
-def part_of(column: pl.Series, part: str | None) -> pl.Series:
-    """A date's period, or a code up to its last separator."""
-    if part is None:
-        return column
-    if part == "prefix":
-        return column.cast(pl.String).str.replace(rf"{ID_SEPARATOR}[^\W_]*$", "")
-    return column.dt.truncate(PERIODS[part])
 
 
 def detect_split(dataset: Dataset, folds: int) -> HostSplit | None:
@@ -47,8 +38,8 @@ def detect_split(dataset: Dataset, folds: int) -> HostSplit | None:
 
 
 def _is_time(column: pl.Series) -> bool:
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column.name)}
-    return column.dtype == pl.Datetime or (column.dtype.is_numeric() and bool(words & _TIME_WORDS))
+    named = not _TIME_WORDS.isdisjoint(words(column.name))
+    return column.dtype == pl.Datetime or (column.dtype.is_numeric() and named)
 
 
 def _comes_after(train: pl.Series, test: pl.Series) -> bool:
@@ -85,7 +76,7 @@ def _periods(train: pl.Series, test: pl.Series) -> Iterator[tuple[str, str, pl.S
     gaps = gaps[(gaps > 0) & (gaps < len(train_days))]
     run = int(np.median(np.diff(train_days)[gaps - 1])) - 1 if len(gaps) else 1
     for period, length in _DAYS.items():
-        if length <= max(run, 1) and part_of(train, period).n_unique() >= 2 * _FEWEST_GROUPS:
+        if length <= max(run, 1) and part_of(train, period).n_unique() >= _FEWEST_PERIODS:
             evidence = f"the host kept whole days apart, in runs of about {max(run, 1)}"
             yield f"{train.name}:{period}", evidence, ours, theirs
             return
@@ -105,7 +96,7 @@ def _groups_kept_apart(train: pl.Series, test: pl.Series, folds: int) -> int | N
         return None
     sizes = known.unique_counts().to_numpy()
     expected = sizes[sizes > 1].sum() / len(known)
-    enough = (sizes > 1).sum() >= max(_FEWEST_GROUPS, folds) and sizes.max() < len(train) / 3
+    enough = (sizes > 1).sum() >= folds and sizes.max() < len(train) / 3
     if not enough or expected < 0.1 or expected * len(asked) < 20:
         return None
     met = asked.is_in(known.implode()).sum() / len(asked)

@@ -10,11 +10,11 @@ from kagglekit.contracts.adapter import Adapter
 from kagglekit.contracts.table import INNER_PARTS
 from kagglekit.dataset.dataset import Dataset
 from kagglekit.dataset.questions import column_named
-from kagglekit.dataset.settings import PERIODS, Settings, split_column_name
+from kagglekit.dataset.settings import Settings, split_column_name
+from kagglekit.dataset.units import adapter_groups, split_key
 from kagglekit.errors import DataError
-from kagglekit.extensions import blamed_on
 from kagglekit.folds.cuts import SEED, by_time, grouped, shuffled
-from kagglekit.folds.detection import detect_split, part_of
+from kagglekit.folds.detection import detect_split
 from kagglekit.folds.fold_file import read_folds
 from kagglekit.folds.folds import Folds
 
@@ -37,7 +37,7 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
     if rows < 2 * count:
         raise DataError(f"{rows} training rows are too few for {count} folds. Give fewer --folds.")
     if settings.split in (None, "grouped") and settings.split_by is None:
-        groups = _adapter_groups(dataset, adapter)
+        groups = adapter_groups(adapter, dataset.train)
         if groups is not None:
             folds = grouped(groups, count, f"whole {groups.name or 'group'}s")
             return folds, replace(settings, folds=count)
@@ -80,17 +80,6 @@ def _cut(dataset: Dataset, settings: Settings, count: int) -> Folds:
     return grouped(key, count, unit)
 
 
-def _adapter_groups(dataset: Dataset, adapter: Adapter) -> pl.Series | None:
-    with blamed_on(f"{type(adapter).__name__}.groups"):
-        groups = adapter.groups(dataset.train)
-    if groups is None or (isinstance(groups, pl.Series) and len(groups) == dataset.train.height):
-        return groups
-    raise DataError(
-        f"{type(adapter).__name__}.groups must return a polars Series with a value for each of "
-        f"the {dataset.train.height:,} training rows, or None."
-    )
-
-
 def _split_key(dataset: Dataset, settings: Settings) -> tuple[pl.Series, str]:
     if settings.split_by is None:
         raise DataError(
@@ -100,16 +89,8 @@ def _split_key(dataset: Dataset, settings: Settings) -> tuple[pl.Series, str]:
     column = dataset.split_column
     if column is None:
         column = dataset.train[column_named(name, dataset.train.columns, "to split by")]
-    needs_dates = part in PERIODS
-    if (needs_dates and column.dtype != pl.Datetime) or (
-        settings.split == "time" and column.dtype == pl.String
-    ):
-        raise DataError(
-            f"Column {name} holds no dates{'' if needs_dates else ' or numbers'}, so folds can't "
-            "follow it in time. Set its type, or another split_by, in the competition file."
-        )
     unit = {None: "groups", "prefix": "groups by the prefix"}.get(part, f"{part}s")
-    return part_of(column, part), f"whole {unit} of {column.name}"
+    return split_key(column, part, settings.split), f"whole {unit} of {column.name}"
 
 
 def _own_parts(folds: Folds, rows: np.ndarray, truth: np.ndarray | None) -> np.ndarray:

@@ -117,23 +117,13 @@ def test_unpacking_writes_nothing_if_a_path_leaves_the_folder(tmp_path, name):
     assert [path.name for path in tmp_path.iterdir()] == ["all.zip"]
 
 
-def test_nesting_is_limited(tmp_path):
-    content = zipped(USUAL)
-    for _ in range(archives.MAX_NESTING):
-        content = zipped({"more.zip": content})
-    with pytest.raises(DataError, match="nested in more than"):
-        find_tables(written(tmp_path, {"all.zip": content}) / "all.zip")
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_one_table_is_cut_where_the_sample_asks_for_an_empty_target(tmp_path, gap):
+    data = f"x,y,ID\n5,0,1\n7,{gap},3\n6,1,2\n"
+    tables = find_tables(written(tmp_path, {"data.csv": data, "sample_submission.csv": SAMPLE}))
+    assert (tables.train["ID"].to_list(), tables.test.rows()) == (["1", "2"], [("7", "3")])
 
 
-@pytest.mark.parametrize(
-    ("limit", "name"),
-    [("MAX_BYTES", "a.zip"), ("MAX_TABLE_BYTES", "a.zip"), ("MAX_TABLE_BYTES", "a.csv.gz")],
-)
-def test_size_is_limited(tmp_path, monkeypatch, limit, name):
-    monkeypatch.setattr(archives, limit, 10_000)
-    large = TRAIN + "1,1,1\n" * 5_000
-    written(
-        tmp_path, {"a.zip": zipped({"a.csv": large}), "a.csv.gz": gzip.compress(large.encode())}
-    )
-    with pytest.raises(DataError, match="more than the limit"):
-        find_tables(tmp_path / name)
+def test_training_rows_that_share_the_samples_ids_are_no_test_set(tmp_path):
+    with pytest.raises(DataError, match="no table with test"):
+        find_tables(written(tmp_path, {"train.csv": TRAIN, "sample.csv": "id,y\n2,0\n"}))

@@ -79,6 +79,12 @@ def test_groups_that_the_host_kept_apart_stay_whole(key, split_by):
     assert again.fingerprint == folds.fingerprint
 
 
+def test_as_few_groups_as_folds_are_enough():
+    rows = events().with_columns(batch=pl.format("B{}", pl.col("patient") % 9))
+    train, folds, settings = planned(rows.drop("patient"), pl.col("batch") > "B4")
+    assert settings.split_by == "batch" and keeps_whole(folds, train, pl.col("batch"))
+
+
 @pytest.mark.parametrize(
     ("column", "in_test", "count"),
     [("when", pl.col("when") > pl.datetime(2021, 9, 1), 5), ("year", pl.col("year") == 2018, 2)],

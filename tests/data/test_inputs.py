@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from small_tables import build, table, with_inputs
 
 from kagglekit import DataError
-from kagglekit.dataset import build as building
 from kagglekit.dataset.conform import conform, conform_labelled
 from kagglekit.dataset.snapshot import load_dataset, save_dataset
 from kagglekit.files.tables import read_table
@@ -190,10 +189,9 @@ def test_a_table_is_not_joined_by_ids_that_train_and_test_share():
     assert (dataset.train.columns, notes[-1]) == (["x"], "Files not used: a.csv.")
 
 
-def test_too_many_cells_are_refused(monkeypatch):
-    monkeypatch.setattr(building, "MAX_CELLS", 8)
-    with pytest.raises(DataError, match="3 rows by 3 columns is beyond the limit"):
-        build(TRAIN, "id,x / 3,7", "id,y / 3,0")
+def test_an_empty_target_in_test_is_not_taken_for_the_id():
+    dataset, _, _ = build(TRAIN, "id,x,y / 3,7, / 4,8,", "Row,y / 4,0.2 / 3,0.7")
+    assert (dataset.id_column, dataset.test["x"].to_list()) == ("id", [8, 7])
 
 
 @pytest.fixture

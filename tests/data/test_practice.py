@@ -29,6 +29,49 @@ def test_the_split_is_scikit_learns(rows, size, seed):
     assert set(tables.answers["Usage"]) == {"Public", "Private"}
 
 
+def visits():
+    days = [f"{1 + n * 11 % 28}/{1 + n * 5 % 12}/2024" for n in range(300)]
+    return labelled([0, 1], 300).with_columns(
+        patient=pl.Series([f"P{n % 47}" for n in range(300)]), seen=pl.Series(days)
+    )
+
+
+class Monthly(Adapter):
+    def groups(self, rows):
+        return rows["seen"].dt.month()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("adapter", "split_by", "unit"),
+    [
+        (Monthly(), "Patient", pl.col("patient")),
+        (Adapter(), "seen:month", pl.col("seen").str.extract("/(.*)/")),
+        (Monthly(), None, pl.col("seen").str.extract("/(.*)/")),
+    ],
+)
+def test_groups_stay_on_one_side(adapter, split_by, unit, seed):
+    settings = Settings(target=("y",), split_by=split_by, split_seed=seed)
+    tables = practice_tables(visits(), adapter, settings)
+    ours, theirs = (set(side.select(unit).to_series()) for side in (tables.train, tables.test))
+    assert not ours & theirs
+    assert 45 <= tables.test.height == 300 - tables.train.height <= 75
+
+
+def test_a_time_split_seals_the_latest_rows():
+    settings = Settings(metric="auc", target=("y",), split="time", split_by="seen")
+    tables = practice_tables(visits(), Adapter(), settings)
+    dataset, _, _ = build_dataset(tables, Adapter(), settings)
+    assert dataset.train["seen"].max() < dataset.test["seen"].min()
+    assert 55 <= dataset.test.height <= 65
+
+
+def test_a_plain_split_overrules_the_adapters_groups():
+    settings = Settings(target=("y",), split="plain")
+    tests = [practice_tables(visits(), each, settings).test for each in (Monthly(), Adapter())]
+    assert tests[0].equals(tests[1])
+
+
 @pytest.mark.parametrize(
     ("labels", "metric", "form", "header"),
     [
@@ -65,6 +108,7 @@ def test_a_column_called_id_serves_if_it_can(own, name):
         (Settings(target=("y",), id="x"), "can't be the id"),
         (Settings(target=("Usage",)), "Rename Usage"),
         (Settings(target=("y",), test_size=0.99), "leaves 0 training"),
+        (Settings(target=("y",), split_by="Usage"), "0 training.*whole units of Usage"),
     ],
 )
 def test_a_practice_competition_that_cannot_be_cut(settings, cause):

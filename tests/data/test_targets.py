@@ -99,7 +99,10 @@ def test_labels_are_spelled_as_kaggle_reads_them(labels, shown, classes):
 
 @pytest.mark.parametrize(
     ("negative", "positive"),
-    [("-1", "1"), ("No", "Yes"), ("Absence", "Presence"), ("Not_Canceled", "Canceled"), ("N", "Y")],
+    [
+        *[("-1", "1"), ("No", "Yes"), ("N", "Y"), ("Absence", "Presence"), ("<=50K", ">50K")],
+        *[("Not_Canceled", "Canceled"), ("neutral or dissatisfied", "satisfied")],
+    ],
 )
 def test_an_evident_positive_class_is_second(negative, positive):
     dataset, _, _ = with_labels([positive, negative], "auc")
@@ -127,6 +130,24 @@ def test_an_evident_positive_class_is_second(negative, positive):
 def test_a_doubtful_target_stops_with_the_choices(labels, metric, shown, cause):
     with pytest.raises(DataError, match=cause):
         with_labels(labels, metric, shown)
+
+
+@pytest.mark.parametrize(
+    ("train", "metric", "column", "target"),
+    [
+        ("x,cost,late / 1,2,0 / 2,3,1 / 3,4,0", "auc", "Prediction", "late"),
+        ("x,note,cost / 1,a,2 / 2,b,3", "rmse", "Prediction", "cost"),
+        ("x,code,kind / 1,A1,0 / 2,A2,1 / 3,A3,1", "accuracy", "Prediction", "kind"),
+        ("x,tax,cost / 1,5,2 / 2,6,3", "rmse", "PredictedCost", "cost"),
+    ],
+)
+def test_a_target_of_another_name_is_the_only_one_that_fits(train, metric, column, target):
+    assert build(train, TEST, sample_of(column), metric)[1].target == (target,)
+
+
+def test_two_columns_that_both_fit_are_named():
+    with pytest.raises(DataError, match="could be: t, cost"):
+        build("x,t,note,cost / 1,5,a,2 / 2,6,b,3", TEST, sample_of("Prediction"))
 
 
 def test_a_class_without_a_column_is_named():
