@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kagglekit.errors import DataError, KagglekitError, nearest
-from kagglekit.files.digests import code_digest, code_files
+from kagglekit.files.digests import code_digest, code_files, is_own
 
 MODELS = "kagglekit.models"
 COMPETITIONS = "kagglekit.competitions"
@@ -77,6 +77,15 @@ def load_reference(reference: str) -> Any:
     return names[name]
 
 
+def copy_code(script: Path, folder: Path) -> Path:
+    """Copy a script, with the neighbours that it imports, and return where the copy is."""
+    for file in code_files(script):
+        copy = folder / file.relative_to(script.parent)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(file.read_bytes())
+    return folder / script.name
+
+
 def _forget_neighbours(script: Path) -> None:
     """The modules beside a script may be what was edited, so they too must load afresh."""
     files = set(map(str, code_files(script)[1:]))
@@ -89,13 +98,7 @@ def _forget_neighbours(script: Path) -> None:
 
 def explain(error: BaseException) -> str:
     """An exception in one line, with the last place in the author's own code that it passed."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [
-        frame
-        for frame in frames
-        if "site-packages" not in frame.filename
-        and not frame.filename.startswith(("<", str(Path(__file__).parent), sys.base_prefix))
-    ]
+    own = [each for each in traceback.extract_tb(error.__traceback__) if is_own(each.filename)]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {str(error).strip()}{place}"
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -20,8 +21,12 @@ class Reporter:
     """Live bars where a person watches; one line for each stage in a log."""
 
     def __init__(self, quiet: bool = False) -> None:
-        self.console = Console(stderr=True, quiet=quiet, highlight=False, soft_wrap=True)
-        self._live = not quiet and (self.console.is_terminal or self.console.is_jupyter)
+        # A notebook draws live bars only with ipywidgets. Without them it gets a log.
+        jupyter = None if find_spec("ipywidgets") else False
+        self.console = Console(
+            stderr=True, quiet=quiet, highlight=False, soft_wrap=True, force_jupyter=jupyter
+        )
+        self._live = not quiet and (self.console.is_jupyter or self.console.file.isatty())
         self._bars = Progress(
             SpinnerColumn(),
             TextColumn("{task.description}", markup=False),

@@ -90,3 +90,13 @@ class Crashes(Ridge):
 class Certain(Ridge):
     def predict(self, table):
         return np.eye(self.classes)[super().predict(table).argmax(axis=1)]
+
+
+class Calls(Ridge):
+    """Calls what its parameter `call` holds."""
+
+    defaults = Ridge.defaults | {"call": None}
+
+    def fit(self, rows, context):
+        self.params["call"]()
+        super().fit(rows, context)

@@ -23,7 +23,7 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import Part
 from kagglekit.submission.answers import decide
 from kagglekit.submission.writer import submission_table, write_table
-from kagglekit.training.imports import array_table, import_run, is_array, ordinal_scale
+from kagglekit.training.imports import array_table, import_run, is_array, ordinal_scale, rescaled
 from kagglekit.training.predicting import Predictor
 
 RowOrder = Literal["files", "sample"]
@@ -69,6 +69,8 @@ def import_predictions(
 
 def predictions_table(project: Project, run: Run, part: Part) -> pl.DataFrame:
     """A Run's stored predictions, before any threshold, in the shape that `import` takes."""
+    if part not in ("oof", "test"):
+        raise DataError(f"There is no part {part!r}. Choose oof or test.")
     dataset = project.ground_of(run).dataset
     columns = {dataset.layout.id: dataset.train_ids if part == "oof" else dataset.test_ids}
     several = len(dataset.truth) > 1
@@ -77,7 +79,7 @@ def predictions_table(project: Project, run: Run, part: Part) -> pl.DataFrame:
     ):
         if target.form == "ordinal":
             numbers = np.arange(len(target.classes))
-            columns[target.name] = pl.Series(np.interp(values, numbers, ordinal_scale(target)))
+            columns[target.name] = pl.Series(rescaled(values, numbers, ordinal_scale(target)))
         elif values.ndim == 1 or values.shape[1] == 2:
             columns[target.name] = pl.Series(values if values.ndim == 1 else values[:, 1])
         else:

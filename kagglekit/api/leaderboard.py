@@ -114,7 +114,7 @@ class Verdict(Comparison, Shown):
             yield fact(label, f"{run.metric} {number(run.local_score)}  {run.label}")
         low, high = (number(self.difference + side * self.margin) for side in (-1, 1))
         yield fact("A - B", f"{number(self.difference)}, with 95% from {low} to {high}")
-        if first.covered != self.second.covered:
+        if self.folds < basis.fold_count:
             yield fact("", f"on the {self.folds} folds that both cover")
         verdict = f"{self.better.label} is better." if self.better else "That is within noise."
         yield fact("Verdict", verdict, "bold")

@@ -18,12 +18,17 @@ def free_path(project: Project, out: str | Path, force: bool) -> Path:
     path = Path(out).expanduser().resolve()
     if path.is_dir():
         raise DataError(f"{path} is a folder. Name a file.")
-    if not path.exists() or _is_ours(project, path):
+    if not path.exists():
         return path
-    data = project.home / (project.settings.data or project.downloads / "files")
-    if path == data or (path.parent == data and re.match("train|test|sample", path.name.lower())):
+    from kagglekit.dataset.practice import PRACTICE_FILES
+
+    ours = _is_ours(project, path)
+    # What `split` wrote is ours and yet data, unlike a file such as test-predictions.csv.
+    like_data = not ours and re.match("train|test|sample", path.name.lower())
+    data = project.home / Path(project.settings.data or project.downloads / "files").expanduser()
+    if path == data or (path.parent == data and (like_data or path.name in PRACTICE_FILES)):
         raise DataError(f"{path} is the competition's data. Name another file.")
-    if not force:
+    if not (ours or force):
         raise DataError(
             f"{path} exists, and kagglekit did not write it. Name another file, or overwrite "
             "it with --force."

@@ -162,6 +162,8 @@ class Project:
         return [run for run in runs if run.id not in folded and not too_good(run, runs)]
 
     def find(self, run: str | Run) -> Run:
+        if not isinstance(run, str | Run):
+            raise DataError(f"A {type(run).__name__} is not a Run. Give a Run, its id or its name.")
         if run != "best":
             return self.store.find(run if isinstance(run, str) else run.id)
         runs = self.contenders(self.runs())
@@ -195,9 +197,13 @@ class Project:
     def begin(self) -> None:
         """Start a call: set its clock going, and forget whatever was edited since the last."""
         self._clock_started = time.monotonic()
-        if "ground" in vars(self) and self._seen != self._edits():
-            for name in ("ground", "tables", "settings", "adapter"):
-                vars(self).pop(name, None)
+        if "ground" in vars(self):
+            if self._seen == self._edits():
+                return
+            for change in changes(self.settings, load_settings(self._settings_file)):
+                self.reporter.warn(f"Since the last call: {change}")
+        for name in ("ground", "tables", "settings", "adapter"):
+            vars(self).pop(name, None)
 
     def deadline(self, budget: float | None) -> float:
         return self._clock_started + (budget or math.inf)

@@ -101,7 +101,9 @@ def submit(
 ) -> Submission:
     if sum(each is not None for each in (model, run, file)) > 1:
         raise DataError("Name one thing to submit: a model, a Run or a file.")
-    if ((run or file) and replace(options, name=None) != training.Options()) or (file and out):
+    if "" in (run, file):  # Such as a script's unset variable, which must not start `auto`.
+        raise DataError("The name of the Run or file to submit is empty. Give one.")
+    if ((run or file) and options.chosen() - {"name"}) or (file and (out or options.name)):
         raise DataError("A stored Run or a file is sent as it is. Leave out the training options.")
     path = _out_path(project, out, sending.force) if not file else None
     slug = _destination(project, sending, before_training=not (run or file))

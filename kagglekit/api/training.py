@@ -51,15 +51,22 @@ class Options:
         valid = [each.name for each in fields(cls)]
         for key in given.keys() - valid:
             raise DataError(f"There is no option {key!r}. {nearest(key, valid)}")
-        options = cls(**given)
+        options = cls(**{key: value for key, value in given.items() if value is not None})
         if options.device not in ("auto", "cpu", "gpu"):
             raise DataError(f"There is no device {options.device!r}. Choose cpu or gpu.")
         if options.seeds < 1 or not 0 <= options.seed < 2**31 - 2**20:
             raise DataError("--seeds must be 1 or more, and --seed from 0 to about two billion.")
         if options.budget is not None and not options.budget > 0:
             raise DataError(f"The budget is {options.budget}. Give a number of seconds above 0.")
+        if options.extra_weight != 1 and options.extra_train is None:
+            raise DataError("--extra-weight weighs the rows of --extra-train. Give that file too.")
         check_name(options.name)
         return options
+
+    def chosen(self) -> set[str]:
+        """The options that differ from their defaults."""
+        defaults = vars(Options())
+        return {key for key, value in vars(self).items() if repr(value) != repr(defaults[key])}
 
     def setup(self, source: ModelSource) -> Setup:
         return Setup(source, self.params, self.seed, self.seeds, self.refit, self.device)
@@ -81,6 +88,8 @@ class Trained(Shown):
 
 def train(project: Project, models: Sequence[Any], options: Options) -> Trained:
     """One model's failure costs only its own Run."""
+    if isinstance(models, str) or not len(models):
+        raise DataError('Give a list of models, such as ["lightgbm", "linear"].')
     if any(model == AUTO for model in models if isinstance(model, str)):
         if len(models) > 1 or options.params:
             raise DataError("`auto` chooses the models and their parameters. Name one model.")
@@ -90,6 +99,7 @@ def train(project: Project, models: Sequence[Any], options: Options) -> Trained:
     trained = Trained([], [])
     sources = [ModelSource.find(model) for model in models]
     with _trainer(project, options, sources[0]) as trainer:
+        sources = [trainer.pinned(source) for source in sources]
         last = project.deadline(options.budget) - trainer.bench.seconds_to_finish(1)
         for number, source in enumerate(sources):
             share = (last - time.monotonic()) / (len(sources) - number)
@@ -123,7 +133,7 @@ def tune(project: Project, model: Any, trials: int | None, options: Options) -> 
     with _trainer(project, options, source) as trainer:
         from kagglekit.training.tuning import Search
 
-        search = Search(trainer, options.setup(source))
+        search = Search(trainer, options.setup(trainer.pinned(source)))
         deadline = project.deadline(options.budget) - trainer.bench.seconds_to_finish(2)
         run = search.run(trials or (math.inf if options.budget else _TRIALS), deadline)
     return named(project, run, options.name)

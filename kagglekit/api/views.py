@@ -40,13 +40,14 @@ def fact(label: str, value: object, style: str = "") -> Text:
 
 
 def table(*headers: str, numbers: tuple[str, ...] = ()) -> Table:
-    """The last column folds when the terminal is narrow; the others stay whole."""
+    """Words fold when the terminal is narrow; numbers stay whole."""
     columns = [
-        Column(plain(each), justify="right" if each in numbers else "left", no_wrap=True)
-        for each in headers[:-1]
+        Column(plain(each), justify="right", no_wrap=True)
+        if each in numbers
+        else Column(plain(each), overflow="fold")
+        for each in headers
     ]
-    last = Column(plain(headers[-1]), overflow="fold")
-    return Table(*columns, last, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=0)
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=0)
 
 
 def settings_of(run: Run) -> str:

@@ -3,10 +3,17 @@
 import ast
 import hashlib
 import json
+import os
+import re
 import sys
+import sysconfig
+import threading
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+
+# Before Python 3.11.8, `ast.parse` can fail when two threads are in it.
+_PARSING = threading.Lock()
 
 
 def digest(*values: object) -> str:
@@ -56,9 +63,16 @@ def libraries_digest() -> str:
     return digest(sys.version_info[:2], sorted(names))
 
 
+def is_own(file: str) -> bool:
+    """Whether a source file is the user's, rather than Python's, a library's or kagglekit's."""
+    others = ("<", sysconfig.get_path("stdlib"), f"{Path(__file__).parents[1]}{os.sep}")
+    return not file.startswith(others) and not re.search("(site|dist)-packages", file)
+
+
 def _imported_names(file: Path) -> list[str]:
     try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+        with _PARSING:
+            nodes = list(ast.walk(ast.parse(file.read_bytes())))
     except SyntaxError:  # Reported, with its line, by whoever runs the file.
         return []
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]

@@ -6,6 +6,7 @@ import pickle
 import sys
 import threading
 import traceback
+from contextlib import suppress
 
 import psutil
 
@@ -29,8 +30,9 @@ def main() -> None:
             answers.flush()
 
     while jobs.peek():
-        job = pickle.load(jobs)
+        packed = pickle.load(jobs)
         try:
+            job = pickle.loads(packed)
             answer("done", job.run(lambda share, note: answer("progress", (share, note))))
         except KagglekitError as error:
             answer("failed", str(error))
@@ -42,11 +44,20 @@ def main() -> None:
                 answer("raised", explain(error))
 
 
+def kill_children(worker: int) -> None:
+    """A model's own processes, such as joblib's, would outlive its worker and hold its pipes."""
+    with suppress(psutil.Error):
+        for child in psutil.Process(worker).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+
+
 def _end_with(command: int) -> None:
     """A killed command must not leave a fit running."""
     try:
         psutil.Process(command).wait()
     finally:
+        kill_children(os.getpid())
         os._exit(1)
 
 

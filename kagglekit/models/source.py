@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any, Self
 
 from kagglekit import extensions
 from kagglekit.errors import ModelError, nearest
-from kagglekit.files.digests import code_digest, code_files, digest, package_digest
+from kagglekit.files.digests import code_digest, digest, package_digest
 from kagglekit.files.objects import object_digest, pack, unpack
 
 
@@ -20,6 +21,8 @@ class ModelSource:
     entry: str | None = None
     script: Path | None = None
     pickled: bytes | None = None
+    original: Path | None = None
+    """The file that `script` is a copy of. It is the one to run, until someone edits it."""
 
     @classmethod
     def find(cls, model: object) -> Self:
@@ -40,7 +43,7 @@ class ModelSource:
     def slug(self) -> str:
         return re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-") or "model"
 
-    @property
+    @cached_property
     def family(self) -> str:
         """Models of one family may share a worker."""
         if self.entry:
@@ -58,7 +61,9 @@ class ModelSource:
         if self.entry:
             return EntryPoint(self.name, self.entry, extensions.MODELS).load()
         if self.script:
-            return extensions.load_reference(f"{self.script}:{self.name}")
+            first = self.original
+            unedited = first and first.is_file() and code_digest(first) == code_digest(self.script)
+            return extensions.load_reference(f"{first if unedited else self.script}:{self.name}")
         return unpack(self.pickled or b"")
 
     def keep(self, folder: Path) -> Self:
@@ -68,11 +73,7 @@ class ModelSource:
             (folder / "model.pickle").write_bytes(self.pickled)
         if not self.script:
             return self
-        for file in code_files(self.script):
-            copy = folder / file.relative_to(self.script.parent)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(file.read_bytes())
-        return replace(self, script=folder / self.script.name)
+        return replace(self, script=extensions.copy_code(self.script, folder), original=self.script)
 
     @classmethod
     def kept(cls, name: str, script_name: str | None, folder: Path) -> Self:

@@ -11,7 +11,9 @@ from contextlib import suppress
 from typing import Any
 
 from kagglekit.errors import ModelError
+from kagglekit.files.objects import pack
 from kagglekit.models.jobs import Job, Progress
+from kagglekit.models.serve import kill_children
 from kagglekit.models.source import ModelSource
 
 
@@ -38,9 +40,11 @@ class Worker:
 
     def send(self, job: Job) -> None:
         assert self._process.stdin
+        # Packed twice, so that a parameter that can't be unpacked there does not break the pipe.
+        packed = pickle.dumps(pack(job))
         self._unanswered += 1
         with suppress(OSError, ValueError):  # A dead worker shows when its answer is read.
-            self._process.stdin.write(pickle.dumps(job))
+            self._process.stdin.write(packed)
             self._process.stdin.flush()
 
     def run(self, job: Job, progress: Progress) -> Any:
@@ -65,6 +69,8 @@ class Worker:
         return value
 
     def kill(self) -> None:
+        if self.alive:
+            kill_children(self._process.pid)
         self._process.kill()
         self._process.wait()
 

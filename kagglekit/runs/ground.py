@@ -1,6 +1,6 @@
 """The data and folds that Runs stand on, kept beside them so that old Runs stay usable."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from kagglekit.dataset.dataset import Dataset
 from kagglekit.dataset.snapshot import load_dataset, save_dataset
-from kagglekit.extensions import is_reference, split_reference
+from kagglekit.extensions import copy_code, is_reference, split_reference
 from kagglekit.files.atomic import atomic
 from kagglekit.files.digests import code_digest, digest
 from kagglekit.files.stored import intact
@@ -30,19 +30,19 @@ class Ground:
     def of(cls, home: Path, dataset: Dataset, folds: Folds, folds_name: str, demo: bool) -> Self:
         layout = dataset.layout
         metric = find_metric(layout.metric)
-        formula = metric.name
+        formula = shown = metric.name
         if is_reference(layout.metric):
             script, name = split_reference(layout.metric)
-            formula = digest(name, code_digest(script))
+            formula, shown = digest(name, code_digest(script)), f"{script.name}:{name}"
         targets = [asdict(target) for target in layout.targets]
         board = digest(dataset.fingerprint, targets, formula, folds.fingerprint)
         columns = [list(dataset.train.schema.items()), dataset.types, dataset.read_as]
-        snapshot = digest(dataset.fingerprint, layout.header, targets, metric.name, columns)
+        snapshot = digest(dataset.fingerprint, layout.header, targets, formula, columns)
         basis = Basis(
             board=board[:16],
             snapshot=snapshot[:16],
             folds=folds_name,
-            metric=metric.name,
+            metric=shown,
             higher_is_better=metric.higher_is_better,
             perfect=metric.perfect,
             fold_count=folds.count,
@@ -54,12 +54,22 @@ class Ground:
     @classmethod
     def read(cls, home: Path, basis: Basis) -> Self:
         with intact(folder := home / "snapshots" / basis.snapshot, _REMEDY):
-            return cls(home, load_dataset(folder), read_folds(home, basis.folds), basis)
+            dataset = load_dataset(folder)
+        if is_reference(metric := dataset.layout.metric):
+            # The user's file may have moved or changed since, unlike the copy beside the data.
+            kept = folder / "metric" / basis.metric.rpartition(":")[0]
+            now = Path(metric.rpartition(":")[0])
+            if not now.is_file() or code_digest(now) != code_digest(kept):
+                layout = replace(dataset.layout, metric=str(folder / "metric" / basis.metric))
+                dataset = replace(dataset, layout=layout)
+        return cls(home, dataset, read_folds(home, basis.folds), basis)
 
     def keep(self) -> None:
         if not (folder := self.home / "snapshots" / self.basis.snapshot).exists():
             with atomic(folder) as draft:
                 save_dataset(self.dataset, draft)
+                if is_reference(metric := self.dataset.layout.metric):
+                    copy_code(split_reference(metric)[0], draft / "metric")
 
 
 def has_folds(home: Path, name: str) -> bool:

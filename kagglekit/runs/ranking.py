@@ -63,7 +63,9 @@ def ranked(runs: Sequence[Run]) -> list[Run]:
 
 
 def too_good(run: Run, others: Sequence[Run]) -> bool:
-    """Whether an import is so near perfect that it has probably seen the labels it predicts."""
+    """Whether an import, or one in a blend, has probably seen the labels that it predicts."""
+    if run.kind == "blend":
+        return any(too_good(other, others) for other in others if other.id in run.members)
     perfect = run.basis.perfect
     if run.kind != "import" or perfect is None:
         return False

@@ -2,7 +2,7 @@
 
 import shutil
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from kagglekit.runs.run import Basis, Run
 Predictions = tuple[np.ndarray, ...]
 Part = Literal["oof", "test"]
 
-_REMEDY = "The command that made this Run makes it again."
+_REMEDY = "Delete its folder, or repeat the command that made this Run."
 
 
 class RunStore:
@@ -53,12 +53,12 @@ class RunStore:
         """By name, by id, or by a start of an id that only one Run has."""
         runs = self.all()
         exact = [run for run in runs if wanted in (run.name, run.id)]
-        found = exact or [run for run in runs if run.id.startswith(wanted)]
+        found = exact or [run for run in runs if wanted and run.id.startswith(wanted)]
         if len(found) > 1:
             raise DataError(f"{wanted!r} fits {listed(run.id for run in found)}. Name one of them.")
         if found:
             return found[0]
-        if damaged := [message for message in self.damaged if wanted in message]:
+        if damaged := [message for message in self.damaged if wanted and wanted in message]:
             raise DamagedError(damaged[0])
         advice = nearest(wanted, [run.label for run in runs])
         raise DataError(f"There is no Run {wanted!r}. {advice} `leaderboard` lists them.")
@@ -85,9 +85,16 @@ class RunStore:
         return run
 
     @contextmanager
-    def drafting(self, run_id: str) -> Iterator[Path]:
+    def drafting(self, run_id: str, say: Callable[[str], None] | None = None) -> Iterator[Path]:
         """The folder where a Run grows. It outlives a kill; a second command waits its turn."""
-        with self._lock(run_id):
+        lock = self._lock(run_id)
+        try:
+            held = lock.acquire(blocking=False)
+        except TimeoutError:
+            if say:
+                say(f"Another command is making {run_id}. Waiting for it.")
+            held = lock.acquire()
+        with held:
             (draft := self._unfinished / run_id).mkdir(exist_ok=True)
             try:
                 yield draft
@@ -116,7 +123,10 @@ class RunStore:
 
     def rename(self, run: Run, name: str) -> Run:
         """Give the name to this Run; one that had it keeps its id."""
-        for other in self.all():
+        runs = self.all()
+        if any(other.id == name for other in runs if other.id != run.id):
+            raise DataError(f"{name} is another Run's id. Choose another name.")
+        for other in runs:
             if other.name == name and other.id != run.id:
                 self.update(other, name=None)
         return self.update(run, name=name)

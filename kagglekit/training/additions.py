@@ -1,9 +1,10 @@
 """What a competitor adds to the data: their own feature functions and extra training rows."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +13,18 @@ import polars as pl
 from kagglekit.dataset.conform import conform_labelled
 from kagglekit.dataset.dataset import Dataset
 from kagglekit.errors import DataError
-from kagglekit.extensions import load_reference, split_reference
+from kagglekit.extensions import copy_code, load_reference, split_reference
 from kagglekit.files.digests import code_digest, digest
 from kagglekit.files.objects import object_digest, pack, unpack
 from kagglekit.files.stored import intact
 from kagglekit.files.tables import read_table
 
 FeatureFunction = str | Callable[..., Any]
+
+
+def stacked(*frames: pl.DataFrame) -> pl.DataFrame:
+    """A column of whole numbers in one frame may hold fractions in another."""
+    return pl.concat(frames, how="vertical_relaxed")
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,8 @@ class Extra:
         rows, truth = conform_labelled(dataset, read_table(source, names))
         # A copy of a scored row would hand the model that row's label.
         filled = [name for name in rows.columns if rows[name].null_count() < len(rows)]
-        seen = dataset.train.select(filled).hash_rows().to_numpy()
-        fresh = ~np.isin(rows.select(filled).hash_rows().to_numpy(), seen)
+        hashes = stacked(dataset.train, rows)[filled].hash_rows().to_numpy()
+        fresh = ~np.isin(hashes[len(dataset.train) :], hashes[: len(dataset.train)])
         if not fresh.any():
             raise DataError("Every extra row repeats a training row. Give rows that train lacks.")
         repeats = f"; {(~fresh).sum():,} that repeat a training row are left out" * (
@@ -48,18 +54,17 @@ class Extra:
         return cls(rows.filter(fresh), tuple(each[fresh] for each in truth), weight)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Additions:
     features: Sequence[FeatureFunction] = ()
     extra: Extra | None = None
 
-    @cached_property
-    def functions(self) -> list[Callable[..., Any]]:
-        return [load_reference(each) if isinstance(each, str) else each for each in self.features]
-
-    @cached_property
-    def feature_records(self) -> list[dict[str, Any]]:
-        return [_record(each) for each in self.features]
+    def __post_init__(self) -> None:
+        # At one moment, so that an edit during training can't set the code and its record apart.
+        self.feature_records = [_record(each) for each in self.features]
+        self.functions = [
+            load_reference(each) if isinstance(each, str) else each for each in self.features
+        ]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -72,7 +77,10 @@ class Additions:
     def keep(self, folder: Path) -> dict[str, Any]:
         """Store what `kept` needs, and return the part of it that belongs in the record."""
         for number, each in enumerate(self.features):
-            if not isinstance(each, str):
+            if isinstance(each, str):
+                with suppress(DataError):  # The file was moved while the model trained.
+                    copy_code(split_reference(each)[0], folder / f"features-{number}")
+            else:
                 (folder / f"features-{number}.pickle").write_bytes(pack(each))
         if self.extra:
             self.extra.rows.write_parquet(folder / "extra.parquet")
@@ -87,7 +95,10 @@ class Additions:
         with intact(folder, "Remove this Run and train it again."):
             for number, each in enumerate(record["features"]):
                 if each["file"]:
-                    features.append(f"{each['file']}:{each['name']}")
+                    script = Path(each["file"])
+                    if not script.is_file():
+                        script = folder / f"features-{number}" / PureWindowsPath(script).name
+                    features.append(f"{script}:{each['name']}")
                 else:
                     features.append(unpack((folder / f"features-{number}.pickle").read_bytes()))
             if record["extra_weight"]:
@@ -102,5 +113,7 @@ def _record(function: FeatureFunction) -> dict[str, Any]:
     if isinstance(function, str):
         script, name = split_reference(function)
         return {"name": name, "file": str(script), "code": code_digest(script)}
+    if not callable(function):
+        raise DataError(f"Features come from a function or file.py:name, not from {function!r}.")
     name = getattr(function, "__name__", type(function).__name__)
     return {"name": name, "file": None, "code": object_digest(function)}

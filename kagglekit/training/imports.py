@@ -47,7 +47,9 @@ def array_table(
             f"The {what} have {array.shape[1]} columns, and an array does not say which is which. "
             "Name each with --classes, in the array's order, as in --classes a,b,c."
         )
-    return pl.from_numpy(array, list(columns), orient="row").with_columns(ids.alias(layout.id))
+    return pl.from_numpy(array, list(map(str, columns)), orient="row").with_columns(
+        ids.alias(layout.id)
+    )
 
 
 def import_run(ground: Ground, oof: Any, test: Any, other_metrics: tuple[str, ...]) -> Run:
@@ -154,7 +156,13 @@ def ordinal_scale(target: Target) -> np.ndarray:
     return np.arange(len(labels)) if labels.has_nulls() else labels.to_numpy()
 
 
+def rescaled(values: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Along the lines through the points (old, new), carried on past both ends."""
+    step = (np.searchsorted(old, values) - 1).clip(0, len(old) - 2)
+    return new[step] + (values - old[step]) * (np.diff(new) / np.diff(old))[step]
+
+
 def _on_our_scale(values: np.ndarray, layout: Layout, target: Target) -> np.ndarray:
     if target.form == "ordinal":
-        return np.interp(values, ordinal_scale(target), np.arange(len(target.classes)))
+        return rescaled(values, ordinal_scale(target), np.arange(len(target.classes)))
     return values.clip(0) if find_metric(layout.metric).logarithmic else values

@@ -14,7 +14,7 @@ from kagglekit.folds.plan import inner_parts
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.models.shared import Side, write_table
 from kagglekit.runs.ground import Ground
-from kagglekit.training.additions import Additions
+from kagglekit.training.additions import Additions, stacked
 from kagglekit.training.scoring import task_of, to_training
 
 _EXTRA_FLAG = "is_extra"
@@ -39,7 +39,7 @@ class Inputs:
             extra = self._extra.rows.with_columns(flag + 1)
             frames = [dataset.train.with_columns(flag), extra, dataset.test.with_columns(flag)]
             new_rows = None if new_rows is None else new_rows.with_columns(flag)
-        rows = pl.concat(frames)
+        rows = stacked(*frames)
         self.test_rows = range(len(rows) - len(dataset.test), len(rows))
         self._features = build_features(rows, adapter, dataset.types, additions.functions, new_rows)
         self.table = scratch / "table"

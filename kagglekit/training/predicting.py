@@ -21,7 +21,7 @@ from kagglekit.models.workers import Workers
 from kagglekit.runs.ground import Ground
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
-from kagglekit.training.additions import Additions
+from kagglekit.training.additions import Additions, stacked
 from kagglekit.training.bench import feature_code
 from kagglekit.training.inputs import Inputs
 from kagglekit.training.machines import cores, local_slots
@@ -105,7 +105,9 @@ class Predictor:
         record = run.made_with["additions"]
         additions = Additions.kept(record, self._store.folder(run.id))
         files = zip(record["features"], additions.feature_records, strict=True)
-        changed = [then["file"] for then, now in files if then["file"] and then != now]
+        changed = [
+            then["file"] for then, now in files if then["file"] and then["code"] != now["code"]
+        ]
         if changed or run.made_with["feature_code"] != feature_code(self._adapter):
             raise DataError(
                 f"The feature code in {changed[0] if changed else 'kagglekit or the adapter'} has "
@@ -131,11 +133,11 @@ def _stored_places(dataset: Dataset, ids: pl.Series, rows: pl.DataFrame, test: i
 
     A row is a stored one if its id and all its values are.
     """
-    stored = pl.concat([dataset.test, dataset.train]).hash_rows()
+    hashes = stacked(dataset.test, dataset.train, rows).hash_rows()
     place = np.concatenate([test + np.arange(len(dataset.test)), np.arange(len(dataset.train))])
-    known = pl.DataFrame({"row": stored, "place": place})
+    known = pl.DataFrame({"row": hashes[: len(place)], "place": place})
     known = known.with_columns(id=pl.concat([dataset.test_ids, dataset.train_ids]))
-    asked = pl.DataFrame({"row": rows.hash_rows(), "id": ids})
+    asked = pl.DataFrame({"row": hashes[len(place) :], "id": ids})
     known = known.unique(["row", "id"], keep="first", maintain_order=True)
     found = asked.join(known, on=["row", "id"], how="left", maintain_order="left")
     return found["place"].fill_null(-1).to_numpy(writable=True)

@@ -39,12 +39,17 @@ class Setup:
                 return thing.tolist()
             return re.sub(r" at 0x\w+", "", repr(thing))
 
-        return json.loads(json.dumps(dict(self.params), default=name))
+        return json.loads(json.dumps(dict(self.params), default=name, skipkeys=True))
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether `shown_params` loses anything."""
+        return repr(self.shown_params) != repr(dict(self.params))
 
     @cached_property
     def fingerprint(self) -> str:
         params = [self.shown_params]
-        if self.shown_params != self.params:
+        if self.has_objects:
             params.append({key: object_digest(value) for key, value in self.params.items()})
         choices = [self.all_seeds, self.refit, self.device, self.kind]
         return digest(self.source.fingerprint(), params, choices)

@@ -23,6 +23,7 @@ from kagglekit.files.digests import digest
 from kagglekit.files.objects import pack
 from kagglekit.files.stored import DamagedError, intact
 from kagglekit.models.jobs import FitJob, PlanJob
+from kagglekit.models.source import ModelSource
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions
 from kagglekit.training.bench import Bench
@@ -60,6 +61,10 @@ class Trainer:
         finally:
             timer.cancel()
 
+    def pinned(self, source: ModelSource) -> ModelSource:
+        """The model as it is now, since people edit its file while it trains."""
+        return source.keep(self.bench.scratch / f"code-{uuid.uuid4().hex}")
+
     def run_id(self, setup: Setup) -> str:
         return f"{setup.source.slug}-{digest(self.bench.fingerprint, setup.fingerprint)[:8]}"
 
@@ -86,15 +91,17 @@ class Trainer:
     ) -> Run | None:
         """The stored Run, or None if `promising` turned it down after the first folds."""
         bench, run_id = self.bench, self.run_id(setup)
-        with bench.store.drafting(run_id) as draft:
+        with bench.store.drafting(run_id, bench.reporter.note) as draft:
             if run := bench.store.whole(run_id):
                 bench.reporter.note(f"Nothing has changed since {run.label}, so it is used again.")
+                if promising:
+                    promising(bench.store.predictions(run, "oof"), self._early(run.covered))
                 return run
             started = time.monotonic()
             covered = self.covered(plan or self.plan(setup))
             folds = list(range(covered))
             if promising:
-                early = min(covered, max(2, bench.slots // bench.targets))
+                early = self._early(covered)
                 self._fit_all(setup, folds[:early], draft, deadline)
                 if not promising(self._oof(draft, early), early):
                     shutil.rmtree(draft)
@@ -102,6 +109,10 @@ class Trainer:
             predicting = [bench.ground.folds.count] if self.refits(setup) else folds
             self._fit_all(setup, sorted({*folds, *predicting}), draft, deadline)
             return self._store(setup, draft, covered, predicting, time.monotonic() - started)
+
+    def _early(self, covered: int) -> int:
+        """How many folds a trial is judged on."""
+        return min(covered, max(2, self.bench.slots // self.bench.targets))
 
     def _fit_all(self, setup: Setup, folds: list[int], draft: Path, deadline: float) -> None:
         bench = self.bench
@@ -170,7 +181,7 @@ class Trainer:
             run_id = f"{setup.source.slug}-{uuid.uuid4().hex[:8]}"
         write_json(draft / "insight.json", self._insight(fits))
         setup.source.keep(draft / "code")
-        if setup.shown_params != setup.params:
+        if setup.has_objects:
             (draft / "params.pickle").write_bytes(pack(dict(setup.params)))
         oof = self._oof(draft, covered)
         run = scored_run(

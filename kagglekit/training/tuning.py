@@ -40,6 +40,9 @@ class Search:
         self._trials: list[dict[str, Any]] = []
         with suppress(DamagedError):
             self._trials = read_record(self._log, "")["trials"]
+        finished = filter(None, (trial["run"] for trial in self._trials))
+        if not all(self._bench.store.folder(id).exists() for id in finished):
+            self._trials = []  # Its Runs were removed, so the search starts again.
         job = SpaceJob(setup.source, setup.params, self._bench.shape)
         space = self._bench.machines.run(job)
         self._space = {key: each for key, each in space.items() if key not in setup.params}

@@ -191,3 +191,15 @@ def test_parameters_are_never_run_as_code(tmp_path):
     with pytest.raises(DataError, match="plain values"):
         read_params([], file)
     assert not (tmp_path / "made").exists()
+
+
+def test_what_split_wrote_is_never_overwritten_once_it_is_the_data():
+    run("split", "iris", "--out", "cut")
+    words = ["submit", "cut", "--data", "cut", "--metric", "logloss", "--model", "prior", "--out"]
+    for name in ("train.csv", "answers.csv"):
+        assert "competition's data" in run(*words, f"cut/{name}", "--force", code=1).stderr
+
+
+def test_an_empty_name_submits_nothing(said_once):
+    assert "empty" in run("submit", "toy", "--run", "", code=1).stderr
+    assert "no Run" in run("remove", "toy", "", code=1).stderr

@@ -93,3 +93,10 @@ def test_auto_blends_the_installed_models_and_survives_a_broken_one(tmp_path, mo
     assert blend.local_score > 0.85
     models = {each.run.model for each in toy_data.leaderboard().standings}
     assert models == {"lightgbm", "linear", "blend"}
+
+
+def test_a_search_whose_runs_were_removed_starts_again(tmp_path):
+    toy_data = competition(tmp_path)
+    first = toy_data.tune(toy("Ridge"), 3)
+    toy_data.remove(first)
+    assert toy_data.tune(toy("Ridge"), 3).fold_scores == first.fold_scores

@@ -82,6 +82,7 @@ def test_a_leaked_import_is_flagged_and_never_best(three_classes):
     )
     imported = toy_data.import_predictions(leaked, test)
     assert "too good to be true" in imported.notes[0]
+    toy_data.blend(imported, run)
     assert toy_data.run("best").local_score == pytest.approx(run.local_score, abs=1e-3)
     with pytest.raises(DataError, match="no model"):
         toy_data.predict(imported, tables("multiclass").test)
@@ -129,3 +130,28 @@ def test_new_rows_are_read_by_name_and_unseen_categories_pass(three_classes):
     assert np.isfinite(answers["low"][3])
     with pytest.raises(DataError, match="colour"):
         toy_data.predict(run, rows.drop("colour"))
+
+
+def test_extra_rows_may_hold_fractions_where_train_has_whole_numbers(tmp_path, capsys):
+    made = tables()
+    whole = [each.with_columns(pl.col("z").round().cast(int)) for each in (made.train, made.test)]
+    toy_data = competition(tmp_path, made=Tables(*whole, made.sample))
+    extra = pl.concat([whole[0], tables(seed=1).train], how="vertical_relaxed")
+    sent = toy_data.submit(toy("Ridge"), extra_train=extra)
+    assert "400 that repeat a training row" in capsys.readouterr().err
+    rows = pl.concat([whole[1], made.test[:1]], how="vertical_relaxed")
+    assert toy_data.predict(sent.run, rows)["y"][:-1].to_list() == pytest.approx(
+        pl.read_csv(sent.file)["y"].to_list(), abs=1e-5
+    )
+
+
+def test_ordered_classes_come_back_on_their_own_scale_past_both_ends(tmp_path):
+    made = tables("regression")
+    train = made.train.with_columns(pl.col("y").round().clip(7, 9).cast(int) ** 2)
+    made = Tables(train, made.test, made.sample.with_columns(y=64))
+    toy_data = competition(tmp_path, made=made, metric="qwk")
+    run = toy_data.train(toy("Ridge"))
+    oof = toy_data.predictions(run)
+    assert oof["y"].min() < 49 < 81 < oof["y"].max()
+    back = toy_data.import_predictions(oof, toy_data.predictions(run, "test"))
+    assert back.local_score == pytest.approx(run.local_score)

@@ -165,3 +165,15 @@ def test_damage_to_any_stored_file_gives_the_right_answer_or_a_message(tmp_path,
         else:
             assert "damaged" in result.stderr or path.name in result.stderr, (path, result.stderr)
         path.write_bytes(whole)
+
+
+def test_a_models_own_processes_end_with_the_command(tmp_path):
+    def spawn():
+        child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(90)"])
+        with (tmp_path / "children").open("a") as file:
+            print(child.pid, file=file)
+
+    competition(tmp_path, folds=2).train(toy("Calls"), params={"call": spawn})
+    children = list(map(int, (tmp_path / "children").read_text().split()))
+    assert len(children) == 2
+    wait_for(lambda: not any(map(running, children)))

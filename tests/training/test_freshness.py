@@ -1,6 +1,8 @@
 """Training is skipped only when nothing has changed."""
 
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import generated
@@ -113,3 +115,79 @@ def test_a_function_is_known_by_its_code_and_what_it_closes_over(tmp_path):
     toy_data = competition(tmp_path)
     ids = [toy_data.train(toy("Ridge"), features=power(each)).id for each in (2, 2, 3)]
     assert ids[0] == ids[1] != ids[2]
+
+
+def test_an_edit_of_a_model_while_it_trains_stays_out_of_the_run(tmp_path):
+    toy_data, script = competition(tmp_path), tmp_path / "mine.py"
+    edit = "Path(__file__).with_name('mine.py').write_text('raise SystemExit')"
+    script.write_text(TOYS.read_text().replace('time.sleep(self.params["pause"])', edit))
+    run = toy_data.train(f"{script}:Ridge")
+    assert script.read_text() == "raise SystemExit"
+    assert run.fold_scores == toy_data.train(toy("Ridge")).fold_scores
+    assert len(toy_data.predict(run, generated.tables().test)) == 200
+
+
+SCRIPT = """import json, sys
+import factor, kagglekit
+from toy_models import Ridge
+
+class Toy(kagglekit.Adapter):
+    metric = "auc"
+
+class Mine(Ridge):
+    def fit(self, rows, context):
+        super().fit(rows, context)
+
+def more(rows):
+    return {"xz": factor.product(rows)}
+
+toy = kagglekit.Competition(Toy, "data", workspace="ws")
+run = toy.train(Mine, features=more, params={"fits": None, "noise": 0, "columns": 9})
+toy.predict(json.loads(sys.argv[1]) or run, "data/test.csv")
+print(json.dumps(run.id))
+"""
+
+
+def test_what_a_script_defines_is_known_in_the_next_process_with_what_it_imports(tmp_path):
+    def trained(earlier="null"):
+        command = [sys.executable, "-B", "script.py", earlier]
+        return subprocess.check_output(command, cwd=tmp_path, text=True)
+
+    generated.write(tmp_path / "data", generated.tables())
+    shutil.copy(TOYS, tmp_path)
+    (tmp_path / "script.py").write_text(SCRIPT)
+    (factor := tmp_path / "factor.py").write_text("def product(rows): return rows.x * rows.z")
+    first = trained()
+    assert trained(first) == first
+    factor.write_text("def product(rows): return rows.x * rows.x")
+    assert trained() != first
+
+
+def test_a_folder_that_moves_with_its_metric_and_features_keeps_its_runs(tmp_path, fits):
+    def opened(folder):
+        toy_data = competition(folder, "regression", metric=f"{folder / 'mine.py'}:gap")
+        return toy_data, toy_data.submit(toy("Ridge"), features=f"{folder / 'mine.py'}:more")
+
+    (here := tmp_path / "here").mkdir()
+    (here / "factor.py").write_text("BY = 1\n")
+    metric = (
+        "def gap(a, b): return abs(a - b).mean()\ngap.higher_is_better, gap.form = False, 'value'"
+    )
+    (here / "mine.py").write_text(FEATURES + metric)
+    _, first = opened(here)
+    fits()
+    toy_data, second = opened(here.rename(tmp_path / "there"))
+    assert (fits(), second.run.id, second.metric) == (0, first.run.id, "mine.py:gap")
+    toy_data.predict(first.run, generated.tables("regression").test, tmp_path / "again.csv")
+    assert (tmp_path / "again.csv").read_bytes() == second.file.read_bytes()
+
+
+def test_a_setting_mended_after_a_refusal_is_read_by_an_open_competition(tmp_path):
+    competition(tmp_path).folds()
+    toy_data = kagglekit.Competition("toy", workspace=tmp_path / "ws")
+    settings = tmp_path / "ws/toy/competition.toml"
+    settings.write_text((good := settings.read_text()).replace('"auc"', '"aux"'))
+    with pytest.raises(DataError, match="aux"):
+        toy_data.folds()
+    settings.write_text(good)
+    assert len(toy_data.folds()) == 400
