@@ -147,7 +147,8 @@ class BoostedModel(Model):
         require_memory((shape.rows + shape.rows_to_predict) * (12 * width + 24 * self.trees(shape)))
         rounds = self._rounds(shape, Context(shape.task))
         count = min(rounds.most, 20 / rounds.rate) if rounds.patience else rounds.most
-        passes = 1.7 if rounds.patience and shape.rows <= REFIT_ROWS else 1
+        scouts = _scouts(shape.rows) if rounds.patience else 0
+        passes = 1 + 0.9 * scouts / _stride(rounds)
         predicting = TREE_SECONDS * shape.rows_to_predict * self.trees(shape)
         seconds = count * (passes * self.round_seconds(shape) + predicting)
         return Plan(seconds, fits=2 if self.budget(shape) > 90 else None)
@@ -159,11 +160,12 @@ class BoostedModel(Model):
         self._curve: Sequence[float] = []
         batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
         rounds = self._rounds(shape, context)
-        if rounds.patience and len(rows) <= REFIT_ROWS:
+        if rounds.patience and _scouts(len(rows)):
             rounds = self._scout(rows, batch, rounds)
         aside = next(inner_folds(rows, shape.task, 1, 1), None) if rounds.patience else None
-        # Time is kept back to predict about as many rows again.
-        predicting = TREE_SECONDS * len(rows) * self.trees(shape) / self.round_seconds(shape)
+        # Each round also costs its share of predicting, which must end by the deadline too.
+        each_round = TREE_SECONDS * context.rows_to_predict * self.trees(shape)
+        predicting = each_round / self.round_seconds(shape)
         rounds.context = _within(rounds.context, 0.95 / (1 + predicting))
         if aside is None:
             self.grow(batch, None, rounds)
@@ -233,9 +235,9 @@ class BoostedModel(Model):
 
     def _scout(self, rows: Rows, batch: Batch, rounds: Rounds) -> Rounds:
         """Find the rounds with long steps, as the best rate times rounds is nearly constant."""
-        stride = max(1, min(4, round(SCOUT_RATE / rounds.rate)))
+        stride = _stride(rounds)
         context = _within(rounds.context, 0.4)
-        folds = list(inner_folds(rows, context.task, 3 if len(rows) < 10_000 else 1, parts=2))
+        folds = list(inner_folds(rows, context.task, _scouts(len(rows)), parts=2))
         curves = []
         for number, aside in enumerate(folds):
             scout = Rounds(
@@ -257,6 +259,15 @@ class BoostedModel(Model):
             # A quarter more rows, and shorter steps, bear more rounds.
             needed = 1.2 * stride * (int(np.argmin(mean)) + 1)
         return replace(rounds, most=min(rounds.most, round(needed)), patience=0, shares=(0.5, 1))
+
+
+def _scouts(rows: int) -> int:
+    return 3 if rows < 10_000 else 1 if rows <= REFIT_ROWS else 0
+
+
+def _stride(rounds: Rounds) -> int:
+    """How many times longer a scout's steps are."""
+    return max(1, min(4, round(SCOUT_RATE / rounds.rate)))
 
 
 def _within(context: Context, share: float) -> Context:
