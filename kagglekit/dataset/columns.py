@@ -24,6 +24,15 @@ class Column:
     unreadable: pl.Series | None = None
     """Cells that held something other than the column's kind, and are now missing."""
 
+    @property
+    def notes(self) -> list[str]:
+        if self.unreadable is None:
+            return []
+        return [
+            f"{self.values.name}: {len(self.unreadable):,} cell(s) such as "
+            f"{examples(self.unreadable)} are not {self.kind.split('-')[0]}s, and count as missing."
+        ]
+
 
 def stacked(train: pl.Series, test: pl.Series) -> pl.Series:
     if train.dtype != test.dtype:
@@ -150,7 +159,8 @@ def _tidy(numbers: pl.Series) -> pl.Series:
 
 def _words(text: pl.Series) -> pl.Series:
     spellings = text.drop_nulls().unique()
-    tidy = spellings.str.normalize("NFC").str.strip_chars().replace(_RESPELLED)
+    tidy = spellings.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
+    tidy = tidy.str.strip_chars().replace(_RESPELLED)
     tidy = tidy.str.replace(r"^(-?\d+)\.0+$", "${1}")
     changed = tidy.ne_missing(spellings)
     return text.replace(spellings.filter(changed), tidy.filter(changed)) if changed.any() else text

@@ -99,16 +99,21 @@ def counts_rows(values: pl.Series, train_rows: int) -> bool:
     )
 
 
-def _check_unique(ids: pl.Series, file: str) -> None:
+def check_present(ids: pl.Series, file: str) -> None:
     if ids.has_nulls():
         raise DataError(
             f"{file} has {ids.null_count():,} row(s) with no {ids.name}, the first at data row "
-            f"{ids.is_null().arg_true()[0] + 1}. Get the file again, or name the id with --id."
+            f"{ids.is_null().arg_true()[0] + 1}. Mend that row, or name the id with --id."
         )
+
+
+def _check_unique(ids: pl.Series, file: str) -> None:
+    check_present(ids, file)
     if ids.n_unique() < len(ids):
         raise DataError(
             f"{file} repeats values of {ids.name}: {examples(ids.filter(ids.is_duplicated()))}. "
-            "Each row needs its own id. Get the file again, or name the id with --id."
+            "Each row needs its own id. Name the id with --id, or keep one row for each in train "
+            "and test and move the details to an extra table."
         )
 
 

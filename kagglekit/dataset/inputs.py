@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from kagglekit.dataset.columns import Column, check_alike, examples, infer, read_as, read_strictly
+from kagglekit.dataset.columns import Column, check_alike, infer, read_as, read_strictly
 from kagglekit.dataset.fingerprint import column_digest
 from kagglekit.dataset.ids import counts_rows, is_structured
 from kagglekit.dataset.settings import ColumnType
@@ -48,12 +48,7 @@ def read_inputs(
             inputs.columns[name] = column
             if new and name != id_name:
                 unseen.append(f"{name} ({new:,})")
-            if column.unreadable is not None:
-                inputs.notes.append(
-                    f"{name}: {len(column.unreadable):,} cell(s) such as "
-                    f"{examples(column.unreadable)} are not {column.kind.split('-')[0]}s, "
-                    "and count as missing."
-                )
+            inputs.notes.extend(column.notes)
     if counters:
         inputs.notes.append(f"Row numbers, so not features: {listed(counters)}.")
     if unseen:

@@ -14,10 +14,11 @@ from typing import IO
 
 from kagglekit.errors import DataError
 from kagglekit.files.atomic import atomic
-from kagglekit.files.limits import MAX_ARCHIVE_BYTES, MAX_NESTING, MAX_TABLE_BYTES, check_size
+from kagglekit.files.limits import MAX_ARCHIVE_BYTES, MAX_NESTING, check_size
 
-_BLOCK = 2**20
-_BEST_GZIP_RATIO = 1032
+_BLOCK = 2**24
+_TELLING_BYTES = 2**28
+"""So much of a table tells how well the rest of it packs."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +75,14 @@ def members(archive: Stored) -> list[Stored]:
 
 
 def gunzipped(file: Stored, most: int = -1) -> Stored:
-    """The file inside a .gz, which does not state its size."""
+    """The file inside a .gz, which does not state its size and so is measured as it is read."""
+    content = io.BytesIO()
     with _readable(file.name), file.open() as stream, gzip.open(stream) as unzipped:
-        if most < 0 and file.size * _BEST_GZIP_RATIO > MAX_TABLE_BYTES:
-            # Measured first, so that one beyond the limit never fills the memory.
-            while unzipped.read(_BLOCK):
-                check_size(file.name, unzipped.tell())
-            unzipped.seek(0)
-        data = unzipped.read(most)
+        while not 0 <= most <= content.tell() and (block := unzipped.read(_BLOCK)):
+            content.write(block)
+            if content.tell() > _TELLING_BYTES:
+                check_size(file.name, content.tell() * file.size // stream.tell())
+    data = content.getvalue()
     return Stored(file.name[: -len(".gz")], len(data), lambda: io.BytesIO(data), file.nesting)
 
 

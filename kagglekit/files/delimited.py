@@ -87,8 +87,18 @@ def _survey(file: str, data: bytes, expected: Sequence[str]) -> _Form:
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
-    """How many lines a separator cuts into the same number of fields."""
-    widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if row)
+    """How many lines a separator cuts into the same number of fields.
+
+    A quoted value may span lines, and go on beyond the last of them.
+    """
+    reader = csv.reader(lines, delimiter=separator)
+    widths: Counter[int] = Counter()
+    done = 0
+    for row in reader:
+        spanned, done = reader.line_num - done, reader.line_num
+        unfinished = done == len(lines) and row and row[-1].endswith("\n") and widths
+        if row:
+            widths[widths.most_common(1)[0][0] if unfinished else len(row)] += spanned
     width, count = widths.most_common(1)[0] if widths else (0, 0)
     return (count, False) if width > 1 else (0, separator == ",")
 

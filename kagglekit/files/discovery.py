@@ -101,7 +101,7 @@ def _is_complete(files: list[Stored]) -> bool:
 def _is_table(file: Stored) -> bool:
     name = PurePosixPath(file.name.lower())
     suffix = name.with_suffix("").suffix if name.suffix in _PACKED else name.suffix
-    if suffix in (".txt", ".dat"):
+    if suffix in (".txt", ".dat", ".json"):
         return bool(_with_role([file], "train|test|sample"))
     return suffix in TABLE_SUFFIXES
 
@@ -128,10 +128,13 @@ def _sample_file(path: Path, files: list[Stored]) -> Stored:
     for pattern in (
         r"^sample ?submissions?$",
         r"(sample|example|format|template).*(sub|entry|solution)|sub.*(sample|example|format|templ)",
-        r"^sample$|benchmark|. ?submission",
+        r"^sample$|. ?submission",
     ):
         if found := [file for file in tables if re.search(pattern, " ".join(_words(file)))]:
             return _only(path, "sample submission", found)
+    # A host's benchmarks differ only in their predictions.
+    if found := [file for file in tables if "benchmark" in _stem(file)]:
+        return found[0]
     # In a folder, a file of this name is the user's own.
     if found := [file for file in tables if file.nesting and _words(file) == ["submission"]]:
         return _only(path, "sample submission", found)

@@ -53,7 +53,7 @@ def read_with_quirks(
 def read_header(file: Stored) -> list[str]:
     """A file's column names. Of a text file, only the beginning is read."""
     file = _unwrapped(file, _HEAD_BYTES)
-    if file.suffix in (*_PARQUET, *_EXCEL):
+    if file.suffix in (*_PARQUET, *_EXCEL, ".json"):
         return read_table(file).columns
     return read_names(file.name, file.read(_HEAD_BYTES))
 
@@ -97,6 +97,8 @@ def _read_file(
             check_size(name, sum(part.size for part in members(file)))
         table, quirks = _read_workbook(name, file.read(), expected)
         return table, ["it is a spreadsheet, not CSV", *quirks]
+    if file.suffix == ".json":
+        return _from_frame(name, _read_records(name, file.read()), expected)
     if file.suffix not in _PARQUET:
         return read_delimited(name, file.read(), expected, numeric)
     try:
@@ -106,6 +108,16 @@ def _read_file(
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise DataError(f"{name} is not a whole Parquet file. Get it again.") from error
     return _from_frame(name, frame.drop("__index_level_0__", strict=False), expected)
+
+
+def _read_records(name: str, data: bytes) -> pl.DataFrame:
+    """A list in a cell becomes text."""
+    try:
+        frame = pl.read_json(io.BytesIO(data), infer_schema_length=None)
+        lists = pl.selectors.list().cast(pl.List(pl.String))
+        return frame.with_columns(lists.list.join(", "))
+    except (pl.exceptions.PolarsError, RuntimeError) as error:
+        raise DataError(f"{name} is not a JSON list of flat records. Save it as CSV.") from error
 
 
 def _read_workbook(

@@ -45,6 +45,7 @@ def renamed(*names):
         {f"{name}.zip": zipped({name: text}) for name, text in USUAL.items()},
         {name.replace(".csv", ".zip"): zipped({name: text}) for name, text in USUAL.items()},
         {f"{name}.gz": gzip.compress(text.encode()) for name, text in USUAL.items()},
+        renamed("train.csv", "test.csv", "knn_benchmark.csv") | {"rf_benchmark.csv": SAMPLE},
         {"bundle.zip": zipped({f"data/{name}": text for name, text in USUAL.items()})},
         USUAL | {"train.csv.zip": zipped({"train.csv": TRAIN}), "images.zip": "never opened"},
         USUAL | {"train_extra.csv": "a,b\n" + "1,2\n" * 50, "test_extra.csv": "a,b\n1,2\n"},
@@ -127,3 +128,20 @@ def test_one_table_is_cut_where_the_sample_asks_for_an_empty_target(tmp_path, ga
 def test_training_rows_that_share_the_samples_ids_are_no_test_set(tmp_path):
     with pytest.raises(DataError, match="no table with test"):
         find_tables(written(tmp_path, {"train.csv": TRAIN, "sample.csv": "id,y\n2,0\n"}))
+
+
+def test_records_in_json_are_a_table(tmp_path):
+    files = {
+        "train.json": '[{"id": 1, "x": ["salt", "rye flour"], "y": true}, {"id": 2, "y": false}]',
+        "test.json.zip": zipped({"test.json": '[{"id": 3, "x": []}]'}),
+        "sample_submission.csv": SAMPLE,
+    }
+    tables = find_tables(written(tmp_path, files))
+    assert tables.train.rows() == [("1", "salt, rye flour", "True"), ("2", None, "False")]
+    assert tables.test.rows() == [("3", None)]
+
+
+@pytest.mark.parametrize("text", ["", "[1, 2]", '[{"a": 1', '{"a": {"b": 1}}', '[{"a": [[1]]}]'])
+def test_other_json_is_refused(tmp_path, text):
+    with pytest.raises(DataError):
+        find_tables(written(tmp_path, {"train.json": text}))

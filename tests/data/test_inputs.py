@@ -189,6 +189,19 @@ def test_a_table_is_not_joined_by_ids_that_train_and_test_share():
     assert (dataset.train.columns, notes[-1]) == (["x"], "Files not used: a.csv.")
 
 
+def test_a_space_that_does_not_break_is_a_space():
+    dataset, _, _ = with_inputs({"city": ["New\u00a0York", "Oslo"]}, {"city": ["New York"]})
+    assert dataset.train["city"][0] == dataset.test["city"][0]
+
+
+def test_new_rows_say_what_counts_as_missing():
+    dataset, said = with_inputs("x,z / 1,1 / 2,2", "x,z / 3,3")[0], []
+    conform_labelled(dataset, table("x,y / 4,0 / about 5,1"), said.append)
+    assert "lack z" in said[0] and "'about 5' are not numbers" in said[0]
+    with pytest.raises(DataError, match="no id, the first at data row 1"):
+        conform(dataset, table("id,x,z / ,kg,cm / 7,1,2"))
+
+
 def test_an_empty_target_in_test_is_not_taken_for_the_id():
     dataset, _, _ = build(TRAIN, "id,x,y / 3,7, / 4,8,", "Row,y / 4,0.2 / 3,0.7")
     assert (dataset.id_column, dataset.test["x"].to_list()) == ("id", [8, 7])

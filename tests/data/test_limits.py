@@ -8,6 +8,7 @@ import sys
 import zipfile
 
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's r
 CAPPED = """
 import resource, runpy
 resource.setrlimit(resource.RLIMIT_DATA, (1500 * 10**6,) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 runpy.run_module("kagglekit", run_name="__main__")
 """
 SMALL = "id,x,y\n1,5,0\n2,6,1\n"
@@ -44,9 +45,7 @@ def wide_text():
 
 def wide_parquet():
     content = io.BytesIO()
-    rows = pl.DataFrame({"c": [True] * 10**6}).to_arrow()
-    rows = rows.from_arrays([rows["c"]] * 2_001, [f"c{n}" for n in range(2_001)])
-    pq.write_table(rows, content, write_statistics=False)
+    pq.write_table(pa.table({f"c{n}": pa.nulls(10**6) for n in range(2_001)}), content)
     return content.getvalue()
 
 
@@ -71,7 +70,7 @@ def refusal(data):
         ("a.zip", lambda: zipped("a.csv", SMALL, 51 * 10**9), "limit of 50 GB"),
         ("a.zip", lambda: zipped("a.csv", SMALL, 9 * 10**9), "limit of 8 GB"),
         ("a.xlsx", lambda: zipped("xl/workbook.xml", "", 9 * 10**9), "limit of 8 GB"),
-        ("a.csv.gz", lambda: gzip.compress(b"0" * 10**7) * 801, "limit of 8 GB"),
+        ("a.csv.gz", lambda: gzip.compress(b"0" * 10**7) * 2_000, "limit of 8 GB"),
         ("a.zip", nested, "nested in more than 4 zips"),
         ("a.csv", wide_text, "by 20,000 columns is beyond the limit"),
         ("a.parquet", wide_parquet, "by 2,001 columns is beyond the limit"),

@@ -213,3 +213,12 @@ def test_spellings_of_dates_beside_the_standard_one(spelling):
 def test_dates_with_no_evident_order_are_refused(cells):
     with pytest.raises(DataError, match="day or the month first"):
         to_dates(pl.Series("when", cells))
+
+
+@pytest.mark.parametrize("mark", "\t;|")
+@pytest.mark.parametrize("paragraphs", [2, 9, 80])
+def test_separators_in_a_long_quoted_text_do_not_count(tmp_path, mark, paragraphs):
+    essay = "\n".join([f"One{mark}two"] * paragraphs)
+    written = pl.DataFrame({"id": list("123456789"), "essay": essay, "mark": "3"})
+    written.write_csv(tmp_path / "a.csv")
+    assert read_table(tmp_path / "a.csv").equals(written)
