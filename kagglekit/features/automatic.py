@@ -82,11 +82,17 @@ def _row_summaries(numbers: list[Column], categories: list[Column]) -> Iterator[
 
 
 def _unlike(categories: list[Column]) -> list[Column]:
-    """Without the columns that only rename an earlier one."""
-    kept: dict[tuple[int, ...], Column] = {}
+    """Without the columns that only rename an earlier one; cut short once too many to cross."""
+
+    def renames(first: Column, second: Column) -> bool:
+        both = pl.DataFrame({"first": first.seen, "second": second.seen})
+        return first.distinct == second.distinct and both.n_unique() == first.seen.n_unique()
+
+    kept: list[Column] = []
     for column in filter(splits, categories):
-        kept.setdefault((column.distinct, *column.counts["count"].head(100)), column)
-    return list(kept.values())
+        if len(kept) <= _MOST_CROSSED and not any(renames(column, each) for each in kept):
+            kept.append(column)
+    return kept
 
 
 def _crossed(categories: list[Column]) -> Iterator[tuple[Column, Sequence[Column]]]:

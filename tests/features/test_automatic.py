@@ -199,3 +199,8 @@ def test_a_handful_of_training_rows_of_one_class_give_finite_columns(task, count
     made, names = features.fit_to_target(training, np.zeros(count, int), training, task)
     assert names
     assert np.isfinite(made).all()
+
+
+def test_a_renamed_category_is_not_crossed_but_an_equally_common_one_is():
+    rows = pl.DataFrame({"a": list("xxyy"), "again": list("qqpp"), "b": list("uvuv")})
+    assert build_features(rows, Adapter(), {}).category_names == ("a", "again", "b", "a & b")
