@@ -15,17 +15,19 @@ if TYPE_CHECKING:
 Inputs = dict[str, np.ndarray]
 
 SAMPLE_ROWS = 20_000  # Enough to place a median and quartiles.
+FARTHEST = 1000.0  # In widths from the middle.
 # Every step updates every embedding, so their number sets its cost.
 MOST_CODES = 60_000
 MOST_TERMS = 50_000
+MOST_RECAST = 256
 
 
 @dataclass(frozen=True)
 class Encoder:
     """What is learnt from the training rows before any network is. Every field is an array."""
 
-    center: np.ndarray
-    scale: np.ndarray
+    spreads: np.ndarray
+    """For each number column: its middle and width, then its mean and deviation once squashed."""
     gappy: np.ndarray
     """The number columns that also say whether they are missing."""
     embedded: np.ndarray
@@ -40,10 +42,14 @@ class Encoder:
     @classmethod
     def fit(cls, table: Table, min_count: int, text: bool) -> Encoder:
         sample = table.numbers[:: 1 + len(table) // SAMPLE_ROWS]
-        spreads = np.array([_spread(column) for column in sample.T], np.float32).reshape(-1, 2)
+        spreads = np.array([_spread(column) for column in sample.T], np.float32).reshape(-1, 4)
 
-        # The network finds what columns mean together by itself.
-        embedded = [at for at, role in enumerate(table.category_roles) if role != "pair"]
+        # Pairs the network finds by itself, and a many-valued recast comes with its target means.
+        embedded = [
+            at
+            for at, role in enumerate(table.category_roles)
+            if role != "pair" and (role != "recast" or table.cardinalities[at] <= MOST_RECAST)
+        ]
         sizes = [table.cardinalities[at] for at in embedded]
         starts = np.cumsum([0, *sizes], dtype=np.int32)
         counts = np.zeros(starts[-1], int)
@@ -59,7 +65,7 @@ class Encoder:
         term_slots[common] = np.arange(len(common))
 
         gappy = np.flatnonzero(np.isnan(sample).any(axis=0))
-        return cls(*spreads.T, gappy, np.array(embedded, int), starts[:-1], slots, term_slots)
+        return cls(spreads, gappy, np.array(embedded, int), starts[:-1], slots, term_slots)
 
     def batch(self, table: Table, rows: np.ndarray) -> Inputs:
         """The network's inputs by name. A kind that the table lacks is left out."""
@@ -88,13 +94,16 @@ class Encoder:
         }
 
 
-def _spread(column: np.ndarray) -> tuple[float, float]:
+def _spread(column: np.ndarray) -> tuple[float, ...]:
     known = column[~np.isnan(column)].astype(float)
     if not known.size:
-        return 0, 1
+        return 0, 1, 0, 1
     low, middle, high = np.quantile(known, [0.25, 0.5, 0.75])
     # Quartiles meet in a column that is mostly one value; its deviation still has a size.
-    return middle, (high - low) / 1.35 or known.std() or abs(middle) or 1
+    width = max((high - low) / 1.35 or known.std() or abs(middle) or 1, 1e-30)
+    squashed = np.arcsinh(np.clip((known - middle) / width, -FARTHEST, FARTHEST))
+    # Never stretched: a column that is nearly always one value would drown the rest where it isn't.
+    return middle, width, squashed.mean(), max(squashed.std(), 1)
 
 
 def _commonest(counts: np.ndarray, least: int, most: int) -> np.ndarray:

@@ -5,22 +5,27 @@ from typing import Any
 import keras
 from keras import ops
 
+from kagglekit_mlp.encoder import FARTHEST
+
 FREQUENCIES = 8
 TERM_WIDTH = 16
+MASKS = 32
 
 
 class Scaling(keras.layers.Layer):
-    """Nearly linear about a column's middle and logarithmic beyond; 0 where it is missing."""
+    """Standardise, squash the tails with arcsinh, and standardise again; 0 where missing."""
 
     def __init__(self, columns: int) -> None:
         super().__init__(name="scaling")
-        self.center = self.add_weight((columns,), "zeros", trainable=False, name="center")
-        self.scale = self.add_weight((columns,), "ones", trainable=False, name="scale")
+        self.spreads = self.add_weight((4, columns), "ones", trainable=False, name="spreads")
 
     def call(self, numbers: Any) -> Any:
-        scaled = ops.where(ops.isnan(numbers), 0.0, (numbers - self.center) / self.scale)
-        size = ops.minimum(ops.abs(scaled), 1000.0)
-        return ops.sign(scaled) * ops.log(size + ops.sqrt(size * size + 1))
+        middle, width, mean, deviation = ops.unstack(self.spreads)
+        scaled = (numbers - middle) / width
+        size = ops.minimum(ops.abs(scaled), FARTHEST)
+        # Spelled out, because TensorFlow's own arcsinh is several times slower.
+        squashed = ops.sign(scaled) * ops.log(size + ops.sqrt(size * size + 1))
+        return ops.where(ops.isnan(numbers), 0.0, (squashed - mean) / deviation)
 
 
 class Periodic(keras.layers.Layer):
@@ -40,6 +45,24 @@ class Periodic(keras.layers.Layer):
         waves = ops.cos(ops.transpose(numbers)[:, :, None] * self.frequency + self.phase)
         mixed = ops.transpose(ops.matmul(waves, self.kernel), (1, 0, 2))
         return ops.reshape(mixed, (-1, self.size))
+
+
+class Dropout(keras.layers.Layer):
+    """A batch's rows share a few masks, since random bits cost a CPU more than a dense layer."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate, self.seeds = rate, keras.random.SeedGenerator(0)
+
+    def call(self, hidden: Any, training: bool = False) -> Any:
+        if not training:
+            return hidden
+        kept = keras.random.uniform((MASKS, hidden.shape[1]), seed=self.seeds) >= self.rate
+        masks = ops.cast(kept, hidden.dtype) / (1 - self.rate)
+        return hidden * ops.take(masks, ops.arange(ops.shape(hidden)[0]) % MASKS, axis=0)
+
+    def compute_output_shape(self, shape: Any) -> Any:
+        return shape
 
 
 class Bag(keras.layers.Layer):

@@ -17,7 +17,7 @@ from kagglekit_mlp.settings import BIG, Settings, seconds, settings_for
 from kagglekit_mlp.training import Examples, Trained, outputs, train
 
 XLA_STEPS = 1_000  # Compiling takes about as long as it saves in this many steps.
-FEWEST_TO_STOP_ON = 200
+FEWEST_TO_STOP_ON = 20
 IMPORTANCE_ROWS = 1_000
 
 
@@ -35,7 +35,12 @@ class Mlp(Model):
         if shape.rows >= BIG:
             longer = {"width": 256, "epochs": 3 * epochs, "weight_decay": 0.2}
             return [Candidate(value=0.9), Candidate(longer, 0.8)]
-        return [Candidate(value=0.5)]
+        wide = {"width": 320, "epochs": 2 * epochs, "dropout": 0.25, "periodic": 0}
+        sharp = {"sharpness": 4.0, "epochs": 2 * epochs, "periodic": 3}
+        found = [Candidate(value=0.8), Candidate(wide, 0.4), Candidate(sharp, 0.3)]
+        if shape.sparse_columns:
+            found.append(Candidate({"text": True, "epochs": 3, "members": 1}, 0.9))
+        return found
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         epochs = settings_for(shape, {}).epochs
@@ -152,7 +157,7 @@ class Mlp(Model):
         encoder = self.encoder
         steps = rows / settings.batch_size * settings.epochs
         return Architecture(
-            numbers=max(len(encoder.scale), 1),
+            numbers=max(len(encoder.spreads), 1),
             missing=len(encoder.gappy),
             codes=len(encoder.embedded),
             slots=_rounded_up(int(encoder.slots.max(initial=-1)) + 1),

@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from kagglekit_mlp.encoder import Encoder, Inputs
-from kagglekit_mlp.layers import TERM_WIDTH, Bag, Periodic, Scaling
+from kagglekit_mlp.layers import TERM_WIDTH, Bag, Dropout, Periodic, Scaling
 
 Weights = list[np.ndarray]
 
@@ -61,10 +61,12 @@ def network(shape: Architecture, device: str) -> keras.Model:
         parts.append(Bag(shape.terms)(*bags))
 
     hidden = keras.layers.Concatenate(name="joined")(parts)
+    if shape.dropout:
+        hidden = Dropout(shape.dropout / 3)(hidden)
     for level in range(shape.depth):
         hidden = keras.layers.Dense(shape.width, "silu", name=f"hidden_{level}")(hidden)
         if shape.dropout:
-            hidden = keras.layers.Dropout(shape.dropout)(hidden)
+            hidden = Dropout(shape.dropout)(hidden)
     model = keras.Model(inputs, keras.layers.Dense(shape.outputs)(hidden))
 
     optimizer = keras.optimizers.AdamW(weight_decay=shape.weight_decay, beta_2=0.99)
@@ -82,8 +84,8 @@ def restart(
     rng: np.random.Generator,
 ) -> None:
     """Forget every earlier fit, and begin near the outputs `prior`."""
-    if encoder.scale.size:
-        model.get_layer("scaling").set_weights([encoder.center, encoder.scale])
+    if encoder.spreads.size:
+        model.get_layer("scaling").set_weights([encoder.spreads.T])
     spreads = {"embeddings": 0.02, "frequency": sharpness, "phase": np.pi, "bias": 0}
     for variable in model.trainable_variables:
         spread = variable.shape[-2] ** -0.5 if variable.name == "kernel" else spreads[variable.name]
@@ -94,8 +96,8 @@ def restart(
     for variable in model.optimizer.variables:
         variable.assign(np.zeros(variable.shape, variable.dtype))
     for layer in model.layers:
-        if isinstance(layer, keras.layers.Dropout):
-            state = layer.seed_generator.state
+        if isinstance(layer, Dropout):
+            state = layer.seeds.state
             state.assign(np.array([rng.integers(2**31), 0], state.dtype))
 
 
@@ -106,7 +108,7 @@ def influence(
     joined = keras.Model(model.input, model.get_layer("joined").output)(sample)
     kernel = model.get_layer("hidden_0").get_weights()[0]
     power = ops.convert_to_numpy(joined).var(axis=0) * np.square(kernel).sum(axis=1)
-    numbers, text = len(encoder.scale), len(encoder.scale) + categories
+    numbers, text = len(encoder.spreads), len(encoder.spreads) + categories
     column = np.concatenate(
         [
             np.arange(shape.numbers),

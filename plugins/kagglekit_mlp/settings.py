@@ -10,6 +10,8 @@ from kagglekit_mlp.encoder import MOST_CODES
 
 # From here on, a few passes are all there is time for, and too few to overfit.
 BIG = 100_000
+# Below this, one network depends too much on its seed and on the rows that it stops on.
+SMALL = 10_000
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,6 @@ def seconds(shape: Shape, settings: Settings) -> float:
     inputs = shape.numbers * (1 + settings.periodic) + len(shape.cardinalities) * settings.embedding
     links = settings.width * (inputs + (settings.depth - 1) * settings.width + shape.task.classes)
     a_row = 6e-11 * links + 2e-7 * shape.numbers * bool(settings.periodic) / 3
-    a_row += 8e-9 * settings.width * settings.depth * bool(settings.dropout)
     a_step = 9e-4 + 3e-9 * min(sum(shape.cardinalities), MOST_CODES) * settings.embedding
     if settings.text and shape.sparse_columns:
         a_row, a_step = a_row + 3e-5, a_step + 5e-3
@@ -66,21 +67,21 @@ def _check(name: str, kind: Any, value: Any) -> None:
 
 
 def _suited(shape: Shape) -> Settings:
-    big = shape.rows >= BIG
+    big, small = shape.rows >= BIG, shape.rows < SMALL
     return Settings(
-        width=128,
+        width=128 if big or small else 256,
         depth=2,
         embedding=8,
-        embedding_penalty=25.0 if big else 5.0,
-        min_count=20 if big else 3,
-        periodic=0 if big or shape.numbers > 300 else 3,
+        embedding_penalty=25.0 if big else 60.0,
+        min_count=20 if big else 10,
+        periodic=0 if big or shape.numbers > 60 else 3,
         sharpness=1.0,
         text=False,
-        dropout=0.0 if big else 0.15,
-        weight_decay=0.1,
-        learning_rate=0.01 if big else 0.005,
-        batch_size=2 ** round(math.log2(min(max(2 * shape.rows**0.5, 32), 1024))),
-        epochs=min(max(round(105 * shape.rows**-0.25), 2), 30),
+        dropout=0.0 if big else 0.2,
+        weight_decay=0.1 if big or small else 0.05,
+        learning_rate=0.01 if big else 0.005 if small else 0.008,
+        batch_size=2 ** round(math.log2(min(max(2.5 * shape.rows**0.5, 32), 1024))),
+        epochs=max(round(105 * shape.rows**-0.25), 2 if big else 12),
         early_stopping=not big,
-        members=1,
+        members=3 if shape.rows < SMALL / 3 else 2 if small else 1,
     )
