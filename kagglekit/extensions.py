@@ -60,11 +60,8 @@ def load_reference(reference: str) -> Any:
         spec = spec_from_file_location(module_name, path)
         assert spec is not None
         module = sys.modules[module_name] = module_from_spec(spec)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        _forget_neighbours(path)
         try:
-            with blamed_on(f"Loading {path.name}"):
+            with _among_its_neighbours(path), blamed_on(f"Loading {path.name}"):
                 # Not through the loader, whose bytecode cache misses an edit within one second.
                 exec(compile(path.read_bytes(), path, "exec"), vars(module))
         except KagglekitError:
@@ -86,14 +83,25 @@ def copy_code(script: Path, folder: Path) -> Path:
     return folder / script.name
 
 
-def _forget_neighbours(script: Path) -> None:
-    """The modules beside a script may be what was edited, so they too must load afresh."""
-    files = set(map(str, code_files(script)[1:]))
-    for name, module in list(sys.modules.items()) if files else []:
-        own = not name.startswith(("_", "kagglekit"))
-        if own and getattr(module, "__dict__", {}).get("__file__") in files:
+@contextmanager
+def _among_its_neighbours(script: Path) -> Iterator[None]:
+    """The modules beside a script load afresh, ahead of namesakes such as a Run's older copy."""
+    folder, neighbours = str(script.parent), code_files(script)[1:]
+    names = {file.relative_to(folder).parts[0].removesuffix(".py") for file in neighbours}
+    for name, module in list(sys.modules.items()):
+        beside = name.partition(".")[0] in names and not name.startswith(("_", "kagglekit"))
+        if beside and is_own(getattr(module, "__file__", None) or ""):
             del sys.modules[name]
     invalidate_caches()
+    if folder not in sys.path:
+        sys.path.append(folder)
+    if neighbours:
+        sys.path.insert(0, folder)
+    try:
+        yield
+    finally:
+        if neighbours:
+            sys.path.remove(folder)
 
 
 def explain(error: BaseException) -> str:

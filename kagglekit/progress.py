@@ -1,6 +1,7 @@
 """Progress and remarks, on stderr or in the notebook."""
 
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -27,6 +28,7 @@ class Reporter:
             stderr=True, quiet=quiet, highlight=False, soft_wrap=True, force_jupyter=jupyter
         )
         self._live = not quiet and (self.console.is_jupyter or self.console.file.isatty())
+        self._lock = threading.Lock()
         self._bars = Progress(
             SpinnerColumn(),
             TextColumn("{task.description}", markup=False),
@@ -50,13 +52,15 @@ class Reporter:
         """Show a step while it runs. Yields a function that takes the share done and a note."""
         if not self._live:
             self.note(title)
-        bar = self._bars.add_task(plain(title).plain, total=None, note="")
-        self._bars.start()
+        with self._lock:
+            bar = self._bars.add_task(plain(title).plain, total=None, note="")
+            self._bars.start()
         try:
             yield lambda share, note: self._bars.update(
                 bar, total=1, completed=min(share, 0.999), note=plain(note).plain
             )
         finally:
-            self._bars.remove_task(bar)
-            if self._live and not self._bars.tasks:
-                self._bars.stop()
+            with self._lock:
+                self._bars.remove_task(bar)
+                if self._live and not self._bars.tasks:
+                    self._bars.stop()

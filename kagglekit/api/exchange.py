@@ -90,8 +90,8 @@ def predictions_table(project: Project, run: Run, part: Part) -> pl.DataFrame:
 
 def predict(project: Project, run: Run, rows: Any, path: Path | None) -> pl.DataFrame:
     with (
-        closing(Workers()) as workers,
         scratch_folder(project.home / "scratch") as scratch,
+        closing(Workers()) as workers,
         project.reporter.stage(f"Predicting with {run.label}"),
     ):
         predictor = Predictor(project.home, project.adapter, rows, workers, scratch)

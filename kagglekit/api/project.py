@@ -174,8 +174,9 @@ class Project:
         return runs[0]
 
     def no_run_yet(self) -> str:
-        where = "for today's data and settings" if self.store.count() else "yet"
-        return f"There is no Run {where}. Make one with `{self.command('train')}`."
+        where = "for today's data and settings" if self.store.count() else f"in {self.home} yet"
+        demo = " Demo Runs show with --demo." * bool(RunStore(self.home / "demo").count())
+        return f"There is no Run {where}. Make one with `{self.command('train')}`.{demo}"
 
     def command(self, verb: str, *words: object) -> str:
         """A command for this competition and workspace that can be pasted into a shell."""

@@ -173,6 +173,7 @@ def _auto(project: Project, options: Options) -> Run:
     with _trainer(project, options, ModelSource.find(_FIRST_OF_AUTO)) as trainer:
         from kagglekit.training.auto import Portfolio
 
+        _ = trainer.bench.shape  # A fault in the features must not pass for every model's own.
         fallback = options.setup(ModelSource.find("prior"))
         deadline = project.deadline(options.budget or _AUTO_SECONDS)
         return Portfolio(trainer, fallback, deadline).run(_FIRST_OF_AUTO)
@@ -199,8 +200,9 @@ def _trainer(project: Project, options: Options, first: ModelSource) -> Iterator
 
         ground, extra, features = project.ground, None, options.features
         if options.extra_train is not None:
+            sealed, say = project.answers is not None, project.reporter.note
             extra = Extra.read(
-                options.extra_train, options.extra_weight, ground.dataset, project.reporter.note
+                options.extra_train, options.extra_weight, ground.dataset, sealed, say
             )
         additions = Additions(features if isinstance(features, list | tuple) else [features], extra)
         # In the workspace, since the system's temporary folder is often held in memory.

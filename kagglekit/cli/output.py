@@ -18,7 +18,9 @@ from kagglekit.progress import plain
 
 _PIPE_WIDTH = 200
 _DISK_ADVICE = {
-    errno.ENOSPC: "Free some space (`kagglekit remove` deletes Runs), or use another --workspace.",
+    errno.ENOENT: "Check the path.",
+    errno.ENOSPC: "Finished Runs and folds are kept. Free some space (`kagglekit remove` deletes "
+    "Runs), or use another --workspace.",
     errno.EROFS: "Name a place that can be written, with --workspace or --out.",
     errno.EACCES: "Check the permissions, or name another place with --workspace or --out.",
 }
@@ -53,7 +55,8 @@ def reporting_failures(as_json: bool) -> Iterator[None]:
         _fail(str(error), as_json)
     except OSError as error:
         advice = _DISK_ADVICE.get(error.errno or 0, "Check the path and the free disk space.")
-        _fail(f"{error}. {advice} Finished Runs and folds are kept.", as_json)
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        _fail(f"{cause}. {advice}", as_json)
     except MemoryError:
         _fail("There is not enough memory. Close other programs, or use fewer rows.", as_json)
     except KeyboardInterrupt:

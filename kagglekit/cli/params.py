@@ -9,6 +9,8 @@ from typing import Any
 
 from kagglekit.errors import DataError
 
+_UNPARSED = (ValueError, SyntaxError, TypeError)
+
 
 def read_params(pairs: list[str], file: Path | None) -> dict[str, Any]:
     """The file's parameters, overridden by each KEY=VALUE."""
@@ -24,7 +26,7 @@ def read_params(pairs: list[str], file: Path | None) -> dict[str, Any]:
 def _value(text: str) -> Any:
     # Lower-case `none` stays a word, since it is a choice of several parameters.
     for parse in (ast.literal_eval, json.loads):
-        with suppress(ValueError, SyntaxError):
+        with suppress(*_UNPARSED):
             return parse(text)
     return text
 
@@ -35,7 +37,7 @@ def _from_file(file: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise DataError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
     for parse in (json.loads, _python, tomllib.loads):
-        with suppress(ValueError, SyntaxError):
+        with suppress(*_UNPARSED):
             if isinstance(params := parse(text), dict):
                 return {str(key): value for key, value in params.items()}
     raise DataError(

@@ -36,20 +36,23 @@ class Extra:
     weight: float
 
     @classmethod
-    def read(cls, source: Any, weight: float, dataset: Dataset, say: Callable[[str], None]) -> Self:
+    def read(
+        cls, source: Any, weight: float, dataset: Dataset, sealed: bool, say: Callable[[str], None]
+    ) -> Self:
+        """`sealed` where the test rows' labels are a practice competition's answers."""
         if not 0 < weight < float("inf"):
             raise DataError(f"The extra rows' weight is {weight}. Give a number above 0.")
         names = [*dataset.train.columns, *(target.name for target in dataset.layout.targets)]
         rows, truth = conform_labelled(dataset, read_table(source, names))
         # A copy of a scored row would hand the model that row's label.
         filled = [name for name in rows.columns if rows[name].null_count() < len(rows)]
-        hashes = stacked(dataset.train, rows)[filled].hash_rows().to_numpy()
-        fresh = ~np.isin(hashes[len(dataset.train) :], hashes[: len(dataset.train)])
+        scored = stacked(dataset.train, dataset.test) if sealed else dataset.train
+        hashes = stacked(scored, rows)[filled].hash_rows().to_numpy()
+        fresh = ~np.isin(hashes[len(scored) :], hashes[: len(scored)])
+        which = "a training or test row" if sealed else "a training row"
         if not fresh.any():
-            raise DataError("Every extra row repeats a training row. Give rows that train lacks.")
-        repeats = f"; {(~fresh).sum():,} that repeat a training row are left out" * (
-            not fresh.all()
-        )
+            raise DataError(f"Every extra row repeats {which}. Give rows that the data lacks.")
+        repeats = f"; {(~fresh).sum():,} that repeat {which} are left out" * (not fresh.all())
         say(f"{fresh.sum():,} extra rows join the training side of each fold{repeats}.")
         return cls(rows.filter(fresh), tuple(each[fresh] for each in truth), weight)
 

@@ -119,7 +119,8 @@ class Trainer:
         with self._lock:
             queue = self._queue = self._queue or ThreadPoolExecutor(bench.slots)
         pairs = [(fold, target) for fold in folds for target in range(bench.targets)]
-        due = [pair for pair in pairs if not _finished(fit_folder(draft, *pair), deadline)]
+        allowed = (deadline - time.monotonic()) / math.ceil(len(pairs) / bench.slots)
+        due = [pair for pair in pairs if not _finished(fit_folder(draft, *pair), allowed)]
         if len(due) < len(pairs) and setup.kind != "trial":
             done = len(pairs) - len(due)
             bench.reporter.note(f"{setup.source.name}: resuming, {done} of {len(pairs)} fits done.")
@@ -176,7 +177,9 @@ class Trainer:
             for fold in sorted({*range(covered), *predicting})
             for target in range(bench.targets)
         }
+        notes = self._absent_classes(covered)
         if any(fit["hurried"] for fit in fits.values()):
+            notes.append("The budget may have cut its training short.")
             # What a deadline cut short must not pass for what the same setup gives with time.
             run_id = f"{setup.source.slug}-{uuid.uuid4().hex[:8]}"
         write_json(draft / "insight.json", self._insight(fits))
@@ -202,7 +205,7 @@ class Trainer:
                 "feature_code": bench.feature_code,
                 "additions": bench.additions.keep(draft),
             },
-            notes=self._absent_classes(covered),
+            notes=notes,
         )
         bench.ground.keep()
         test = mean_of_fits(bench.ground.dataset.layout, draft, predicting)
@@ -255,13 +258,13 @@ def mean_of_fits(layout: Layout, folder: Path, folds: list[int]) -> Predictions:
     return tuple(means)
 
 
-def _finished(folder: Path, deadline: float) -> bool:
-    """Whether an earlier command left this fit whole. Without a deadline, a hurried one is not."""
+def _finished(folder: Path, allowed: float) -> bool:
+    """Whether this fit is whole. A hurried one is not, once far more seconds are allowed."""
     try:
         with intact(folder, ""):
             for name in ("scored.npy", "test.npy"):
                 np.load(folder / name, mmap_mode="r")
-            hurried = json.loads((folder / "fit.json").read_bytes())["hurried"]
+            fit = json.loads((folder / "fit.json").read_bytes())
+            return not fit["hurried"] or allowed < 3 * fit["seconds"]
     except DamagedError:
         return False
-    return deadline < math.inf or not hurried

@@ -138,7 +138,7 @@ class Search:
                 seconds=sum(each.seconds for each in runs),
                 params=best.params,
                 members={best.id: 1.0},
-                made_with={"search": self._name, "stands_for": [*ids, *earlier]},
+                made_with=best.made_with | {"search": self._name, "stands_for": [*ids, *earlier]},
                 notes=[f"The best of {len(self._trials)} trials, {len(runs)} of them finished."],
             )
             return store.publish(draft, run, oof, store.predictions(best, "test"))

@@ -100,3 +100,9 @@ def test_a_search_whose_runs_were_removed_starts_again(tmp_path):
     first = toy_data.tune(toy("Ridge"), 3)
     toy_data.remove(first)
     assert toy_data.tune(toy("Ridge"), 3).fold_scores == first.fold_scores
+
+
+def test_auto_stops_at_once_for_a_faulty_feature_function(tmp_path, capsys):
+    with pytest.raises(DataError, match="nope"):
+        competition(tmp_path).train(features=lambda rows: rows["nope"], budget=10)
+    assert capsys.readouterr().err.count("Building features") == 1

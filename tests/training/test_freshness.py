@@ -1,5 +1,6 @@
 """Training is skipped only when nothing has changed."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from generated import TOYS, competition, toy
 
 import kagglekit
-from kagglekit import DataError
+from kagglekit import DataError, ModelError
 
 FEATURES = (
     "import factor\n\ndef more(rows):\n    return {'xz': rows['x'] * rows['z'] * factor.BY}\n"
@@ -191,3 +192,38 @@ def test_a_setting_mended_after_a_refusal_is_read_by_an_open_competition(tmp_pat
         toy_data.folds()
     settings.write_text(good)
     assert len(toy_data.folds()) == 400
+
+
+def test_an_old_run_predicts_with_its_own_copy_of_a_module_since_edited(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (script := tmp_path / "mine.py").write_text(
+        TOYS.read_text().replace("3 * values", "heat.BY * values") + "\nimport heat\n"
+    )
+    (tmp_path / "heat.py").write_text("BY = 3\n")
+    toy_data = competition(tmp_path, folds=2)
+    old = toy_data.submit(f"{script}:Ridge")
+    (tmp_path / "heat.py").write_text("BY = 1.0\n")
+    toy_data.predict(old.run, generated.tables().test, tmp_path / "again.csv")
+    assert (tmp_path / "again.csv").read_bytes() == old.file.read_bytes()
+
+
+def test_a_hurried_fit_is_made_again_when_there_is_time(tmp_path, fits):
+    def only_once():
+        (tmp_path / "called").mkdir(exist_ok=(tmp_path / "mended").exists())
+
+    toy_data, params = competition(tmp_path, folds=2), {"call": only_once}
+    with pytest.raises(ModelError, match="FileExistsError"):
+        toy_data.train(toy("Calls"), params=params)
+    [record] = tmp_path.glob("ws/toy/unfinished/*/fits/*/fit.json")
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"hurried": True}))
+    (tmp_path / "mended").touch()
+    fits()
+    toy_data.train(toy("Calls"), params=params, budget=3600)
+    assert fits() == 2
+
+
+def test_the_best_run_of_data_since_edited_is_not_submitted(tmp_path):
+    competition(tmp_path).train("prior")
+    generated.write(tmp_path / "data", generated.tables(seed=1))
+    with pytest.raises(DataError, match="today's data"):
+        kagglekit.Competition("toy", workspace=tmp_path / "ws").submit(run="best")

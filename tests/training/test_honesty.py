@@ -112,3 +112,12 @@ def test_extra_rows_that_repeat_training_rows_do_not_leak(tmp_path):
     alone = toy_data.train(toy("Ridge"), extra_train=fresh)
     assert toy_data.train(toy("Ridge"), extra_train=pl.concat([made.train, fresh])).id == alone.id
     assert len(toy_data.predictions(alone)) == len(made.train)
+
+
+def test_extra_rows_never_bring_a_practice_competitions_answers(tmp_path):
+    labelled = generated.tables().train
+    practice = kagglekit.Competition(
+        "toy", labelled, target="y", id="id", metric="auc", workspace=tmp_path
+    )
+    with pytest.raises(kagglekit.DataError, match="repeats a training or test row"):
+        practice.train("prior", extra_train=labelled)
