@@ -30,6 +30,7 @@ def to_numbers(text: pl.Series) -> pl.Series:
     if text.dtype.is_numeric() or text.dtype == pl.Boolean:
         return text.cast(pl.Float64)
     text = text.cast(pl.String)
+    _check_points(text)
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.null_count() == text.null_count():
         return numbers
@@ -52,6 +53,22 @@ def is_missing_mark(text: pl.Series) -> pl.Series:
     """Whether each cell is a way to write that a number is missing, or a spreadsheet's error."""
     mark = text.str.strip_chars().str.to_lowercase()
     return (mark.is_in(_MISSING) | mark.str.contains(r"^#[a-z/0]+[!?]?$")).fill_null(True)
+
+
+def _check_points(text: pl.Series) -> None:
+    """No writer of decimals puts 2.300 beside 850, but one that groups thousands does."""
+    grouped = r"^-?(0|[1-9]\d{0,2}(\.\d{3})?)$"
+    glance = text.head(200)
+    if not glance.str.contains(".", literal=True).any() or not all(
+        part.str.contains(grouped).all() for part in (glance, text)
+    ):
+        return
+    padded = text.filter(text.str.contains(r"\.\d\d0$"))
+    if len(padded) and text.str.contains(r"^-?\d{3}$").any():
+        raise DataError(
+            f"Column {text.name}: the point in {padded[0]} could mark decimals or thousands. "
+            "Save the file with decimal points and no thousands separators."
+        )
 
 
 def _has_decimal_commas(text: pl.Series) -> bool:

@@ -222,3 +222,10 @@ def test_separators_in_a_long_quoted_text_do_not_count(tmp_path, mark, paragraph
     written = pl.DataFrame({"id": list("123456789"), "essay": essay, "mark": "3"})
     written.write_csv(tmp_path / "a.csv")
     assert read_table(tmp_path / "a.csv").equals(written)
+
+
+def test_points_that_may_group_thousands_are_not_read_as_decimals():
+    with pytest.raises(DataError, match=r"point in 2\.300 could mark"):
+        to_numbers(pl.Series("visits", ["1.751", "850", "2.300"]))
+    assert to_numbers(pl.Series(["1.751", "850", "2.3"])).to_list() == [1.751, 850, 2.3]
+    assert to_numbers(pl.Series(["1.751", "850.000", "0"])).to_list() == [1.751, 850, 0]
