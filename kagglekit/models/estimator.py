@@ -171,8 +171,11 @@ class EstimatorModel(Model):
         # One estimator for each fold, so that one with `warm_start` goes on from the last choice.
         trials = [(clone(estimator), batch.take(~aside), batch.x[aside]) for aside in folds]
         output = self.scores if calibrating else self._output
-        best, lowest = choices[0], np.inf
+        best, lowest, hurried = choices[0], np.inf, False
         for number, choice in enumerate(choices):
+            # The first choice is an extreme, so a search that runs out of time ends in the middle.
+            if hurried and number != (len(choices) - 1) // 2:
+                continue
             context.progress(0.7 * number / len(choices), "trying inner rows")
             started = time.monotonic()
             for trial, train, _ in trials:
@@ -186,8 +189,9 @@ class EstimatorModel(Model):
             levelled = loss > 0.999 * lowest
             if not number or loss < lowest:
                 best, lowest, self.calibration = choice, loss, calibration
-            if levelled or context.seconds_left < 4 * (time.monotonic() - started):
+            if levelled:
                 break
+            hurried = context.seconds_left < 4 * (time.monotonic() - started)
         return estimator.set_params(**best)
 
     def _output(self, estimator: Any, x: Any) -> np.ndarray:

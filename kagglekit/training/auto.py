@@ -94,7 +94,7 @@ class Portfolio:
             self._options.remove(option)
             seconds = self._seconds(option)
             # A wrong guess may overrun, but not so far as to starve all that follows.
-            deadline = start + min(left, max(3 * seconds, left / 3)) - 0.05 * min(left, seconds)
+            deadline = start + min(left, max(4 * seconds, left / 2)) - 0.05 * min(left, seconds)
             flight = pool.submit(self._trainer.train, option.setup, deadline, plan=option.plan)
             self._flying[flight] = option, start + seconds
 

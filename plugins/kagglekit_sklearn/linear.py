@@ -75,7 +75,7 @@ class Linear(EstimatorModel):
     def inner_choices(self, shape: Shape) -> Sequence[Mapping[str, Any]]:
         strengths = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
         if self.params["hinge"]:
-            strengths = strengths[:6]
+            strengths = strengths[1:6]
         elif shape.sparse_columns:
             strengths = [0.05, 0.4, 3.0, 10.0, 30.0]
         elif shape.rows > 10_000:

@@ -38,3 +38,10 @@ def test_hinge_gives_calibrated_probabilities():
 def test_pieces_must_be_a_count(pieces):
     with pytest.raises(ModelError, match="pieces must be a whole number"):
         predicted(rows_of(np.arange(20), np.arange(20.0)), Task("squared"), pieces=pieces)
+
+
+def test_with_no_time_to_search_the_penalty_is_a_middling_one():
+    x = np.linspace(-1, 1, 400)
+    model = Linear()
+    model.fit(rows_of(x, (x > 0).astype(int)), Context(Task("logloss", 2), deadline=0))
+    assert model.estimator.C == 1
