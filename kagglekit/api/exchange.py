@@ -94,7 +94,9 @@ def predict(project: Project, run: Run, rows: Any, path: Path | None) -> pl.Data
         closing(Workers()) as workers,
         project.reporter.stage(f"Predicting with {run.label}"),
     ):
-        predictor = Predictor(project.home, project.adapter, rows, workers, scratch)
+        predictor = Predictor(
+            project.home, project.adapter, rows, workers, scratch, project.reporter.warn
+        )
         ids, layout = predictor.rows(run)[0], predictor.ground(run).dataset.layout
         predictions = predictor.predict(run)
     table = submission_table(layout, ids, decide(layout, predictions, run.rules))

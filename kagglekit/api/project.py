@@ -57,7 +57,7 @@ class Project:
         self.downloads = self.home / "data"
         self.store = RunStore(self.home)
         self._clock_started = 0.0
-        self._seen: object = None
+        self._seen = ""
         self._resized = not isinstance(demo, bool)
         remembered = self._last_opened().get("demo_rows") or 0
         self.demo_rows = None if not demo else demo if self._resized else remembered
@@ -76,10 +76,10 @@ class Project:
     @cached_property
     def settings(self) -> Settings:
         """What the competition file says, changed by what the user says now."""
-        from kagglekit.api.sources import keep_frames, with_data
-
         said = self._said
         if self._data is not None:
+            from kagglekit.api.sources import keep_frames, with_data
+
             on_disk = isinstance(self._data, str | os.PathLike)
             path = Path(self._data) if on_disk else keep_frames(self._data, self.home)
             said = with_data(said, path, self.home)
@@ -136,7 +136,7 @@ class Project:
         last = self._last_opened()
         changed = self._data is not None or self._said != Settings() or self._resized
         if not changed and "ground" not in vars(self):
-            if last and last["settings"] == self._settings_digest():
+            if last and (last["made_from"] == self._edits() or not self.has_data):
                 return Basis(**last["basis"])
             if not self._settings_file.exists() and not self.store.count():
                 return None
@@ -222,12 +222,9 @@ class Project:
     def _settings_file(self) -> Path:
         return self.home / "competition.toml"
 
-    def _settings_digest(self) -> str | None:
-        return file_digest(self._settings_file) if self._settings_file.exists() else None
-
-    def _edits(self) -> object:
+    def _edits(self) -> str:
         """Changes with any file that `ground` was made from."""
-        paths = [self._settings_file]
+        paths: list[Path] = []
         for named in (self.settings.data or self.downloads / "files", self.settings.fold_file):
             if named and (path := self.home / named).exists():
                 paths += path.iterdir() if path.is_dir() else [path]
@@ -235,7 +232,8 @@ class Project:
             if isinstance(code, str) and is_reference(code):
                 paths += code_files(split_reference(code)[0])
         stats = {path: path.stat() for path in paths if path.is_file()}
-        return {path: (stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()}
+        files = sorted((path.name, stat.st_mtime_ns, stat.st_size) for path, stat in stats.items())
+        return digest(files, self._settings_file.exists() and file_digest(self._settings_file))
 
     def _last_opened(self) -> dict[str, Any]:
         with suppress(DamagedError):
@@ -249,13 +247,12 @@ class Project:
         with blamed_on("The adapter's `groups`"):
             groups = self.adapter.groups(dataset.train)
         units = None if groups is None else zlib.crc32(groups.rank("dense").to_numpy().tobytes())
-        own = self.home / Path(settings.fold_file or "")
+        file = self.home / (settings.fold_file or "")
+        own = file.is_file() and file_digest(file)
 
         def name(settings: Settings) -> str:
             split = [settings.folds, settings.split, settings.split_by]
-            return digest(dataset.fingerprint, units, split, own.is_file() and file_digest(own))[
-                :16
-            ]
+            return digest(dataset.fingerprint, units, split, own)[:16]
 
         if not has_folds(self.home, name(settings)):
             folds, settings = plan_folds(dataset, self.adapter, settings)
@@ -281,5 +278,5 @@ class Project:
                 f"The data, target, metric or folds changed, which sets apart {listed(apart)}. "
                 "They can still be submitted, but don't rank or blend with new Runs."
             )
-        if (opened := opened | {"settings": self._settings_digest()}) != last:
+        if (opened := opened | {"made_from": self._edits()}) != last:
             write_record(self.home / "opened.json", opened)

@@ -61,13 +61,12 @@ def evaluate(
             again = [metric.scores(*part, drawn) for part, drawn in zip(parts, draws, strict=True)]
             by_fold.append(each)
             resampled.append(_or(np.array(again), each[:, None]))
-    return Evaluation(
-        mean_score(pooled, metric),
-        np.mean(by_fold, axis=0).tolist(),
-        [len(rows) for rows in scored],
-        np.mean(resampled, axis=0),
-        rules,
-    )
+    score, sizes = mean_score(pooled, metric), [len(rows) for rows in scored]
+    fold_scores = np.mean(by_fold, axis=0).tolist()
+    if folds.ordered and metric.ranks_only:
+        # Ranked together, periods would compete on their base rates, which no test set asks.
+        score = float(np.average(fold_scores, weights=sizes))
+    return Evaluation(score, fold_scores, sizes, np.mean(resampled, axis=0), rules)
 
 
 def fold_answers(

@@ -43,7 +43,7 @@ class Extra:
         if not 0 < weight < float("inf"):
             raise DataError(f"The extra rows' weight is {weight}. Give a number above 0.")
         names = [*dataset.train.columns, *(target.name for target in dataset.layout.targets)]
-        rows, truth = conform_labelled(dataset, read_table(source, names))
+        rows, truth = conform_labelled(dataset, read_table(source, names), say)
         # A copy of a scored row would hand the model that row's label.
         filled = [name for name in rows.columns if rows[name].null_count() < len(rows)]
         scored = stacked(dataset.train, dataset.test) if sealed else dataset.train

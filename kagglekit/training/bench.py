@@ -1,14 +1,12 @@
 """What one command trains with: the data, its features, and the machines."""
 
-import inspect
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.contracts.model import Shape
-from kagglekit.files.digests import code_digest, digest, libraries_digest, loaded_digest
+from kagglekit.files.digests import digest, libraries_digest, loaded_digest
 from kagglekit.files.objects import object_digest
 from kagglekit.progress import Reporter
 from kagglekit.runs.ground import Ground
@@ -85,11 +83,13 @@ class Bench:
 def feature_code(adapter: Adapter) -> str:
     """A fingerprint of the core's and the adapter's code for features."""
     kind = type(adapter)
-    module = sys.modules.get(kind.__module__)
     if kind is Adapter:
         own = ""
-    elif kind.__module__.startswith("_kagglekit_") and module:
-        own = digest(kind.__name__, code_digest(Path(inspect.getfile(module))))
+    elif kind.__module__.startswith("_kagglekit_"):
+        # A file's module is named by the content that was loaded.
+        own = f"{kind.__module__}.{kind.__name__}"
     else:
         own = object_digest(adapter)
-    return digest(loaded_digest("kagglekit.features"), own)
+    # `predict` cuts the inner parts and fits the target's encodings again.
+    core = ["kagglekit.features", "kagglekit.folds.plan", "kagglekit.training.inputs"]
+    return digest([loaded_digest(module) for module in core], own)

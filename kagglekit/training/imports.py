@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kagglekit.dataset.ids import id_key
 from kagglekit.dataset.layout import Layout, Target
 from kagglekit.errors import DataError, listed
 from kagglekit.files.digests import digest
@@ -97,7 +98,8 @@ def _read(source: Any, what: str, layout: Layout, ids: pl.Series) -> Predictions
             f"The {what} have no {layout.id} column, only {listed(table.columns)}. Add the ids "
             "that `kagglekit folds` writes, or give a .npy array with --row-order."
         )
-    table = table.with_columns(given := restored(table[layout.id], ids))
+    given, ids = id_key(restored(table[layout.id], ids)), id_key(ids)
+    table = table.with_columns(given)
     for fault, wrong in (
         ("repeat", given.is_duplicated()),
         ("hold unknown", ~given.is_in(ids.implode())),

@@ -1,6 +1,7 @@
 """A stored Run on new rows."""
 
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -33,12 +34,18 @@ class Predictor:
     """Predicts one table with any Run. A blend's members share the features that they can."""
 
     def __init__(
-        self, home: Path, adapter: Adapter, rows: Any, workers: Workers, scratch: Path
+        self,
+        home: Path,
+        adapter: Adapter,
+        rows: Any,
+        workers: Workers,
+        scratch: Path,
+        say: Callable[[str], None],
     ) -> None:
-        self._home, self._adapter, self._source = home, adapter, rows
-        self._table: pl.DataFrame | None = None
+        self._home, self._adapter, self._source, self._say = home, adapter, rows, say
         self._workers, self._scratch, self._store = workers, scratch, RunStore(home)
         self._grounds: dict[str, Ground] = {}
+        self._rows: dict[str, tuple[pl.Series, pl.DataFrame]] = {}
         self._inputs: dict[tuple[str, str], tuple[Inputs, np.ndarray]] = {}
 
     def ground(self, run: Run) -> Ground:
@@ -49,10 +56,11 @@ class Predictor:
     def rows(self, run: Run) -> tuple[pl.Series, pl.DataFrame]:
         """The ids, and the rows with the columns and types that the Run knows."""
         dataset = self.ground(run).dataset
-        if self._table is None:
+        if run.basis.snapshot not in self._rows:
             names = dict.fromkeys([dataset.layout.id, *dataset.test.columns])
-            self._table = read_table(self._source, list(names))
-        return conform(dataset, self._table)
+            table = read_table(self._source, list(names))
+            self._rows[run.basis.snapshot] = conform(dataset, table, self._say)
+        return self._rows[run.basis.snapshot]
 
     def predict(self, run: Run) -> Predictions:
         if run.kind == "import":

@@ -45,6 +45,11 @@ def test_changing_a_setting_says_what_it_sets_apart(said_once):
     assert run_json("leaderboard", "toy", "--folds", 5)[0]["run"] == said_once["run"]
 
 
+def test_the_leaderboard_notices_edited_data(said_once, tmp_path):
+    write(tmp_path / "data", tables(seed=1))
+    assert run_json("leaderboard", "toy") == []
+
+
 def test_an_old_run_can_be_submitted_when_the_data_has_gone(said_once, tmp_path):
     (tmp_path / "data").rename(tmp_path / "elsewhere")
     assert run_json("submit", "toy", "--run", "best")["rows"] == 200

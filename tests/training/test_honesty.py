@@ -121,3 +121,12 @@ def test_extra_rows_never_bring_a_practice_competitions_answers(tmp_path):
     )
     with pytest.raises(kagglekit.DataError, match="repeats a training or test row"):
         practice.train("prior", extra_train=labelled)
+
+
+def test_under_auc_folds_in_time_are_not_ranked_against_each_other(tmp_path):
+    made = generated.tables()
+    rising = (pl.col("x").rank() > 400 - pl.int_range(pl.len())).cast(int)
+    train = made.train.with_columns(y=rising, day=pl.int_range(400))
+    made = replace(made, train=train, test=made.test.with_columns(day=pl.int_range(400, 600)))
+    run = competition(tmp_path, made=made, split="time", split_by="day").train("prior")
+    assert run.local_score == run.baseline == 0.5
