@@ -13,8 +13,8 @@ class Incidents:
 
     def __init__(self, rows: pl.DataFrame) -> None:
         self.sites, site = locate(rows)
-        since_1970 = rows["Dates"].dt.epoch("s") // 60
-        since_1970 = since_1970.fill_null(strategy="min").fill_null(0).to_numpy()
+        seconds = rows["Dates"].dt.epoch("s").fill_null(strategy="min").fill_null(0)
+        since_1970 = seconds.to_numpy() // 60
         first_day = since_1970.min() // DAY
         keys, self.of_row, self.charges = np.unique(
             (since_1970 - first_day * DAY) * len(self.sites) + site,

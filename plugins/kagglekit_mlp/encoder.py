@@ -19,7 +19,6 @@ FARTHEST = 1000.0  # In widths from the middle.
 # Every step updates every embedding, so their number sets its cost.
 MOST_CODES = 60_000
 MOST_TERMS = 50_000
-MOST_RECAST = 256
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,8 @@ class Encoder:
         sample = table.numbers[:: 1 + len(table) // SAMPLE_ROWS]
         spreads = np.array([_spread(column) for column in sample.T], np.float32).reshape(-1, 4)
 
-        # Pairs the network finds by itself, and a many-valued recast comes with its target means.
-        embedded = [
-            at
-            for at, role in enumerate(table.category_roles)
-            if role != "pair" and (role != "recast" or table.cardinalities[at] <= MOST_RECAST)
-        ]
+        # The network finds what columns mean together by itself.
+        embedded = [at for at, role in enumerate(table.category_roles) if role != "pair"]
         sizes = [table.cardinalities[at] for at in embedded]
         starts = np.cumsum([0, *sizes], dtype=np.int32)
         counts = np.zeros(starts[-1], int)

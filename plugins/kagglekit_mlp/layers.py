@@ -73,8 +73,8 @@ class Bag(keras.layers.Layer):
         self.embeddings = self.add_weight(shape=(terms, TERM_WIDTH), name="embeddings")
 
     def call(self, terms: Any, weights: Any, rows: Any) -> Any:
-        sums = ops.segment_sum(ops.take(self.embeddings, terms, axis=0) * weights[:, None], rows)
-        return ops.reshape(sums, (-1, TERM_WIDTH))
+        weighted = ops.take(self.embeddings, terms, axis=0) * weights[:, None]
+        return ops.reshape(ops.segment_sum(weighted, rows, rows[-1] + 1), (-1, TERM_WIDTH))
 
     def compute_output_shape(self, terms_shape: Any) -> tuple[None, int]:
         return None, TERM_WIDTH

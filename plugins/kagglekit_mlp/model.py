@@ -13,7 +13,7 @@ from kagglekit import Candidate, Context, Model, Plan, Range, Rows, Shape, Table
 from kagglekit_mlp import hardware
 from kagglekit_mlp.encoder import Encoder
 from kagglekit_mlp.network import Architecture, influence, network, restart, without_optimizer
-from kagglekit_mlp.settings import BIG, Settings, seconds, settings_for
+from kagglekit_mlp.settings import BIG, Settings, seconds_to_fit, seconds_to_predict, settings_for
 from kagglekit_mlp.training import Examples, Trained, outputs, train
 
 XLA_STEPS = 1_000  # Compiling takes about as long as it saves in this many steps.
@@ -26,7 +26,8 @@ class Mlp(Model):
         return [field.name for field in fields(Settings)]
 
     def plan(self, shape: Shape) -> Plan:
-        cost = seconds(shape, settings_for(shape, self.params))
+        settings = settings_for(shape, self.params)
+        cost = seconds_to_fit(shape, settings) + seconds_to_predict(shape, settings)
 
         return Plan(cost, fits=2 if shape.rows >= BIG else None)
 
@@ -37,7 +38,13 @@ class Mlp(Model):
             return [Candidate(value=0.9), Candidate(longer, 0.8)]
         wide = {"width": 320, "epochs": 2 * epochs, "dropout": 0.25, "periodic": 0}
         sharp = {"sharpness": 4.0, "epochs": 2 * epochs, "periodic": 3}
-        found = [Candidate(value=0.8), Candidate(wide, 0.4), Candidate(sharp, 0.3)]
+        light = {"width": 64, "epochs": epochs // 2, "learning_rate": 0.003}
+        found = [
+            Candidate(value=0.8),
+            Candidate(wide, 0.4),
+            Candidate(sharp, 0.3),
+            Candidate(light, 0.3),
+        ]
         if shape.sparse_columns:
             found.append(Candidate({"text": True, "epochs": 3, "members": 1}, 0.9))
         return found
@@ -58,19 +65,22 @@ class Mlp(Model):
 
     def fit(self, rows: Rows, context: Context) -> None:
         table, task = rows.table, context.task
-        shape = Shape(task, len(rows), 0, table.numbers.shape[1], table.cardinalities)
+        shape = Shape(
+            task, len(rows), context.rows_to_predict, table.numbers.shape[1], table.cardinalities
+        )
         settings = settings_for(shape, self.params)
         self.device = hardware.claim(context.threads, context.device)
         self.encoder = Encoder.fit(table, settings.min_count, settings.text)
         target, prior = self._standardise(rows, task)
-        weight = None if rows.weight is None else np.float32(rows.weight / rows.weight.mean())
+        weight = None if rows.weight is None else (rows.weight / rows.weight.mean()).astype("f4")
         examples = Examples(self.encoder, table, target, weight)
         self.architecture = self._design(len(rows), task, settings)
 
         rng = np.random.default_rng(context.seed)
         self.members: list[Trained] = []
         for member in range(settings.members):
-            if self.members and context.seconds_left <= 0:
+            seconds_to_learn = context.seconds_left - seconds_to_predict(shape, settings)
+            if self.members and seconds_to_learn <= 0:
                 break
 
             def show(epoch: int, member: int = member) -> None:
@@ -80,7 +90,7 @@ class Mlp(Model):
             aside = rows.part == member % 10
             if not (settings.early_stopping and FEWEST_TO_STOP_ON <= aside.sum() < len(rows) / 2):
                 aside[:] = False
-            deadline = time.monotonic() + context.seconds_left / (settings.members - member)
+            deadline = time.monotonic() + seconds_to_learn / (settings.members - member)
             with hardware.running_on(self.device):
                 model = network(self.architecture, self.device)
                 restart(model, self.encoder, prior, settings.sharpness, rng)

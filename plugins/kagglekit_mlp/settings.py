@@ -40,16 +40,27 @@ def settings_for(shape: Shape, params: Mapping[str, Any]) -> Settings:
     return replace(_suited(shape), **params)
 
 
-def seconds(shape: Shape, settings: Settings) -> float:
-    """A guess at one fit and its predictions, from timings on one x86-64 core."""
-    inputs = shape.numbers * (1 + settings.periodic) + len(shape.cardinalities) * settings.embedding
-    links = settings.width * (inputs + (settings.depth - 1) * settings.width + shape.task.classes)
-    a_row = 6e-11 * links + 2e-7 * shape.numbers * bool(settings.periodic) / 3
+def seconds_to_fit(shape: Shape, settings: Settings) -> float:
+    """A guess, from timings on one x86-64 core."""
     a_step = 9e-4 + 3e-9 * min(sum(shape.cardinalities), MOST_CODES) * settings.embedding
     if settings.text and shape.sparse_columns:
-        a_row, a_step = a_row + 3e-5, a_step + 5e-3
-    an_epoch = shape.rows * (a_row + a_step / settings.batch_size)
-    return 0.4 + settings.members * (settings.epochs * an_epoch + shape.rows_to_predict * a_row / 2)
+        a_step += 5e-3
+    an_epoch = shape.rows * (_seconds_a_row(shape, settings) + a_step / settings.batch_size)
+    return 0.5 + settings.members * settings.epochs * an_epoch
+
+
+def seconds_to_predict(shape: Shape, settings: Settings) -> float:
+    return settings.members * shape.rows_to_predict * _seconds_a_row(shape, settings)
+
+
+def _seconds_a_row(shape: Shape, settings: Settings) -> float:
+    pairs = shape.category_roles.count("pair")
+    inputs = shape.numbers * (1 + settings.periodic)
+    inputs += (len(shape.cardinalities) - pairs) * settings.embedding
+    links = settings.width * (inputs + (settings.depth - 1) * settings.width + shape.task.classes)
+    waves = 1e-7 * shape.numbers if settings.periodic else 0
+    text = 3e-5 if settings.text and shape.sparse_columns else 0
+    return 7e-11 * links + waves + text
 
 
 def _check(name: str, kind: Any, value: Any) -> None:

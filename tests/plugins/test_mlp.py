@@ -1,0 +1,111 @@
+"""What is particular to `mlp`. The checks that all models share are in test_conformance.py."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from kagglekit import Context, ModelError, Shape, Task
+from kagglekit.testing.samples import TASKS, easy_rows
+
+pytest.importorskip("keras")
+
+from kagglekit_mlp import Mlp
+from kagglekit_mlp.encoder import Encoder
+
+CLASSES = TASKS["multiclass"]
+
+
+def fitted(rows, task=CLASSES, context=(), **params):
+    model = Mlp(**{"members": 1} | params)
+    model.fit(rows, Context(task, **dict(context)))
+    return model
+
+
+def with_table(rows, **columns):
+    return replace(rows, table=replace(rows.table, **columns))
+
+
+def test_a_fit_neither_feels_nor_changes_another_that_shares_its_network():
+    rows = easy_rows(CLASSES)
+    first = fitted(rows)
+    before = first.predict(rows.table)
+    other = fitted(easy_rows(CLASSES, seed=1), context={"seed": 1})
+    assert other.architecture == first.architecture
+    np.testing.assert_array_equal(first.predict(rows.table), before)
+    np.testing.assert_array_equal(fitted(rows).predict(rows.table), before)
+
+
+def test_learns_from_text_alone_and_takes_empty_texts(tmp_path):
+    def text_only(seed):
+        rows = easy_rows(CLASSES, seed=seed)
+        numbers, categories = rows.table.numbers[:, :0], rows.table.categories[:, :0]
+        none = {"cardinalities": (), "number_roles": (), "category_roles": ()}
+        return with_table(rows, numbers=numbers, categories=categories, **none)
+
+    fitted(text_only(0), text=True).save(tmp_path)
+    model, new = Mlp().load(tmp_path), text_only(1)
+    assert np.mean(model.predict(new.table).argmax(axis=1) == new.target) > 0.9
+    blank = new.table.sparse * 0
+    blank.eliminate_zeros()
+    assert model.predict(replace(new.table, sparse=blank)).shape == (len(new), 4)
+
+
+@pytest.mark.parametrize(("objective", "centre"), [("absolute", 1e6), ("squared", 1.2e6)])
+def test_regression_aims_at_the_median_or_the_mean(objective, centre):
+    task = Task(objective)
+    rows = replace(easy_rows(task), target=np.where(np.arange(240) % 5, 1e6, 2e6))
+    predicted = fitted(rows, task).predict(easy_rows(task, seed=1).table)
+    assert np.median(predicted) == pytest.approx(centre, rel=0.07)
+
+
+def test_extreme_numbers_give_finite_predictions():
+    rows, new = easy_rows(CLASSES), easy_rows(CLASSES, seed=1).table
+    rows.table.numbers[0], new.numbers[0], new.numbers[1] = 3e38, -3e38, 3e38
+    assert np.isfinite(fitted(rows).predict(new)).all()
+
+
+def test_stops_before_it_learns_noise():
+    rows, new = easy_rows(CLASSES), easy_rows(CLASSES, seed=2)
+    noise = replace(rows, table=easy_rows(CLASSES, seed=1).table)
+
+    def loss(early_stopping):
+        found = fitted(noise, early_stopping=early_stopping, epochs=60).predict(new.table)
+        return -np.log(found[np.arange(len(new)), new.target]).mean()
+
+    assert loss(True) < 1.5 < loss(False)
+
+
+def test_a_deadline_cuts_the_epochs_short():
+    model = fitted(easy_rows(CLASSES), context={"deadline": time.monotonic()}, epochs=1000)
+    assert len(model.curves()["training"]) == 1
+
+
+def test_importance_finds_the_columns_that_matter():
+    weights = fitted(easy_rows(CLASSES)).importance()
+    assert min(weights[:2]) > weights[2]
+    assert weights[5] == 0
+
+
+def test_rare_codes_share_one_embedding_for_each_column():
+    table = easy_rows(CLASSES, count=8).table
+    table.categories[:] = np.array([[1, 1, 1, 2, 2, 2, 3, 4], [1, 1, 1, 1, 1, 1, 1, 2]]).T
+    codes = Encoder.fit(table, min_count=3, text=False).batch(table, np.arange(8))["codes"]
+    assert codes.T.tolist() == [[2, 2, 2, 3, 3, 3, 0, 0], [4, 4, 4, 4, 4, 4, 4, 1]]
+
+
+@pytest.mark.parametrize(
+    "params",
+    [{"epochs": 0}, {"width": 1.5}, {"dropout": 1}, {"text": "yes"}, {"weight_decay": -1}],
+)
+def test_refuses_a_bad_value_before_any_work(params):
+    with pytest.raises(ModelError, match=f"{next(iter(params))} must be"):
+        Mlp(**params).plan(Shape(CLASSES, 100, 100, 3, ()))
+
+
+def test_refuses_a_gpu_that_is_not_there():
+    if pytest.importorskip("tensorflow").config.list_physical_devices("GPU"):
+        pytest.skip("this machine has a GPU")
+    with pytest.raises(ModelError, match="no GPU"):
+        fitted(easy_rows(CLASSES), context={"device": "gpu"})
