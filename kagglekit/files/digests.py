@@ -27,12 +27,14 @@ def file_digest(path: Path) -> str:
 
 def code_files(script: Path) -> list[Path]:
     """A script, and the modules and packages beside it that it imports, directly or not."""
-    found = [script]
+    found, seen = [script], set[str]()
     for file in found:
         for name in _imported_names(file):
-            beside = [script.with_name(f"{name}.py"), *sorted((script.parent / name).rglob("*.py"))]
-            found += [each for each in beside if each.is_file() and each not in found]
-    return found
+            if name not in seen:
+                seen.add(name)
+                package = sorted((script.parent / name).rglob("*.py"))
+                found += filter(Path.is_file, [script.with_name(f"{name}.py"), *package])
+    return list(dict.fromkeys(found))
 
 
 def code_digest(script: Path) -> str:
