@@ -83,7 +83,7 @@ def _suited(shape: Shape) -> Settings:
         width=128 if big or small else 256,
         depth=2,
         embedding=8,
-        embedding_penalty=25.0 if big else 60.0,
+        embedding_penalty=60.0,
         min_count=20 if big else 10,
         periodic=0 if big or shape.numbers > 60 else 3,
         sharpness=1.0,
