@@ -147,7 +147,7 @@ class BoostedModel(Model):
         require_memory((shape.rows + shape.rows_to_predict) * (12 * width + 24 * self.trees(shape)))
         rounds = self._rounds(shape, Context(shape.task))
         count = min(rounds.most, 20 / rounds.rate) if rounds.patience else rounds.most
-        scouts = _scouts(shape.rows) if rounds.patience else 0
+        scouts = self._scouts(shape) if rounds.patience else 0
         passes = 1 + 0.9 * scouts / _stride(rounds)
         predicting = TREE_SECONDS * shape.rows_to_predict * self.trees(shape)
         seconds = count * (passes * self.round_seconds(shape) + predicting)
@@ -160,7 +160,7 @@ class BoostedModel(Model):
         self._curve: Sequence[float] = []
         batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
         rounds = self._rounds(shape, context)
-        if rounds.patience and _scouts(len(rows)):
+        if rounds.patience and self._scouts(shape):
             rounds = self._scout(rows, batch, rounds)
         aside = next(inner_folds(rows, shape.task, 1, 1), None) if rounds.patience else None
         # Each round also costs its share of predicting, which must end by the deadline too.
@@ -233,11 +233,16 @@ class BoostedModel(Model):
             context=replace(context, seed=seed),
         )
 
+    def _scouts(self, shape: Shape) -> int:
+        if shape.rows > REFIT_ROWS:
+            return 0
+        return 3 if shape.rows < 10_000 and shape.rows * self.trees(shape) < 30_000 else 1
+
     def _scout(self, rows: Rows, batch: Batch, rounds: Rounds) -> Rounds:
         """Find the rounds with long steps, as the best rate times rounds is nearly constant."""
         stride = _stride(rounds)
         context = _within(rounds.context, 0.4)
-        folds = list(inner_folds(rows, context.task, _scouts(len(rows)), parts=2))
+        folds = list(inner_folds(rows, context.task, self._scouts(self.shape), parts=2))
         curves = []
         for number, aside in enumerate(folds):
             scout = Rounds(
@@ -259,10 +264,6 @@ class BoostedModel(Model):
             # A quarter more rows, and shorter steps, bear more rounds.
             needed = 1.2 * stride * (int(np.argmin(mean)) + 1)
         return replace(rounds, most=min(rounds.most, round(needed)), patience=0, shares=(0.5, 1))
-
-
-def _scouts(rows: int) -> int:
-    return 3 if rows < 10_000 else 1 if rows <= REFIT_ROWS else 0
 
 
 def _stride(rounds: Rounds) -> int:

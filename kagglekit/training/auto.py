@@ -35,6 +35,7 @@ class Portfolio:
         self._deadline = deadline
         self._options: list[_Option] = []
         self._runs: list[Run] = []
+        self._refusals: list[str] = []
         self._flying: dict[Future[Run | None], tuple[_Option, float]] = {}
         # By model, the seconds that fits took and the seconds that their plans promised.
         self._took: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
@@ -42,7 +43,6 @@ class Portfolio:
     def run(self, first: str) -> Run:
         unasked = sorted(installed(MODELS), key=lambda name: name != first)
         unasked.remove(self._choices.source.name)
-        self._options = self._ask(unasked.pop(0))
         with ThreadPoolExecutor(_IN_FLIGHT + 1) as pool:
             asking: Future[list[_Option]] | None = None
             try:
@@ -68,7 +68,8 @@ class Portfolio:
         try:
             source = ModelSource.find(name)
             offered = self._bench.machines.run(CandidatesJob(source, {}, self._bench.shape))
-        except KagglekitError:
+        except KagglekitError as error:
+            self._refusals.append(f"{name}: {error}")
             return []
         first = replace(self._choices, source=source)
         return [
@@ -145,7 +146,14 @@ class Portfolio:
     def _finish(self) -> Run:
         bench = self._bench
         if not self._runs:
-            bench.reporter.warn("No model finished in time, so this is `prior`. Raise --budget.")
+            if time.monotonic() < self._last_moment():
+                for refusal in self._refusals:
+                    bench.reporter.warn(refusal)
+                bench.reporter.warn("Every model failed or refused, so this is `prior`.")
+            else:
+                bench.reporter.warn(
+                    "No model finished in time, so this is `prior`. Raise --budget."
+                )
             self._trainer.resume()
             run = self._trainer.train(self._choices)
             assert run

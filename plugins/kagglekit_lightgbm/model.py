@@ -47,9 +47,12 @@ class LightGbm(BoostedModel):
     def round_seconds(self, shape: Shape) -> float:
         width = self.new_matrix(shape).width(shape)
         leaves = settings.default_params(shape)["num_leaves"]
-        return self.trees(shape) * (
-            shape.rows * (4e-8 + 8e-10 * width) + 6e-7 * leaves * (width + 15)
-        )
+        tree = shape.rows * (4e-8 + 8e-10 * width) + 6e-7 * leaves * (width + 15)
+        return self.trees(shape) * tree * (0.65 if settings.is_vast(shape) else 1)
+
+    def default_rate(self, shape: Shape) -> float:
+        usual = super().default_rate(shape)
+        return 0.25 if settings.is_vast(shape) and usual == self.highest_rate else usual
 
     def stops_early(self) -> bool:
         # Dart rewrites its earlier trees, and a forest's loss only wanders.
@@ -60,7 +63,7 @@ class LightGbm(BoostedModel):
         params = self._native_params(rounds)
         # Its sparse bins are slower than dense ones unless nearly every value is zero.
         params.setdefault("is_enable_sparse", bool(np.mean(train.x[:1_000] == 0) > 0.9))
-        categories = self.matrix.code_columns(settings.NATIVE_LEVELS)
+        categories = self.matrix.code_columns(settings.native_levels(self.shape))
         data = lightgbm.Dataset(
             train.x,
             train.y,

@@ -5,8 +5,15 @@ from typing import Any
 
 from kagglekit import Candidate, Range, Shape
 
-NATIVE_LEVELS = 256
-"""A category with more values than this overfits as a set, so its codes count as numbers."""
+
+def is_vast(shape: Shape) -> bool:
+    """Many rows and many classes: few rounds are affordable, and rare classes overfit in them."""
+    return shape.rows >= 100_000 and shape.task.classes > 10
+
+
+def native_levels(shape: Shape) -> int:
+    """A category with more values than this overfits as a set, so its codes count as numbers."""
+    return 32 if is_vast(shape) else 256
 
 
 def default_params(shape: Shape) -> dict[str, Any]:
@@ -27,6 +34,12 @@ def default_params(shape: Shape) -> dict[str, Any]:
     if shape.task.classes:
         # A rare class has almost no curvature, so its unbounded steps would be huge.
         params |= {"max_delta_step": 3.0, "min_sum_hessian_in_leaf": min(rows / 100_000, 5.0)}
+    if is_vast(shape):
+        params |= {"lambda_l2": 200.0, "min_sum_hessian_in_leaf": 20.0, "feature_fraction": 0.3}
+    elif many_classes and rows < 20 * shape.task.classes:
+        # A class of a few rows needs tiny trees, and the usual penalty would outweigh it.
+        params |= {"num_leaves": 3, "max_bin": 15, "lambda_l2": 0.1}
+        params["feature_fraction"] = min(0.8, 1.5 / max(columns, 1) ** 0.5)
     return params
 
 
@@ -46,7 +59,7 @@ def candidates(shape: Shape, rate: float, seconds: float) -> Sequence[Candidate]
         # Under a tight budget, half the rounds leave time for a model that errs differently.
         found.append(Candidate({"learning_rate": 2 * rate}, 0.8))
     if shape.cardinalities:
-        one_at_a_time = {"max_cat_to_onehot": NATIVE_LEVELS, "min_data_in_leaf": 3}
+        one_at_a_time = {"max_cat_to_onehot": native_levels(shape), "min_data_in_leaf": 3}
         found += [Candidate(one_at_a_time, 0.6), Candidate({"leave_out": "target"}, 0.3)]
     return found
 

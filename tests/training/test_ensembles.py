@@ -95,6 +95,14 @@ def test_auto_blends_the_installed_models_and_survives_a_broken_one(tmp_path, mo
     assert models == {"lightgbm", "linear", "blend"}
 
 
+def test_auto_gives_the_cause_when_no_model_can_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("kagglekit.training.auto.installed", lambda group: ["prior", "absent"])
+    assert competition(tmp_path).train().model == "prior"
+    said = capsys.readouterr().err
+    assert "absent: " in said
+    assert "--budget" not in said
+
+
 def test_a_search_whose_runs_were_removed_starts_again(tmp_path):
     toy_data = competition(tmp_path)
     first = toy_data.tune(toy("Ridge"), 3)
