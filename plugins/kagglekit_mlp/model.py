@@ -34,8 +34,15 @@ class Mlp(Model):
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         epochs = settings_for(shape, {}).epochs
         if shape.rows >= BIG:
-            longer = {"width": 256, "epochs": 3 * epochs, "weight_decay": 0.2}
-            return [Candidate(value=0.9), Candidate(longer, 0.8)]
+            # More passes pay only with dropout and a firmer hold on the embeddings.
+            longer = {"width": 256, "epochs": 5 * epochs // 2, "dropout": 0.15}
+            longest = {"width": 384, "epochs": 4 * epochs, "dropout": 0.25}
+            return [
+                Candidate(value=0.6),
+                Candidate(longer | {"embedding_penalty": 100}, 1.0),
+                Candidate(longest | {"embedding_penalty": 150}, 0.6),
+                Candidate(longer | {"embedding_penalty": 150, "depth": 3}, 0.4),
+            ]
         wide = {"width": 320, "epochs": 2 * epochs, "dropout": 0.25, "periodic": 0}
         sharp = {"sharpness": 4.0, "epochs": 2 * epochs, "periodic": 3}
         light = {"width": 64, "epochs": epochs // 2, "learning_rate": 0.003}
