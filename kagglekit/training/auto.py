@@ -33,6 +33,8 @@ class Portfolio:
         """`choices` gives the seed, the device and the like; its model is the last resort."""
         self._trainer, self._bench, self._choices = trainer, trainer.bench, choices
         self._deadline = deadline
+        # On a busy machine, stopping the workers and blending take longer than planned.
+        self._slack = 0.025 * max(0.0, deadline - time.monotonic())
         self._options: list[_Option] = []
         self._runs: list[Run] = []
         self._refusals: list[str] = []
@@ -141,7 +143,7 @@ class Portfolio:
         return worth
 
     def _last_moment(self) -> float:
-        return self._deadline - self._bench.seconds_to_finish(len(self._runs))
+        return self._deadline - self._slack - self._bench.seconds_to_finish(len(self._runs))
 
     def _finish(self) -> Run:
         bench = self._bench
