@@ -146,7 +146,7 @@ def _categories(incidents: Incidents) -> Iterator[tuple[str, pl.Series, np.ndarr
         "weekday": incidents.calendar(DATE.weekday()),
         "kind": np.minimum(incidents.charges, 8) * 2 + incidents.place(IS_BLOCK),
         "year_kind": year * 10 + kind,
-        "year_district": (year * 2 + (incidents.charges > 1)) * 16 + incidents.district,
+        "year_district": incidents.district.astype(int) * 200 + year * 2 + (incidents.charges > 1),
     }
     for name, numbers in numbered.items():
         yield name, pl.Series(np.arange(numbers.max() + 1)), numbers

@@ -84,6 +84,7 @@ class Mlp(Model):
         self.architecture = self._design(len(rows), task, settings)
 
         rng = np.random.default_rng(context.seed)
+        parts = np.unique(rows.part)
         self.members: list[Trained] = []
         for member in range(settings.members):
             seconds_to_learn = context.seconds_left - seconds_to_predict(shape, settings)
@@ -94,7 +95,7 @@ class Mlp(Model):
                 share = (member + epoch / settings.epochs) / settings.members
                 context.progress(share, f"epoch {epoch + 1}/{settings.epochs}")
 
-            aside = rows.part == member % 10
+            aside = rows.part == parts[member % len(parts)]
             if not (settings.early_stopping and FEWEST_TO_STOP_ON <= aside.sum() < len(rows) / 2):
                 aside[:] = False
             deadline = time.monotonic() + seconds_to_learn / (settings.members - member)
