@@ -22,7 +22,7 @@ from kagglekit.models.source import ModelSource
 Progress = Callable[[float, str], None]
 Device = Literal["auto", "cpu", "gpu"]
 
-_ROWS_AT_ONCE = 500_000
+_ROWS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)

@@ -65,21 +65,23 @@ class RunStore:
 
     def predictions(self, run: Run, part: Part) -> Predictions:
         """One read-only array for each target. Rows outside the covered folds hold NaN."""
-        arrays = []
+        self.verify(run, part)
+        count = sum(name.startswith(part) for name in run.checksums)
+        paths = [self.folder(run.id) / f"{part}-{number}.npy" for number in range(count)]
+        return tuple(np.asarray(np.load(path, mmap_mode="r")) for path in paths)
+
+    def verify(self, run: Run, start: str = "") -> None:
+        """Check the Run's files, or those whose names have this start."""
         for name, checksum in run.checksums.items():
-            if name.startswith(part):
+            if name.startswith(start):
                 with intact(path := self.folder(run.id) / name, _REMEDY):
-                    arrays.append(np.asarray(np.load(path, mmap_mode="r")))
-                    if zlib.crc32(arrays[-1].data) != checksum:
+                    if _checksum(path) != checksum:
                         raise ValueError("its checksum differs")
-        return tuple(arrays)
 
     def whole(self, run_id: str) -> Run | None:
         """The Run, if it is stored and undamaged."""
         try:
-            run = self.read(run_id)
-            self.predictions(run, "oof")
-            self.predictions(run, "test")
+            self.verify(run := self.read(run_id))
         except DamagedError:
             return None
         return run
@@ -103,16 +105,24 @@ class RunStore:
                     shutil.rmtree(draft)
 
     def publish(self, draft: Path, run: Run, oof: Predictions, test: Predictions) -> Run:
-        checksums = {}
         for part, arrays in (("oof", oof), ("test", test)):
-            for number, array in enumerate(map(np.ascontiguousarray, arrays)):
-                np.save(draft / (name := f"{part}-{number}.npy"), array)
-                checksums[name] = zlib.crc32(array.data)
-        run = replace(run, checksums=checksums)
+            for number, array in enumerate(arrays):
+                np.save(draft / f"{part}-{number}.npy", np.ascontiguousarray(array))
+        # Each fit's own predictions serve only to resume, so they go once the Run is safe.
+        spent = {path.relative_to(draft) for path in draft.glob("fits/*/*.npy")}
+        files = {path.relative_to(draft) for path in draft.rglob("*") if path.is_file()}
+        kept = [
+            name for name in files - spent if name.suffix != ".pyc" and name != Path("run.json")
+        ]
+        run = replace(
+            run, checksums={name.as_posix(): _checksum(draft / name) for name in sorted(kept)}
+        )
         write_record(draft / "run.json", asdict(run))
         self._runs.mkdir(exist_ok=True)
         shutil.rmtree(self.folder(run.id), ignore_errors=True)  # Only a damaged one can be there.
         draft.rename(self.folder(run.id))
+        for name in spent:
+            (self.folder(run.id) / name).unlink()
         return run
 
     def update(self, run: Run, **changes: Any) -> Run:
@@ -164,3 +174,11 @@ class RunStore:
 
         self._unfinished.mkdir(parents=True, exist_ok=True)
         return FileLock(self._unfinished / f"{name}.lock")
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

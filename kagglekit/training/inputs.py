@@ -1,6 +1,7 @@
 """The features of a dataset, laid out on disk for the workers."""
 
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from kagglekit.features.pipeline import build_features
 from kagglekit.files.atomic import atomic
 from kagglekit.folds.plan import inner_parts
 from kagglekit.metrics.catalog import find_metric
-from kagglekit.models.shared import Side, write_table
+from kagglekit.models.shared import Side, read_table, write_table
 from kagglekit.runs.ground import Ground
 from kagglekit.training.additions import Additions, stacked
 from kagglekit.training.scoring import task_of, to_training
@@ -41,9 +42,11 @@ class Inputs:
             new_rows = None if new_rows is None else new_rows.with_columns(flag)
         rows = stacked(*frames)
         self.test_rows = range(len(rows) - len(dataset.test), len(rows))
-        self._features = build_features(rows, adapter, dataset.types, additions.functions, new_rows)
+        features = build_features(rows, adapter, dataset.types, additions.functions, new_rows)
         self.table = scratch / "table"
-        write_table(self._features.table, self.table)
+        write_table(features.table, self.table)
+        # Mapped, so that this process shares the workers' copy.
+        self._features = replace(features, table=read_table(self.table))
         self._fitted_names: dict[Path, tuple[str, ...]] = {}
         self._lock = threading.Lock()
 

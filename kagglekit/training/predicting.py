@@ -77,6 +77,7 @@ class Predictor:
 
     def _from_models(self, run: Run) -> Predictions:
         layout, folder = self.ground(run).dataset.layout, self._store.folder(run.id)
+        self._store.verify(run)
         source = ModelSource.kept(run.model, run.made_with["script"], folder / "code")
         objects = folder / "params.pickle"
         params = unpack(objects.read_bytes()) if objects.exists() else run.params

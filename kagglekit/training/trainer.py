@@ -209,11 +209,7 @@ class Trainer:
         )
         bench.ground.keep()
         test = mean_of_fits(bench.ground.dataset.layout, draft, predicting)
-        run = bench.store.publish(draft, run, oof, test)
-        for name in ("scored.npy", "test.npy"):
-            for spent in bench.store.folder(run.id).glob(f"fits/*/{name}"):
-                spent.unlink()
-        return run
+        return bench.store.publish(draft, run, oof, test)
 
     def _insight(self, fits: dict[tuple[int, int], dict[str, Any]]) -> dict[str, Any]:
         """For reports: each fit's curves, and each column's mean share of the importance."""
