@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +88,8 @@ def many_runs(scratch: Path) -> None:
 
 def big_file(scratch: Path) -> None:
     """A file of 884,262 rows by 39 classes, and a blend of five Runs of that size."""
-    tables, random = SfCrime().demo(884_262), np.random.default_rng(0)
+    tables, random = SfCrime().demo(2 * 884_262), np.random.default_rng(0)
+    tables = replace(tables, train=tables.train.head(SF_CRIME_ROWS))
     data, workspace = write(scratch / "data", tables), scratch / "ws"
     competition = Competition("sf-crime", data, workspace=workspace, quiet=True)
     classes = tables.sample.columns[1:]

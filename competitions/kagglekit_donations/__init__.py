@@ -4,6 +4,7 @@ import polars as pl
 
 from kagglekit import Adapter, Chart, DataError
 from kagglekit_donations.demo import generate
+from kagglekit_donations.features import with_profiles
 from kagglekit_donations.plots import charts
 
 COLUMNS = (
@@ -48,6 +49,9 @@ class Donations(Adapter):
         # The source file, cleaned as the tutorial's was: no gaps, and no refunds.
         whole = pl.all_horizontal(pl.col(COLUMNS).cast(pl.String) != "NA")
         return rows.filter(whole, pl.col(AMOUNT).cast(pl.Float64, strict=False) > 0)
+
+    def features(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return with_profiles(rows)
 
     def plots(self, rows: pl.DataFrame) -> list[Chart]:
         return charts(rows)
