@@ -22,6 +22,7 @@ from kagglekit.models.matrix import Matrix
 
 # Beyond this a tenth of the rows is a steady guide, and too little to pay for a second fit.
 REFIT_ROWS = 30_000
+WIDE = 300
 SCOUT_RATE = 0.12
 TREE_SECONDS = 6e-8
 """To send one row down one tree."""
@@ -236,7 +237,11 @@ class BoostedModel(Model):
     def _scouts(self, shape: Shape) -> int:
         if shape.rows > REFIT_ROWS:
             return 0
-        return 3 if shape.rows < 10_000 and shape.rows * self.trees(shape) < 30_000 else 1
+        # Each scout bins every column anew, which on a wide table costs more than its trees.
+        narrow = shape.numbers <= WIDE
+        return (
+            3 if narrow and shape.rows < 10_000 and shape.rows * self.trees(shape) < 30_000 else 1
+        )
 
     def _scout(self, rows: Rows, batch: Batch, rounds: Rounds) -> Rounds:
         """Find the rounds with long steps, as the best rate times rounds is nearly constant."""

@@ -25,10 +25,13 @@ def default_params(shape: Shape) -> dict[str, Any]:
         "min_data_in_leaf": min(max(rows // 300, 3), 20),
         "feature_fraction": 0.4 if columns > 8 else 0.8,
         "lambda_l2": 2.0 if rows < 100_000 else 20.0,
-        "max_bin": 63 if rows < 3_000 or shape.numbers > 300 else 127 if many_classes else 255,
+        "max_bin": 63 if rows < 3_000 else 127 if many_classes else 255,
         "cat_l2": 10.0 if rows < 3_000 else 50.0,
         "min_data_per_group": min(max(rows // 200, 5), 100),
     }
+    if shape.numbers > 300:
+        # Finding the bins would take longer than growing the trees.
+        params |= {"bin_construct_sample_cnt": 2_000, "max_bin": 31, "feature_fraction": 0.25}
     if rows < 3_000:
         params["bagging_fraction"] = 0.8
     if shape.task.classes:
