@@ -1,0 +1,1 @@
+"""Cutting the training rows as the host cut train from test."""

@@ -1,0 +1,1 @@
+"""Starter packages for a model or a competition."""

@@ -1,0 +1,1 @@
+"""Deciding, scoring, writing and checking a submission."""
