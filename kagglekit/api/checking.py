@@ -64,9 +64,9 @@ class Score(Shown):
 
 
 def validate(project: Project, file: Any) -> Validation:
-    dataset = project.ground.dataset
+    dataset = project.dataset
     checked = check_submission(file, dataset.layout, dataset.sample)
-    return Validation(checked.rows, checked.faults, project.ground.basis.demo)
+    return Validation(checked.rows, checked.faults, project.demo_rows is not None)
 
 
 def score(project: Project, file: Any, answers: Any, part: Part | None) -> Score:
@@ -88,7 +88,8 @@ def _layout(project: Project, file: Any, answers: Any) -> tuple[Layout, pl.DataF
     """With no data at hand, the two files say enough, which saves a download."""
     settings, adapter = project.settings, project.adapter
     if settings.data or project.demo_rows is not None or project.was_opened:
-        return project.ground.dataset.layout, project.ground.dataset.sample
+        dataset = project.dataset
+        return dataset.layout, dataset.sample
     if not (metric := settings.metric or adapter.metric):
         raise DataError(f"The metric of {project.name} is not known yet. Give it with --metric.")
     positive = settings.positive or adapter.positive

@@ -142,6 +142,17 @@ class Project:
                 return None
         return self.ground.basis
 
+    @property
+    def dataset(self) -> Dataset:
+        """Today's data. While no file has changed, its snapshot is quicker to read."""
+        from kagglekit.runs.ground import Ground
+
+        basis = self.basis
+        if basis and "ground" not in vars(self):
+            with suppress(DamagedError):
+                return Ground.read(self.home, basis).dataset
+        return self.ground.dataset
+
     def ground_of(self, run: Run) -> Ground:
         """The data and folds as they were when the Run was made."""
         from kagglekit.runs.ground import Ground

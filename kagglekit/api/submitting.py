@@ -244,8 +244,6 @@ def _out_path(project: Project, out: str | Path | None, force: bool) -> Path | N
 def _run_to_send(
     project: Project, model: Any, run: str | Run | None, options: training.Options
 ) -> Run:
-    if run == "best" and project.has_data:
-        _ = project.ground  # Only reading the data tells whether the leaderboard still holds.
     if run:
         return training.named(project, project.find(run), options.name)
     return training.train_one(project, training.AUTO if model is None else model, options)
