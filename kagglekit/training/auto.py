@@ -19,6 +19,8 @@ from kagglekit.training.trainer import Trainer
 
 # Two Runs at once, so that the last folds of one share the cores with the first of the next.
 _IN_FLIGHT = 2
+# A Run of more seconds than this waits until every model has said what it offers.
+_LONG = 60
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ class Portfolio:
                 # Nothing fits whole, but a model may keep what it has at its deadline.
                 limit = 2 * left if self._runs else float("inf")
                 options = [each for each in self._options if self._seconds(each) <= limit]
+            options = [each for each in options if not patient or self._seconds(each) <= _LONG]
             if not options:
                 return
             option = max(options, key=lambda each: self._worth(each, left))
@@ -160,9 +163,11 @@ class Portfolio:
             run = self._trainer.train(self._choices)
             assert run
             return run
-        if len(self._runs) == 1:
-            return self._runs[0]
-        with bench.reporter.stage(f"Blending {len(self._runs)} Runs"):
+        # Weights chosen on a fold that had its time would be wrong for one that had none.
+        runs = [run for run in self._runs if not run.made_with["lopsided"]] or self._runs
+        if len(runs) == 1:
+            return runs[0]
+        with bench.reporter.stage(f"Blending {len(runs)} Runs"):
             deadline = self._deadline - 4 * self._bench.seconds_a_pass
             others = bench.adapter.other_metrics
-            return blend_runs(bench.ground, ranked(self._runs), "hill-climb", others, deadline)
+            return blend_runs(bench.ground, ranked(runs), "hill-climb", others, deadline)

@@ -178,7 +178,9 @@ class Trainer:
             for target in range(bench.targets)
         }
         notes = self._absent_classes(covered)
-        if any(fit["hurried"] for fit in fits.values()):
+        times = [fit["seconds"] for fit in fits.values()]
+        hurried = [fit["seconds"] for fit in fits.values() if fit["hurried"]]
+        if hurried:
             notes.append("The budget may have cut its training short.")
             # What a deadline cut short must not pass for what the same setup gives with time.
             run_id = f"{setup.source.slug}-{uuid.uuid4().hex[:8]}"
@@ -201,7 +203,8 @@ class Trainer:
                 "script": setup.source.script and setup.source.script.name,
                 "seeds": list(setup.all_seeds),
                 "fits": predicting,
-                "fit_seconds": sum(fit["seconds"] for fit in fits.values()),
+                "fit_seconds": sum(times),
+                "lopsided": any(each < 0.6 * max(times) for each in hurried),
                 "feature_code": bench.feature_code,
                 "additions": bench.additions.keep(draft),
             },

@@ -1,5 +1,7 @@
 """Blends, searches and `auto`."""
 
+from dataclasses import replace
+
 import pytest
 from generated import competition, tables, toy
 
@@ -114,3 +116,21 @@ def test_auto_stops_at_once_for_a_faulty_feature_function(tmp_path, capsys):
     with pytest.raises(DataError, match="nope"):
         competition(tmp_path).train(features=lambda rows: rows["nope"], budget=10)
     assert capsys.readouterr().err.count("Building features") == 1
+
+
+def test_auto_leaves_out_a_run_whose_folds_got_unequal_time(tmp_path, monkeypatch):
+    from kagglekit.training.trainer import Trainer
+
+    def train(self, setup, *more, **options):
+        run = honest(self, setup, *more, **options)
+        return replace(run, made_with=run.made_with | {"lopsided": run.model == "tree"})
+
+    honest, names = Trainer.train, ["naive-bayes", "tree", "prior"]
+    monkeypatch.setattr(Trainer, "train", train)
+    monkeypatch.setattr("kagglekit.training.auto.installed", lambda group: names)
+    monkeypatch.setattr("kagglekit.api.training._FIRST_OF_AUTO", "tree")
+    toy_data = competition(tmp_path, folds=2)
+    chosen = toy_data.train()
+    trees = {each.run.id for each in toy_data.leaderboard().standings if each.run.model == "tree"}
+    assert trees
+    assert not trees & {chosen.id, *chosen.made_with.get("order", [])}
