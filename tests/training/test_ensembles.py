@@ -123,14 +123,13 @@ def test_auto_leaves_out_a_run_whose_folds_got_unequal_time(tmp_path, monkeypatc
 
     def train(self, setup, *more, **options):
         run = honest(self, setup, *more, **options)
-        return replace(run, made_with=run.made_with | {"lopsided": run.model == "tree"})
+        return replace(run, made_with=run.made_with | {"lopsided": run.model == "linear"})
 
-    honest, names = Trainer.train, ["naive-bayes", "tree", "prior"]
+    honest, names = Trainer.train, ["lightgbm", "linear", "prior"]
     monkeypatch.setattr(Trainer, "train", train)
     monkeypatch.setattr("kagglekit.training.auto.installed", lambda group: names)
-    monkeypatch.setattr("kagglekit.api.training._FIRST_OF_AUTO", "tree")
     toy_data = competition(tmp_path, folds=2)
     chosen = toy_data.train()
-    trees = {each.run.id for each in toy_data.leaderboard().standings if each.run.model == "tree"}
-    assert trees
-    assert not trees & {chosen.id, *chosen.made_with.get("order", [])}
+    lines = {each.run.id for each in toy_data.leaderboard().standings if each.run.model == "linear"}
+    assert lines
+    assert not lines & {chosen.id, *chosen.made_with.get("order", [])}
