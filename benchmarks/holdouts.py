@@ -12,8 +12,8 @@ from pathlib import Path
 
 import polars as pl
 
-from kagglekit.files.discovery import find_tables
-from kagglekit.files.headers import matched
+from kagglekit.io.discovery import find_tables
+from kagglekit.io.headers import matched
 
 SF_CRIME = "sf-crime"
 METRICS = {

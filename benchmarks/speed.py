@@ -114,10 +114,10 @@ def big_file(scratch: Path) -> None:
 
 
 def writers(competition: Competition, scratch: Path) -> None:
-    from kagglekit.submission.answers import decide
+    from kagglekit.scoring.answers import decide
     from kagglekit.submission.writer import write_submission
 
-    frame, dataset = competition.predictions("best", "test"), competition._project.ground.dataset
+    frame, dataset = competition.predictions("best", "test"), competition._workspace.problem.dataset
     shares, layout = (frame.iloc[:, 1:].to_numpy().copy(),), dataset.layout
     rules = competition.run().rules
 

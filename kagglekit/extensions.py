@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kagglekit.errors import DataError, KagglekitError, nearest
-from kagglekit.files.digests import code_digest, code_files, is_own
+from kagglekit.storage.digests import code_digest, code_files, is_own
 
 MODELS = "kagglekit.models"
 COMPETITIONS = "kagglekit.competitions"

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from kagglekit.dataset.layout import Layout, Target
-from kagglekit.folds.folds import Folds
+from kagglekit.data.layout import Layout, Target
 from kagglekit.metrics.catalog import find_metric
+from kagglekit.validation.folds import Folds
 
 # Every metric with a number of classes that it takes; 0 for values.
 CASES = [
@@ -33,7 +33,9 @@ def layout_for(metric, classes=0, targets=1):
     made = tuple(
         Target(name, form, labels if form == "probabilities" else (name,), labels) for name in names
     )
-    return Layout(("id", *(name for each in made for name in each.columns)), "id", made, metric)
+    return Layout(
+        ("id", *(name for each in made for name in each.columns)), "id", made, find_metric(metric)
+    )
 
 
 def softmax(logits):

@@ -5,8 +5,8 @@ import io
 import polars as pl
 
 from kagglekit import Adapter, Tables
-from kagglekit.dataset.build import build_dataset
-from kagglekit.dataset.settings import Settings
+from kagglekit.data.build import build_dataset
+from kagglekit.data.settings import Settings
 
 
 def table(source):

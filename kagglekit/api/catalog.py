@@ -8,9 +8,9 @@ from typing import Any
 from rich.console import RenderableType
 
 from kagglekit import extensions
-from kagglekit.api.views import Shown, table
 from kagglekit.errors import KagglekitError
 from kagglekit.progress import plain
+from kagglekit.results.views import Shown, table
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ def installed(check: bool = False) -> Catalog:
 
 
 def _checked(entries: list[Installed]) -> list[Installed]:
-    from kagglekit.api.adapters import adapter_of
-    from kagglekit.models.jobs import Job
-    from kagglekit.models.source import ModelSource
-    from kagglekit.models.workers import Workers
+    from kagglekit.execution.jobs import Job
+    from kagglekit.execution.source import ModelSource
+    from kagglekit.execution.workers import Workers
+    from kagglekit.workspace.adapters import adapter_of
 
     def load(entry: Installed) -> Installed:
         try:

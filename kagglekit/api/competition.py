@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 
 from kagglekit.api import training
 from kagglekit.api.leaderboard import Leaderboard, Verdict, leaderboard
-from kagglekit.api.outputs import free_path
-from kagglekit.api.project import Ask, Project
 from kagglekit.api.submitting import Sending, Submission, submit
 from kagglekit.api.training import Options, Trained
 from kagglekit.contracts.adapter import Adapter, Tables
-from kagglekit.dataset.settings import Settings
+from kagglekit.data.settings import Settings
 from kagglekit.errors import DataError
 from kagglekit.progress import Reporter
 from kagglekit.runs.ranking import compare
 from kagglekit.runs.run import Run
+from kagglekit.workspace.outputs import free_path
+from kagglekit.workspace.workspace import Ask, Workspace
 
 if TYPE_CHECKING:
     import numpy as np
@@ -90,11 +90,11 @@ class Competition:
             test_size=test_size,
             split_seed=split_seed,
         )
-        self._project = Project(name, workspace, data, said, demo, Reporter(quiet), ask)
+        self._workspace = Workspace(name, workspace, data, said, demo, Reporter(quiet), ask)
         self._frames = frames
 
     def __repr__(self) -> str:
-        return f"<Competition {self._project.name} in {self._project.home}>"
+        return f"<Competition {self._workspace.name} in {self._workspace.home}>"
 
     def train(self, model: Any = "auto", **options: Unpack[Training]) -> Run:
         return training.train_one(self._begin(), model, Options.of(options))
@@ -138,8 +138,8 @@ class Competition:
         return leaderboard(self._begin(), trials, refresh)
 
     def compare(self, first: str | Run, second: str | Run) -> Verdict:
-        project = self._begin()
-        return Verdict(**vars(compare(project.find(first), project.find(second))))
+        workspace = self._begin()
+        return Verdict(**vars(compare(workspace.find(first), workspace.find(second))))
 
     def explore(self, out: str | Path | None = None, force: bool = False) -> Report:
         """Write an HTML page on the data. A notebook shows it inline."""
@@ -157,8 +157,8 @@ class Competition:
 
     def remove(self, *runs: str | Run) -> list[Run]:
         """Delete Runs, unless a blend needs them. A tuned Run takes its trials along."""
-        project = self._begin()
-        return project.store.remove([project.find(run) for run in runs])
+        workspace = self._begin()
+        return workspace.store.remove([workspace.find(run) for run in runs])
 
     def validate(self, file: Source) -> Validation:
         from kagglekit.api.checking import validate
@@ -200,8 +200,8 @@ class Competition:
         """A Run's stored probabilities or values, by id."""
         from kagglekit.api.exchange import predictions_table
 
-        project = self._begin()
-        return self._handed_over(predictions_table(project, project.find(run), part))
+        workspace = self._begin()
+        return self._handed_over(predictions_table(workspace, workspace.find(run), part))
 
     def predict(
         self, run: str | Run, rows: Source, out: str | Path | None = None, force: bool = False
@@ -209,8 +209,8 @@ class Competition:
         """Answers for new rows, in the submission's shape."""
         from kagglekit.api.exchange import predict
 
-        path, project = self._out(out, force), self._begin()
-        return self._handed_over(predict(project, project.find(run), rows, path))
+        path, workspace = self._out(out, force), self._begin()
+        return self._handed_over(predict(workspace, workspace.find(run), rows, path))
 
     def split(self, out: str | Path, force: bool = False) -> Path:
         """Write the practice competition: train, test, sample and answers."""
@@ -221,14 +221,14 @@ class Competition:
     def download(self, force: bool = False) -> Path:
         from kagglekit.kaggle.download import download
 
-        project = self._begin()
-        if not project.adapter.slug or project.demo_rows is not None:
-            raise DataError(f"Kaggle does not host this data. Try `{project.command('train')}`.")
-        return download(project.adapter.slug, project.downloads, project.reporter, force)
+        workspace = self._begin()
+        if not workspace.adapter.slug or workspace.demo_rows is not None:
+            raise DataError(f"Kaggle does not host this data. Try `{workspace.command('train')}`.")
+        return download(workspace.adapter.slug, workspace.downloads, workspace.reporter, force)
 
-    def _begin(self) -> Project:
-        self._project.begin()
-        return self._project
+    def _begin(self) -> Workspace:
+        self._workspace.begin()
+        return self._workspace
 
     def _out(self, out: str | Path | None, force: bool) -> Path | None:
         from kagglekit.submission.writer import check_ending
@@ -236,7 +236,7 @@ class Competition:
         if not out:
             return None
         check_ending(Path(out))
-        return free_path(self._project, out, force)
+        return free_path(self._workspace, out, force)
 
     def _handed_over(self, table: pl.DataFrame) -> Frame:
         return table if self._frames == "polars" else table.to_pandas()

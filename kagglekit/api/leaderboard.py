@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 from rich.console import RenderableType
 from rich.filesize import decimal
 
-from kagglekit.api.ledger import Ledger, Upload
-from kagglekit.api.project import Project
-from kagglekit.api.public import KaggleBoard, Rank, agreement
-from kagglekit.api.views import DEMO, Shown, fact, settings_of, table
 from kagglekit.errors import DataError
 from kagglekit.progress import plain
+from kagglekit.results.views import DEMO, Shown, fact, settings_of, table
 from kagglekit.runs.ranking import TOO_GOOD, Comparison, compare, hedge, margin, too_good
 from kagglekit.runs.run import Run
+from kagglekit.uploads.ledger import Ledger, Upload
+from kagglekit.uploads.public import KaggleBoard, Rank, agreement
 from kagglekit.wording import number
+from kagglekit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,8 +39,8 @@ class Standing:
     def cells(self) -> dict[str, str]:
         run = self.run
         marks = ["imported"] * (run.kind == "import") + ["too good to be true"] * self.suspect
-        marks += [f"{run.covered}/{run.basis.fold_count} folds"] * (
-            run.covered < run.basis.fold_count
+        marks += [f"{run.covered}/{run.problem.fold_count} folds"] * (
+            run.covered < run.problem.fold_count
         )
         marks += [f"{name} {number(score)}" for name, score in run.other_scores.items()]
         unscored = self.upload if self.upload in ("pending", "error") else ""
@@ -77,10 +77,10 @@ class Leaderboard(Shown):
 
     def lines(self) -> Iterator[RenderableType]:
         if self.standings:
-            basis = self.standings[0].run.basis
-            yield from [plain(DEMO, "yellow")] * basis.demo
-            direction = "higher" if basis.higher_is_better else "lower"
-            yield plain(f"{basis.metric} over {basis.split}; {direction} is better.", "bold")
+            problem = self.standings[0].run.problem
+            yield from [plain(DEMO, "yellow")] * problem.demo
+            direction = "higher" if problem.higher_is_better else "lower"
+            yield plain(f"{problem.metric} over {problem.split}; {direction} is better.", "bold")
             yield self._table()
             yield plain("= marks the Runs within noise of the best; ± is a 95% interval.", "dim")
         yield from map(plain, self.notes)
@@ -108,13 +108,13 @@ class Leaderboard(Shown):
 @dataclass(frozen=True)
 class Verdict(Comparison, Shown):
     def lines(self) -> Iterator[RenderableType]:
-        first, basis = self.first, self.first.basis
-        yield from [plain(DEMO, "yellow")] * basis.demo
+        first, problem = self.first, self.first.problem
+        yield from [plain(DEMO, "yellow")] * problem.demo
         for label, run in (("A", first), ("B", self.second)):
             yield fact(label, f"{run.metric} {number(run.local_score)}  {run.label}")
         low, high = (number(self.difference + side * self.margin) for side in (-1, 1))
         yield fact("A - B", f"{number(self.difference)}, with 95% from {low} to {high}")
-        if self.folds < basis.fold_count:
+        if self.folds < problem.fold_count:
             yield fact("", f"on the {self.folds} folds that both cover")
         verdict = f"{self.better.label} is better." if self.better else "That is within noise."
         yield fact("Verdict", verdict, "bold")
@@ -128,23 +128,23 @@ class Verdict(Comparison, Shown):
             "interval": [self.difference - self.margin, self.difference + self.margin],
             "folds": self.folds,
             "better": self.better and self.better.id,
-            "demo": self.first.basis.demo,
+            "demo": self.first.problem.demo,
         }
 
 
-def leaderboard(project: Project, trials: bool, refresh: bool) -> Leaderboard:
+def leaderboard(workspace: Workspace, trials: bool, refresh: bool) -> Leaderboard:
     if refresh:
-        _refresh(project)
-    runs, uploads = project.runs(), Ledger(project).all()
-    board = KaggleBoard.saved(project, runs[0].basis) if runs else None
+        _refresh(workspace)
+    runs, uploads = workspace.runs(), Ledger(workspace).all()
+    board = KaggleBoard.saved(workspace, runs[0].problem) if runs else None
     statuses = {upload.run: upload.status for upload in uploads if upload.status != "lost"}
-    contenders = project.contenders(runs)
+    contenders = workspace.contenders(runs)
     picks = {}
     if contenders:
         picks[contenders[0].id] = "best"
         if second := hedge(contenders[0], [run for run in contenders if run.model != "prior"]):
             picks[second.id] = "hedge"
-    sizes = {run.id: project.store.size(run) for run in runs}
+    sizes = {run.id: workspace.store.size(run) for run in runs}
     folded = set() if trials else {id for run in runs for id in run.stands_for}
     standings = [
         Standing(
@@ -160,20 +160,20 @@ def leaderboard(project: Project, trials: bool, refresh: bool) -> Leaderboard:
         for run in runs
         if run.id not in folded
     ]
-    notes = [*agreement(runs), *_kaggle_notes(project, board, uploads, {run.id for run in runs})]
-    return Leaderboard(standings, notes + _notes(project, standings, len(runs)))
+    notes = [*agreement(runs), *_kaggle_notes(workspace, board, uploads, {run.id for run in runs})]
+    return Leaderboard(standings, notes + _notes(workspace, standings, len(runs)))
 
 
-def _refresh(project: Project) -> None:
-    from kagglekit.api.upload import refresh
+def _refresh(workspace: Workspace) -> None:
+    from kagglekit.uploads.sending import refresh
 
-    if project.demo_rows is not None or not (slug := project.adapter.slug):
+    if workspace.demo_rows is not None or not (slug := workspace.adapter.slug):
         raise DataError("Kaggle does not score this data. Leave out --refresh.")
-    refresh(project, slug)
+    refresh(workspace, slug)
 
 
 def _kaggle_notes(
-    project: Project, board: KaggleBoard | None, uploads: list[Upload], on_board: set[str]
+    workspace: Workspace, board: KaggleBoard | None, uploads: list[Upload], on_board: set[str]
 ) -> Iterator[str]:
     if board:
         local = f"Kaggle's metric is {board.info.metric}, so a local score gives no rank."
@@ -187,14 +187,14 @@ def _kaggle_notes(
         elif upload.run not in on_board and upload.public_score is not None:
             yield f"{upload.name}, not in this table, scored {number(upload.public_score)}."
     if waiting := sum(upload.status in ("pending", "unconfirmed") for upload in uploads):
-        command = project.command("leaderboard", "--refresh")
+        command = workspace.command("leaderboard", "--refresh")
         yield f"{waiting} upload(s) have no score yet. Fetch them: {command}"
 
 
-def _notes(project: Project, standings: list[Standing], on_board: int) -> list[str]:
+def _notes(workspace: Workspace, standings: list[Standing], on_board: int) -> list[str]:
     notes = []
     if not standings:
-        notes.append(project.no_run_yet())
+        notes.append(workspace.no_run_yet())
     if len({each.run.covered for each in standings}) > 1:
         notes.append("Runs that cover different folds are compared on the folds that they share.")
     for each in standings:
@@ -206,6 +206,6 @@ def _notes(project: Project, standings: list[Standing], on_board: int) -> list[s
             f"Final picks: {picks['best']} for the best local score, and {picks['hedge']} as the "
             "best hedge against it."
         )
-    if apart := project.store.count() - len(project.store.damaged) - on_board:
+    if apart := workspace.store.count() - len(workspace.store.damaged) - on_board:
         notes.append(f"{apart} other Run(s) had other data, targets, metric or folds.")
-    return notes + project.store.damaged
+    return notes + workspace.store.damaged

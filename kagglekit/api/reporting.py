@@ -9,15 +9,15 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from kagglekit.api.outputs import free_path, writing
-from kagglekit.api.project import Project
-from kagglekit.api.views import DEMO, Shown
 from kagglekit.errors import DataError
 from kagglekit.extensions import blamed_on
 from kagglekit.progress import plain
 from kagglekit.reports.drawing.page import Finding, Page
+from kagglekit.results.views import DEMO, Shown
 from kagglekit.runs.ranking import ranked
 from kagglekit.runs.run import Run
+from kagglekit.workspace.outputs import free_path, writing
+from kagglekit.workspace.workspace import Workspace
 
 _STYLES = {"alarm": "bold red", "check": "yellow", "note": "blue", "clear": "green"}
 
@@ -46,39 +46,41 @@ class Report(Shown):
         return {"text/html": frame, "text/plain": "\n".join(each.text for each in self.findings)}
 
 
-def explore(project: Project, out: str | Path | None, force: bool) -> Report:
-    path = _path(project, out or project.home / "reports" / "explore.html", force)
-    # In this order the files are read once: `ground` lets go of the tables.
-    tables, ground = project.tables, project.ground
-    vars(project).pop("tables", None)
-    with project.reporter.stage("Exploring the data"):
+def explore(workspace: Workspace, out: str | Path | None, force: bool) -> Report:
+    path = _path(workspace, out or workspace.home / "reports" / "explore.html", force)
+    # In this order the files are read once: `problem` lets go of the tables.
+    tables, problem = workspace.tables, workspace.problem
+    vars(workspace).pop("tables", None)
+    with workspace.reporter.stage("Exploring the data"):
         from kagglekit.reports.data.explore import data_page
 
         with blamed_on("The adapter's `plots`"):
-            charts = list(project.adapter.plots(ground.dataset.train))
-        return _written(project, path, data_page(project.name, ground, tables, charts))
+            charts = list(workspace.adapter.plots(problem.dataset.train))
+        return _written(workspace, path, data_page(workspace.name, problem, tables, charts))
 
 
-def report(project: Project, wanted: str | Run, out: str | Path | None, force: bool) -> Report:
-    run = project.find(wanted)
-    path = _path(project, out or project.home / "reports" / f"{run.id}.html", force)
-    board = ranked([each for each in project.store.all() if each.basis.board == run.basis.board])
-    with project.reporter.stage(f"Examining {run.label}"):
+def report(workspace: Workspace, wanted: str | Run, out: str | Path | None, force: bool) -> Report:
+    run = workspace.find(wanted)
+    path = _path(workspace, out or workspace.home / "reports" / f"{run.id}.html", force)
+    board = ranked([each for each in workspace.store.all() if each.problem.id == run.problem.id])
+    with workspace.reporter.stage(f"Examining {run.label}"):
         from kagglekit.reports.run.report import run_page
 
-        page = run_page(project.name, project.ground_of(run), run, board, project.contenders(board))
-        return _written(project, path, page)
+        page = run_page(
+            workspace.name, workspace.problem_of(run), run, board, workspace.contenders(board)
+        )
+        return _written(workspace, path, page)
 
 
-def _path(project: Project, out: str | Path, force: bool) -> Path:
+def _path(workspace: Workspace, out: str | Path, force: bool) -> Path:
     if Path(out).suffix.lower() not in (".html", ".htm"):
         raise DataError(f"A report is a web page, but {out} does not end in .html. Rename it.")
-    return free_path(project, out, force)
+    return free_path(workspace, out, force)
 
 
-def _written(project: Project, path: Path, page: Page) -> Report:
-    demo = project.demo_rows is not None
+def _written(workspace: Workspace, path: Path, page: Page) -> Report:
+    demo = workspace.demo_rows is not None
     html = page.html(DEMO * demo)
-    with writing(project, path) as draft:
+    with writing(workspace, path) as draft:
         draft.write_text(html, encoding="utf-8")
     return Report(path, page.findings, demo, html)

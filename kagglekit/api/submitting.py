@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any
 from rich.console import RenderableType
 
 from kagglekit.api import training
-from kagglekit.api.outputs import free_path, is_from_demo, run_behind, writing
-from kagglekit.api.project import Project
-from kagglekit.api.views import DEMO, Shown, fact, run_lines
 from kagglekit.errors import DataError, KaggleError, SubmissionError
-from kagglekit.files.digests import file_digest
 from kagglekit.kaggle.info import saved_info
 from kagglekit.progress import plain
+from kagglekit.results.views import DEMO, Shown, fact, run_lines
 from kagglekit.runs.run import Run
+from kagglekit.storage.digests import file_digest
 from kagglekit.wording import number
+from kagglekit.workspace.outputs import free_path, is_from_demo, run_behind, writing
+from kagglekit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from kagglekit.api.ledger import Upload
-    from kagglekit.api.public import Rank
-    from kagglekit.runs.ground import Ground
-    from kagglekit.submission.answers import Arrays
+    from kagglekit.runs.problem import Problem
+    from kagglekit.scoring.answers import Arrays
     from kagglekit.submission.validator import Checked, Fault
+    from kagglekit.uploads.ledger import Upload
+    from kagglekit.uploads.public import Rank
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Submission(Shown):
 
 
 def submit(
-    project: Project,
+    workspace: Workspace,
     model: Any,
     run: str | Run | None,
     file: str | Path | None,
@@ -105,85 +105,87 @@ def submit(
         raise DataError("The name of the Run or file to submit is empty. Give one.")
     if ((run or file) and options.chosen() - {"name"}) or (file and (out or options.name)):
         raise DataError("A stored Run or a file is sent as it is. Leave out the training options.")
-    path = _out_path(project, out, sending.force) if not file else None
-    slug = _destination(project, sending, before_training=not (run or file))
+    path = _out_path(workspace, out, sending.force) if not file else None
+    slug = _destination(workspace, sending, before_training=not (run or file))
     if file:
-        path, ground = Path(file).expanduser().resolve(), project.ground
+        path, problem = Path(file).expanduser().resolve(), workspace.problem
         digest = file_digest(path) if slug and path.is_file() else ""
-        checked = _checked(project, ground, path, lambda fault: sending.force and fault.wasteful)
-        source = run_behind(project, path)
+        checked = _checked(workspace, problem, path, lambda fault: sending.force and fault.wasteful)
+        source = run_behind(workspace, path)
     else:
-        source = _run_to_send(project, model, run, options)
-        ground = project.ground_of(source)
-        path = path or project.home / "submissions" / f"{source.id}.csv"
-        _write(project, ground, source, path)
+        source = _run_to_send(workspace, model, run, options)
+        problem = workspace.problem_of(source)
+        path = path or workspace.home / "submissions" / f"{source.id}.csv"
+        _write(workspace, problem, source, path)
         digest = file_digest(path) if slug else ""
         # `prior` may well equal the sample.
         checked = _checked(
-            project,
-            _todays(project, ground),
+            workspace,
+            _todays(workspace, problem),
             path,
             lambda fault: fault.kind == "sample" or (sending.force and fault.wasteful),
         )
-    submission = Submission(path, checked.rows, ground.basis.metric, ground.basis.demo, source)
-    if _is_practice(project):
-        return _scored_in_practice(project, submission)
+    submission = Submission(path, checked.rows, problem.info.metric, problem.info.demo, source)
+    if _is_practice(workspace):
+        return _scored_in_practice(workspace, submission)
     if submission.demo:
         return replace(submission, next_step="Use the real data: leave out --demo.")
     assert checked.answers
-    doubted = _guard(project, ground, submission, checked.answers, bool(slug) and not sending.force)
+    doubted = _guard(
+        workspace, problem, submission, checked.answers, bool(slug) and not sending.force
+    )
     words = ["--run", source.id] if source and not file else ["--file", str(path)]
     words += [f"--message={sending.message}"] * bool(sending.message)
     words += ["--force"] * (sending.force and bool(slug or doubted or checked.faults))
-    command = project.command("submit", *words, "--upload")
+    command = workspace.command("submit", *words, "--upload")
     if slug:
-        from kagglekit.api.upload import Parcel, send
+        from kagglekit.uploads.sending import Parcel, send
 
         run_id = source.id if source else None
         message = sending.message or _description(submission)
         parcel = Parcel(path, digest, checked.answers, run_id, message, command)
-        if upload := send(project, slug, parcel, not sending.upload, sending.force, sending.wait):
-            return _uploaded(project, ground, submission, upload)
-    return replace(submission, next_step=_how_to_send(project, command))
+        if upload := send(workspace, slug, parcel, not sending.upload, sending.force, sending.wait):
+            return _uploaded(workspace, problem, submission, upload)
+    return replace(submission, next_step=_how_to_send(workspace, command))
 
 
-def _destination(project: Project, sending: Sending, before_training: bool) -> str | None:
+def _destination(workspace: Workspace, sending: Sending, before_training: bool) -> str | None:
     """The slug to send to, if the file is to be sent and nothing known so far stands in the way."""
-    if not (sending.upload or (sending.upload is None and project.can_ask)):
+    if not (sending.upload or (sending.upload is None and workspace.can_ask)):
         return None
-    if project.demo_rows is not None and sending.upload:
+    if workspace.demo_rows is not None and sending.upload:
         raise SubmissionError("Demo data is never uploaded. Leave out --demo or --upload.")
-    if project.demo_rows is not None or _is_practice(project):
+    if workspace.demo_rows is not None or _is_practice(workspace):
         return None
     try:
-        if not (slug := project.adapter.slug):
-            raise SubmissionError(f"The adapter of {project.name} names no Kaggle `slug`.")
+        if not (slug := workspace.adapter.slug):
+            raise SubmissionError(f"The adapter of {workspace.name} names no Kaggle `slug`.")
         if before_training or not sending.upload:
-            from kagglekit.api.upload import preflight
+            from kagglekit.uploads.sending import preflight
 
-            preflight(project, slug)
+            preflight(workspace, slug)
     except (KaggleError, SubmissionError) as error:
         if sending.upload:
             error.args = (f"{error}\nWith --no-upload it stops at the checked file.",)
             raise
-        project.reporter.warn(f"{error}\nSo this stops at the checked file.")
+        workspace.reporter.warn(f"{error}\nSo this stops at the checked file.")
         return None
     return slug
 
 
-def _is_practice(project: Project) -> bool:
-    return project.has_data and project.answers is not None
+def _is_practice(workspace: Workspace) -> bool:
+    return workspace.has_data and workspace.answers is not None
 
 
 def _guard(
-    project: Project, ground: Ground, submission: Submission, answers: Arrays, refuse: bool
+    workspace: Workspace, problem: Problem, submission: Submission, answers: Arrays, refuse: bool
 ) -> bool:
     """Whether there are doubts about a valid file. They only warn where nothing is refused."""
-    from kagglekit.api.guards import doubts
+    from kagglekit.uploads.guards import doubts
 
-    if submission.run is None and is_from_demo(project, submission.file):
+    if submission.run is None and is_from_demo(workspace, submission.file):
         raise SubmissionError(f"{submission.file} was made from demo data, and is never uploaded.")
-    found = list(doubts(project, ground.dataset, submission.run, answers))
+    found = list(doubts(workspace, problem.dataset, submission.run, answers))
     if found and refuse:
         lines = "".join(f"\n  {doubt}" for doubt in found)
         raise SubmissionError(
@@ -191,7 +193,7 @@ def _guard(
             "Nothing was uploaded; --force sends it anyway."
         )
     for doubt in found:
-        project.reporter.warn(f"{doubt} An upload takes --force.")
+        workspace.reporter.warn(f"{doubt} An upload takes --force.")
     return bool(found)
 
 
@@ -201,27 +203,27 @@ def _description(submission: Submission) -> str:
     return submission.file.name
 
 
-def _how_to_send(project: Project, command: str) -> str:
+def _how_to_send(workspace: Workspace, command: str) -> str:
     from kagglekit.kaggle.failures import code_only
 
-    if not (slug := project.adapter.slug):
+    if not (slug := workspace.adapter.slug):
         return ""
-    info = saved_info(project.downloads)
+    info = saved_info(workspace.downloads)
     return code_only(slug) if info and info.code_only else f"Send it: {command}"
 
 
 def _uploaded(
-    project: Project, ground: Ground, submission: Submission, upload: Upload
+    workspace: Workspace, problem: Problem, submission: Submission, upload: Upload
 ) -> Submission:
-    from kagglekit.api.public import KaggleBoard
+    from kagglekit.uploads.public import KaggleBoard
 
-    board = KaggleBoard.saved(project, ground.basis)
+    board = KaggleBoard.saved(workspace, problem.info)
     if board and (leak := board.leak()):
-        project.reporter.note(leak)
-    later = f"The score is pending. Fetch it: {project.command('leaderboard', '--refresh')}"
+        workspace.reporter.note(leak)
+    later = f"The score is pending. Fetch it: {workspace.command('leaderboard', '--refresh')}"
     return replace(
         submission,
-        run=submission.run and project.store.read(submission.run.id),
+        run=submission.run and workspace.store.read(submission.run.id),
         uploaded=True,
         public_score=upload.public_score,
         private_score=upload.private_score,
@@ -230,7 +232,7 @@ def _uploaded(
     )
 
 
-def _out_path(project: Project, out: str | Path | None, force: bool) -> Path | None:
+def _out_path(workspace: Workspace, out: str | Path | None, force: bool) -> Path | None:
     from kagglekit.kaggle.download import in_notebook
 
     if not (out := out or ("submission.csv" if in_notebook() else None)):
@@ -238,41 +240,43 @@ def _out_path(project: Project, out: str | Path | None, force: bool) -> Path | N
     from kagglekit.submission.writer import check_ending
 
     check_ending(Path(out))
-    return free_path(project, out, force)
+    return free_path(workspace, out, force)
 
 
 def _run_to_send(
-    project: Project, model: Any, run: str | Run | None, options: training.Options
+    workspace: Workspace, model: Any, run: str | Run | None, options: training.Options
 ) -> Run:
     if run:
-        return training.named(project, project.find(run), options.name)
-    return training.train_one(project, training.AUTO if model is None else model, options)
+        return training.named(workspace, workspace.find(run), options.name)
+    return training.train_one(workspace, training.AUTO if model is None else model, options)
 
 
-def _write(project: Project, ground: Ground, run: Run, path: Path) -> None:
-    from kagglekit.submission.answers import decide
+def _write(workspace: Workspace, problem: Problem, run: Run, path: Path) -> None:
+    from kagglekit.scoring.answers import decide
     from kagglekit.submission.writer import write_submission
 
-    dataset = ground.dataset
-    with project.reporter.stage("Writing the file"), writing(project, path, run) as draft:
-        answers = decide(dataset.layout, project.store.predictions(run, "test"), run.rules)
+    dataset = problem.dataset
+    with workspace.reporter.stage("Writing the file"), writing(workspace, path, run) as draft:
+        answers = decide(dataset.layout, workspace.store.predictions(run, "test"), run.rules)
         write_submission(draft, dataset.layout, dataset.test_ids, answers)
 
 
-def _todays(project: Project, ground: Ground) -> Ground:
+def _todays(workspace: Workspace, problem: Problem) -> Problem:
     """An old Run's file must fit today's sample, if the data is still at hand."""
-    if not project.has_data:
-        return ground
-    return replace(ground, dataset=replace(ground.dataset, sample=project.ground.dataset.sample))
+    if not workspace.has_data:
+        return problem
+    return replace(
+        problem, dataset=replace(problem.dataset, sample=workspace.problem.dataset.sample)
+    )
 
 
 def _checked(
-    project: Project, ground: Ground, path: Path, forgive: Callable[[Fault], bool]
+    workspace: Workspace, problem: Problem, path: Path, forgive: Callable[[Fault], bool]
 ) -> Checked:
     from kagglekit.submission.validator import check_submission
 
-    with project.reporter.stage("Checking the file"):
-        checked = check_submission(path, ground.dataset.layout, ground.dataset.sample)
+    with workspace.reporter.stage("Checking the file"):
+        checked = check_submission(path, problem.dataset.layout, problem.dataset.sample)
     if faults := [each for each in checked.faults if not forgive(each)]:
         lines = "".join(f"\n  {fault.message}" for fault in faults)
         anyway = "\n--force takes it anyway." * all(fault.wasteful for fault in faults)
@@ -280,14 +284,14 @@ def _checked(
     return checked
 
 
-def _scored_in_practice(project: Project, submission: Submission) -> Submission:
+def _scored_in_practice(workspace: Workspace, submission: Submission) -> Submission:
     from kagglekit.api.checking import score
 
-    public = score(project, submission.file, None, "public").score
+    public = score(workspace, submission.file, None, "public").score
     run = submission.run
-    if run and run.metric == project.ground.basis.metric:
-        run = project.store.update(run, public_score=public)
-    private = project.command("score", submission.file, "--part", "private")
+    if run and run.metric == workspace.problem.info.metric:
+        run = workspace.store.update(run, public_score=public)
+    private = workspace.command("score", submission.file, "--part", "private")
     return replace(
         submission,
         run=run,

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rich.console import RenderableType
 
-from kagglekit.api.project import Project
-from kagglekit.api.views import Shown, run_lines
 from kagglekit.errors import DataError, ModelError, nearest
-from kagglekit.files.atomic import scratch_folder
-from kagglekit.models.jobs import Device
-from kagglekit.models.source import ModelSource
-from kagglekit.models.workers import Workers
+from kagglekit.execution.jobs import Device
+from kagglekit.execution.machines import Machines, local_slots
+from kagglekit.execution.source import ModelSource
+from kagglekit.execution.workers import Workers
+from kagglekit.results.views import Shown, run_lines
 from kagglekit.runs.ranking import compare, too_good
 from kagglekit.runs.run import Run
-from kagglekit.training.machines import Machines, local_slots
+from kagglekit.storage.atomic import scratch_folder
 from kagglekit.training.setup import Setup
+from kagglekit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from kagglekit.training.trainer import Trainer
@@ -86,28 +86,28 @@ class Trained(Shown):
         return [run.summary() for run in self.runs]
 
 
-def train(project: Project, models: Sequence[Any], options: Options) -> Trained:
+def train(workspace: Workspace, models: Sequence[Any], options: Options) -> Trained:
     """One model's failure costs only its own Run."""
     if isinstance(models, str) or not len(models):
         raise DataError('Give a list of models, such as ["lightgbm", "linear"].')
     if any(model == AUTO for model in models if isinstance(model, str)):
         if len(models) > 1 or options.params:
             raise DataError("`auto` chooses the models and their parameters. Name one model.")
-        return Trained([named(project, _auto(project, options), options.name)], [])
+        return Trained([named(workspace, _auto(workspace, options), options.name)], [])
     if options.name and len(models) > 1:
         raise DataError("A name fits one Run. Train one model, or leave out --name.")
     trained = Trained([], [])
     sources = [ModelSource.find(model) for model in models]
-    with _trainer(project, options, sources[0]) as trainer:
+    with _trainer(workspace, options, sources[0]) as trainer:
         sources = [trainer.pinned(source) for source in sources]
-        last = project.deadline(options.budget) - trainer.bench.seconds_to_finish(1)
+        last = workspace.deadline(options.budget) - trainer.bench.seconds_to_finish(1)
         for number, source in enumerate(sources):
             share = (last - time.monotonic()) / (len(sources) - number)
             try:
                 with trainer.until(last):
                     run = trainer.train(options.setup(source), time.monotonic() + 0.95 * share)
                 assert run
-                trained.runs.append(named(project, run, options.name))
+                trained.runs.append(named(workspace, run, options.name))
             except ModelError as error:
                 late = ModelError(
                     f"Model {source.name} did not finish within the budget. Its finished folds "
@@ -117,46 +117,46 @@ def train(project: Project, models: Sequence[Any], options: Options) -> Trained:
     return trained
 
 
-def train_one(project: Project, model: Any, options: Options) -> Run:
-    trained = train(project, [model], options)
+def train_one(workspace: Workspace, model: Any, options: Options) -> Run:
+    trained = train(workspace, [model], options)
     if trained.failures:
         raise trained.failures[0]
     return trained.runs[0]
 
 
-def tune(project: Project, model: Any, trials: int | None, options: Options) -> Run:
+def tune(workspace: Workspace, model: Any, trials: int | None, options: Options) -> Run:
     if isinstance(model, str) and model == AUTO:
         raise DataError("`tune` searches one model's parameters. Name it, as in --model lightgbm.")
     if trials is not None and trials < 1:
         raise DataError(f"The number of trials is {trials}. Give 1 or more.")
     source = ModelSource.find(model)
-    with _trainer(project, options, source) as trainer:
+    with _trainer(workspace, options, source) as trainer:
         from kagglekit.training.tuning import Search
 
         search = Search(trainer, options.setup(trainer.pinned(source)))
-        deadline = project.deadline(options.budget) - trainer.bench.seconds_to_finish(2)
+        deadline = workspace.deadline(options.budget) - trainer.bench.seconds_to_finish(2)
         run = search.run(trials or (math.inf if options.budget else _TRIALS), deadline)
-    return named(project, run, options.name)
+    return named(workspace, run, options.name)
 
 
-def blend(project: Project, wanted: Sequence[str | Run], method: str, name: str | None) -> Run:
+def blend(workspace: Workspace, wanted: Sequence[str | Run], method: str, name: str | None) -> Run:
     from kagglekit.training.blends import blend_runs
 
     check_name(name)
-    members = list({run.id: run for run in map(project.find, wanted)}.values())
+    members = list({run.id: run for run in map(workspace.find, wanted)}.values())
     if not wanted:
-        runs = project.runs()
+        runs = workspace.runs()
         single = [run for run in runs if not run.members and run.model != "prior"]
         members = [run for run in single if not too_good(run, runs)][:_MOST_TO_BLEND]
     if len(members) < 2:
-        example = project.command("train", "--model", "lightgbm", "--model", "linear")
+        example = workspace.command("train", "--model", "lightgbm", "--model", "linear")
         raise DataError(f"A blend needs two Runs or more. Make some with `{example}`.")
     for member in members:
         compare(members[0], member)
-    ground = project.ground_of(members[0])
-    with project.reporter.stage(f"Blending {len(members)} Runs"):
+    problem = workspace.problem_of(members[0])
+    with workspace.reporter.stage(f"Blending {len(members)} Runs"):
         return named(
-            project, blend_runs(ground, members, method, project.adapter.other_metrics), name
+            workspace, blend_runs(problem, members, method, workspace.adapter.other_metrics), name
         )
 
 
@@ -165,30 +165,30 @@ def check_name(name: str | None) -> None:
         raise DataError(f"A Run can't be named {name!r}. Choose another name.")
 
 
-def named(project: Project, run: Run, name: str | None) -> Run:
-    return project.store.rename(run, name) if name and name != run.name else run
+def named(workspace: Workspace, run: Run, name: str | None) -> Run:
+    return workspace.store.rename(run, name) if name and name != run.name else run
 
 
-def _auto(project: Project, options: Options) -> Run:
-    with _trainer(project, options, ModelSource.find(_FIRST_OF_AUTO)) as trainer:
+def _auto(workspace: Workspace, options: Options) -> Run:
+    with _trainer(workspace, options, ModelSource.find(_FIRST_OF_AUTO)) as trainer:
         from kagglekit.training.auto import Portfolio
 
         _ = trainer.bench.shape  # A fault in the features must not pass for every model's own.
         fallback = options.setup(ModelSource.find("prior"))
-        deadline = project.deadline(options.budget or _AUTO_SECONDS)
+        deadline = workspace.deadline(options.budget or _AUTO_SECONDS)
         return Portfolio(trainer, fallback, deadline).run(_FIRST_OF_AUTO)
 
 
 @contextmanager
-def _trainer(project: Project, options: Options, first: ModelSource) -> Iterator["Trainer"]:
+def _trainer(workspace: Workspace, options: Options, first: ModelSource) -> Iterator["Trainer"]:
     with ExitStack() as stack:
         machines: Machines
         if options.cluster is None:
             machines = stack.enter_context(closing(Workers()))
         else:
-            from kagglekit.training.cluster import Cluster
+            from kagglekit.execution.cluster import Cluster
 
-            with project.waiting():
+            with workspace.waiting():
                 machines = stack.enter_context(closing(Cluster(options.cluster)))
         on_gpu = options.device == "gpu"
         machines.warm(first, local_slots(1 if on_gpu else 2))
@@ -198,16 +198,16 @@ def _trainer(project: Project, options: Options, first: ModelSource) -> Iterator
         from kagglekit.training.bench import Bench
         from kagglekit.training.trainer import Trainer
 
-        ground, extra, features = project.ground, None, options.features
+        problem, extra, features = workspace.problem, None, options.features
         if options.extra_train is not None:
-            sealed, say = project.answers is not None, project.reporter.note
+            sealed, say = workspace.answers is not None, workspace.reporter.note
             extra = Extra.read(
-                options.extra_train, options.extra_weight, ground.dataset, sealed, say
+                options.extra_train, options.extra_weight, problem.dataset, sealed, say
             )
         additions = Additions(features if isinstance(features, list | tuple) else [features], extra)
         # In the workspace, since the system's temporary folder is often held in memory.
-        scratch = stack.enter_context(scratch_folder(project.home / "scratch"))
+        scratch = stack.enter_context(scratch_folder(workspace.home / "scratch"))
         bench = Bench(
-            ground, project.adapter, additions, machines, scratch, project.reporter, on_gpu
+            problem, workspace.adapter, additions, machines, scratch, workspace.reporter, on_gpu
         )
         yield stack.enter_context(closing(Trainer(bench)))

@@ -13,11 +13,11 @@ from kagglekit.blending.greedy import fit_greedily
 from kagglekit.blending.parts import Part, combine, influence, mixture, needed, ranking
 from kagglekit.blending.pooling import Block, fit_pool
 from kagglekit.blending.regression import fit_linear
-from kagglekit.dataset.layout import Layout, Target
+from kagglekit.data.layout import Layout, Target
 from kagglekit.errors import DataError, nearest
-from kagglekit.folds.folds import Folds
-from kagglekit.metrics.catalog import Metric, find_metric
-from kagglekit.submission.answers import Arrays, chunks, decide_rows
+from kagglekit.metrics.catalog import Metric
+from kagglekit.scoring.answers import Arrays, chunks, decide_rows
+from kagglekit.validation.folds import Folds
 
 METHODS = ("hill-climb", "stack", "mean", "vote", "rank")
 Recipe = dict[str, Any]
@@ -50,7 +50,7 @@ def blend(
     deadline: float = math.inf,
 ) -> Blended:
     """Past the `deadline`, a `time.monotonic()`, weights are chosen in fewer steps."""
-    metric = find_metric(layout.metric)
+    metric = layout.metric
     check_method(method, metric)
     scored = [folds.scored(fold) for fold in range(covered)]
     oof, parts = [], []
@@ -74,7 +74,7 @@ def apply_recipe(
     recipe: Recipe, layout: Layout, members: Sequence[Arrays | None]
 ) -> tuple[np.ndarray, ...]:
     """The blend's predictions for any rows. A row gets the same alone as among others."""
-    metric = find_metric(layout.metric)
+    metric = layout.metric
     predictions = []
     for at, part in enumerate(recipe["targets"]):
         used = {}

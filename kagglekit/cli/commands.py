@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import kagglekit
-from kagglekit.api.views import Shown, fact, run_lines
 from kagglekit.cli.options import command
 from kagglekit.cli.output import Output
+from kagglekit.results.views import Shown, fact, run_lines
 
 if TYPE_CHECKING:
     from kagglekit import Competition, Run

@@ -9,11 +9,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from kagglekit.errors import DataError, KaggleError
-from kagglekit.files.archives import unpack
-from kagglekit.files.atomic import write_json
+from kagglekit.io.archives import unpack
 from kagglekit.kaggle.client import Client
 from kagglekit.kaggle.failures import CallFailed, rules_not_accepted
 from kagglekit.progress import Reporter
+from kagglekit.storage.atomic import write_json
 
 NOTEBOOK_INPUT = Path("/kaggle/input")
 _MARKER = "downloaded.json"

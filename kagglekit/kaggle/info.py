@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from kagglekit.files.atomic import write_json
+from kagglekit.storage.atomic import write_json
 
 _FILE = "kaggle-info.json"
 _FORMAT = 1

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Literal
 
 import numpy as np
 
+from kagglekit.contracts.model import Objective
 from kagglekit.errors import DataError, listed
 from kagglekit.metrics.draws import Draws
 from kagglekit.metrics.formulas import CountFormula, Formula
 
-if TYPE_CHECKING:
-    from kagglekit.contracts.model import Objective
-    from kagglekit.dataset.layout import Form
+# How a target is written in the file.
+#   probabilities: a column for each class   probability: one column, for the second of two classes
+#   label: one class   ordinal: one class, learnt as a number   top-k: classes, best first
+#   value: a number
+Form = Literal["probabilities", "probability", "label", "ordinal", "top-k", "value"]
 
 
 def _unchanged(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -23,9 +26,9 @@ def _unchanged(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
 class Metric:
     name: str
     higher_is_better: bool
-    forms: tuple["Form", ...]
+    forms: tuple[Form, ...]
     """The forms of target that it scores, by preference."""
-    objective: "Objective"
+    objective: Objective
     perfect: float | None
     formula: Formula
     condense: Callable[[np.ndarray, np.ndarray], np.ndarray] = _unchanged

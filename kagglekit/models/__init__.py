@@ -1,1 +1,1 @@
-"""Finding model plugins, and running them in worker processes."""
+"""Base classes and helpers for model plugins."""

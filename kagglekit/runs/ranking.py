@@ -39,7 +39,7 @@ def margin(run: Run) -> float:
 
 
 def compare(first: Run, second: Run) -> Comparison:
-    if first.basis.board != second.basis.board:
+    if first.problem.id != second.problem.id:
         raise DataError(
             f"{first.label} and {second.label} differ in data, target, metric or folds, so their "
             "scores say nothing about each other. Train one again with the other's settings."
@@ -66,7 +66,7 @@ def too_good(run: Run, others: Sequence[Run]) -> bool:
     """Whether an import, or one in a blend, has probably seen the labels that it predicts."""
     if run.kind == "blend":
         return any(too_good(other, others) for other in others if other.id in run.members)
-    perfect = run.basis.perfect
+    perfect = run.problem.perfect
     if run.kind != "import" or perfect is None:
         return False
     left = abs(run.local_score - perfect)

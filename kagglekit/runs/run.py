@@ -8,10 +8,10 @@ Kind = Literal["model", "trial", "tuned", "blend", "import"]
 
 
 @dataclass(frozen=True)
-class Basis:
+class ProblemInfo:
     """What Runs are scored on."""
 
-    board: str
+    id: str
     """Runs of one board share data, targets, metric and folds, so they rank and blend."""
     snapshot: str
     folds: str
@@ -22,6 +22,8 @@ class Basis:
     fold_count: int
     split: str
     demo: bool
+    practice: bool | None
+    """Whether the test rows were cut from labelled ones. None where it was not recorded."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +33,7 @@ class Run:
     id: str
     kind: Kind
     model: str
-    basis: Basis
+    problem: ProblemInfo
     created: str
     seconds: float
 
@@ -59,7 +61,7 @@ class Run:
 
     @property
     def metric(self) -> str:
-        return self.basis.metric
+        return self.problem.metric
 
     @property
     def covered(self) -> int:
@@ -90,13 +92,13 @@ class Run:
             "params": self.params,
             "members": self.members,
             "notes": self.notes,
-            "demo": self.basis.demo,
+            "demo": self.problem.demo,
         }
 
     def gain(self, difference: float) -> float:
         """A difference in score, signed so that more is better."""
-        return difference if self.basis.higher_is_better else -difference
+        return difference if self.problem.higher_is_better else -difference
 
     def __repr__(self) -> str:
-        demo = ", demo data" if self.basis.demo else ""
+        demo = ", demo data" if self.problem.demo else ""
         return f"<Run {self.label}: {self.metric} {self.local_score:.5f}{demo}>"

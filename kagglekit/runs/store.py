@@ -11,8 +11,8 @@ from typing import Any, Literal
 import numpy as np
 
 from kagglekit.errors import DataError, listed, nearest
-from kagglekit.files.stored import DamagedError, intact, read_record, write_record
-from kagglekit.runs.run import Basis, Run
+from kagglekit.runs.run import ProblemInfo, Run
+from kagglekit.storage.records import DamagedError, intact, read_record, write_record
 
 Predictions = tuple[np.ndarray, ...]
 Part = Literal["oof", "test"]
@@ -47,7 +47,7 @@ class RunStore:
         path = self.folder(run_id) / "run.json"
         fields = read_record(path, _REMEDY)
         with intact(path, _REMEDY):
-            return Run(basis=Basis(**fields.pop("basis")), **fields)
+            return Run(problem=ProblemInfo(**fields.pop("problem")), **fields)
 
     def find(self, wanted: str) -> Run:
         """By name, by id, or by a start of an id that only one Run has."""

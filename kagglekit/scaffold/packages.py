@@ -8,7 +8,7 @@ from string import Template
 
 from kagglekit import extensions
 from kagglekit.errors import KagglekitError, nearest
-from kagglekit.files.atomic import atomic
+from kagglekit.storage.atomic import atomic
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _GROUPS = {"model": extensions.MODELS, "competition": extensions.COMPETITIONS}

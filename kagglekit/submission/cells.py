@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from kagglekit.dataset.labels import class_numbers
-from kagglekit.dataset.layout import Target
+from kagglekit.data.labels import class_numbers
+from kagglekit.data.layout import Target
 from kagglekit.errors import listed
-from kagglekit.files.numbers import is_missing_mark, to_numbers
+from kagglekit.io.numbers import is_missing_mark, to_numbers
 from kagglekit.metrics.catalog import Metric
 from kagglekit.submission.faults import Fault, cell_faults, row_faults
 

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import polars as pl
 
-from kagglekit.dataset.labels import class_numbers
-from kagglekit.dataset.layout import Layout, Target
+from kagglekit.data.labels import class_numbers
+from kagglekit.data.layout import Layout, Target
 from kagglekit.errors import DataError, SubmissionError, listed
-from kagglekit.files.headers import matched
-from kagglekit.files.numbers import to_numbers
-from kagglekit.files.tables import as_text, read_table
-from kagglekit.submission.answers import Arrays, score
+from kagglekit.io.headers import matched
+from kagglekit.io.numbers import to_numbers
+from kagglekit.io.tables import as_text, read_table
+from kagglekit.scoring.answers import Arrays, score
 from kagglekit.submission.faults import some_values
 from kagglekit.submission.validator import check_table, read_submission, rows_of, without_points
 from kagglekit.wording import counted
 
 if TYPE_CHECKING:
-    from kagglekit.files.tables import Source
+    from kagglekit.io.tables import Source
 
 Part = Literal["public", "private", "all"]
 USAGE = "Usage"
@@ -81,7 +81,8 @@ def grade(
     order = rows.to_numpy()
     whole = np.array_equal(order, np.arange(sample.height))
     answers = [each if whole else each[order] for each in checked.answers]
-    return {name: score(layout, truth, answers, name) for name in (layout.metric, *others)}
+    scores = {name: score(layout, truth, answers, name) for name in others}
+    return {layout.metric.name: score(layout, truth, answers), **scores}
 
 
 def _in_part(usage: pl.Series, part: Part) -> pl.Series:

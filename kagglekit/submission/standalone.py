@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from kagglekit.dataset.layout import Layout, Target
-from kagglekit.dataset.targets import describe_target, match_targets
+from kagglekit.data.layout import Layout, Target
+from kagglekit.data.targets import describe_target, match_targets
 from kagglekit.errors import DataError, listed
-from kagglekit.files.headers import is_unnamed, matched
-from kagglekit.files.tables import read_table
+from kagglekit.io.headers import is_unnamed, matched
+from kagglekit.io.tables import read_table
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.submission.grading import USAGE, flags
 
 if TYPE_CHECKING:
-    from kagglekit.files.tables import Source
+    from kagglekit.io.tables import Source
 
 
 def layout_from_files(
@@ -40,9 +40,9 @@ def layout_from_files(
         for classes in (asked, tuple(candidates)):
             if (pl.DataFrame([flags(known[name]) for name in classes]).sum_horizontal() == 1).all():
                 by_class = Target(classes[0], "probabilities", classes, classes)
-                return Layout((shared[0], *classes), shared[0], (by_class,), scorer.name)
+                return Layout((shared[0], *classes), shared[0], (by_class,), scorer)
     targets = tuple(
         describe_target(match, known[match.name], table[match.columns[0]], scorer, positive, None)
         for match in match_targets(known, candidates, asked, target, None)
     )
-    return Layout(header, shared[0], targets, scorer.name)
+    return Layout(header, shared[0], targets, scorer)

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from kagglekit.dataset.layout import Layout, Target
+from kagglekit.data.layout import Layout, Target
 from kagglekit.errors import DataError, listed
-from kagglekit.files.headers import is_unnamed
-from kagglekit.files.numbers import to_numbers
-from kagglekit.files.tables import as_text, read_with_quirks
-from kagglekit.metrics.catalog import Metric, find_metric
-from kagglekit.submission.answers import Arrays
+from kagglekit.io.headers import is_unnamed
+from kagglekit.io.numbers import to_numbers
+from kagglekit.io.tables import as_text, read_with_quirks
+from kagglekit.metrics.catalog import Metric
+from kagglekit.scoring.answers import Arrays
 from kagglekit.submission.cells import Cells
 from kagglekit.submission.faults import Fault as Fault
 from kagglekit.submission.faults import cell_faults, some_values
 from kagglekit.wording import counted
 
 if TYPE_CHECKING:
-    from kagglekit.files.tables import Source
+    from kagglekit.io.tables import Source
 
 _FIRST_LOOK = 1000
 
@@ -50,7 +50,7 @@ def read_submission(source: "Source", layout: Layout) -> tuple[pl.DataFrame, lis
 def check_table(
     table: pl.DataFrame, quirks: list[str], layout: Layout, sample: pl.DataFrame
 ) -> Checked:
-    metric = find_metric(layout.metric)
+    metric = layout.metric
     faults = [Fault("format", f"Kaggle wants plain CSV like the sample, but {q}.") for q in quirks]
     faults += _header_faults(table, layout)
     wanted = as_text(sample[layout.id])

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from kagglekit.dataset.layout import Layout, Target
+from kagglekit.data.layout import Layout, Target
 from kagglekit.errors import SubmissionError
-from kagglekit.files.atomic import atomic
-from kagglekit.metrics.catalog import Metric, find_metric
-from kagglekit.submission.answers import Arrays, chunks, is_rounded
+from kagglekit.metrics.catalog import Metric
+from kagglekit.scoring.answers import Arrays, chunks, is_rounded
+from kagglekit.storage.atomic import atomic
 
 _ROWS_PER_ZIP_WRITE = 100_000
 
@@ -37,7 +37,7 @@ def check_ending(path: Path) -> None:
 
 
 def submission_table(layout: Layout, ids: pl.Series, answers: Arrays) -> pl.DataFrame:
-    metric = find_metric(layout.metric)
+    metric = layout.metric
     columns = {layout.id: ids}
     for target, given in zip(layout.targets, answers, strict=True):
         columns.update(zip(target.columns, _columns(target, given, metric), strict=True))

@@ -11,17 +11,17 @@ from polars.testing import assert_frame_equal
 
 from kagglekit.api.competition import Competition
 from kagglekit.contracts.adapter import Adapter, Tables
-from kagglekit.dataset.build import build_dataset
-from kagglekit.dataset.dataset import Dataset
-from kagglekit.dataset.practice import practice_tables
-from kagglekit.dataset.settings import Settings
+from kagglekit.data.build import build_dataset
+from kagglekit.data.dataset import Dataset
+from kagglekit.data.practice import practice_tables
+from kagglekit.data.settings import Settings
 from kagglekit.features.pipeline import build_features
 from kagglekit.features.supplied import label_free
-from kagglekit.files.discovery import find_tables
-from kagglekit.files.tables import read_table
-from kagglekit.folds.plan import plan_folds
+from kagglekit.io.discovery import find_tables
+from kagglekit.io.tables import read_table
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.submission.validator import check_submission
+from kagglekit.validation.plan import plan_folds
 
 
 class AdapterChecks:

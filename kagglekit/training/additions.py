@@ -10,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from kagglekit.dataset.conform import conform_labelled
-from kagglekit.dataset.dataset import Dataset
+from kagglekit.data.conform import conform_labelled
+from kagglekit.data.dataset import Dataset
 from kagglekit.errors import DataError
 from kagglekit.extensions import copy_code, load_reference, split_reference
-from kagglekit.files.digests import code_digest, digest
-from kagglekit.files.objects import object_digest, pack, unpack
-from kagglekit.files.stored import intact
-from kagglekit.files.tables import read_table
+from kagglekit.io.tables import read_table
+from kagglekit.storage.digests import code_digest, digest
+from kagglekit.storage.objects import object_digest, pack, unpack
+from kagglekit.storage.records import intact
 
 FeatureFunction = str | Callable[..., Any]
 

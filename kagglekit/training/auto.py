@@ -8,9 +8,9 @@ from math import ceil
 
 from kagglekit.contracts.model import Plan
 from kagglekit.errors import KagglekitError, ModelError
+from kagglekit.execution.jobs import CandidatesJob
+from kagglekit.execution.source import ModelSource
 from kagglekit.extensions import MODELS, installed
-from kagglekit.models.jobs import CandidatesJob
-from kagglekit.models.source import ModelSource
 from kagglekit.runs.ranking import ranked
 from kagglekit.runs.run import Run
 from kagglekit.training.blends import blend_runs
@@ -170,4 +170,4 @@ class Portfolio:
         with bench.reporter.stage(f"Blending {len(runs)} Runs"):
             deadline = self._deadline - 4 * self._bench.seconds_a_pass
             others = bench.adapter.other_metrics
-            return blend_runs(bench.ground, ranked(runs), "hill-climb", others, deadline)
+            return blend_runs(bench.problem, ranked(runs), "hill-climb", others, deadline)

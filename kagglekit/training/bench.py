@@ -6,20 +6,20 @@ from pathlib import Path
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.contracts.model import Shape
-from kagglekit.files.digests import digest, libraries_digest, loaded_digest
-from kagglekit.files.objects import object_digest
+from kagglekit.execution.cluster import Cluster
+from kagglekit.execution.machines import Machines, cores, local_slots
 from kagglekit.progress import Reporter
-from kagglekit.runs.ground import Ground
+from kagglekit.runs.problem import Problem
 from kagglekit.runs.store import RunStore
+from kagglekit.storage.digests import digest, libraries_digest, loaded_digest
+from kagglekit.storage.objects import object_digest
 from kagglekit.training.additions import Additions
-from kagglekit.training.cluster import Cluster
 from kagglekit.training.inputs import Inputs
-from kagglekit.training.machines import Machines, cores, local_slots
 
 
 @dataclass
 class Bench:
-    ground: Ground
+    problem: Problem
     adapter: Adapter
     additions: Additions
     machines: Machines
@@ -30,12 +30,12 @@ class Bench:
 
     @cached_property
     def store(self) -> RunStore:
-        return RunStore(self.ground.home)
+        return RunStore(self.problem.home)
 
     @cached_property
     def inputs(self) -> Inputs:
         with self.reporter.stage("Building features"):
-            return Inputs(self.ground, self.adapter, self.additions, self.scratch)
+            return Inputs(self.problem, self.adapter, self.additions, self.scratch)
 
     @cached_property
     def shape(self) -> Shape:
@@ -43,14 +43,14 @@ class Bench:
 
     @property
     def targets(self) -> int:
-        return len(self.ground.dataset.truth)
+        return len(self.problem.dataset.truth)
 
     @cached_property
     def slots(self) -> int:
         """How many fits run at once."""
         if isinstance(self.machines, Cluster):
             return self.machines.slots
-        jobs = 1 if self.one_at_a_time else self.ground.folds.count * self.targets
+        jobs = 1 if self.one_at_a_time else self.problem.folds.count * self.targets
         return local_slots(jobs, self.inputs.size)
 
     @property
@@ -60,7 +60,7 @@ class Bench:
     @cached_property
     def seconds_a_pass(self) -> float:
         """A generous guess at going once over a Run's predictions."""
-        dataset = self.ground.dataset
+        dataset = self.problem.dataset
         width = sum(max(1, len(target.classes)) for target in dataset.layout.targets)
         return 0.02 * self.targets + 2e-8 * width * (len(dataset.train) + len(dataset.test))
 
@@ -75,9 +75,9 @@ class Bench:
     @cached_property
     def fingerprint(self) -> str:
         """Of all that a model's predictions depend on, besides the model."""
-        basis = self.ground.basis
+        problem = self.problem.info
         code = [loaded_digest("kagglekit"), self.feature_code, libraries_digest()]
-        return digest(basis.board, basis.snapshot, self.additions.fingerprint, code)
+        return digest(problem.id, problem.snapshot, self.additions.fingerprint, code)
 
 
 def feature_code(adapter: Adapter) -> str:
@@ -91,5 +91,5 @@ def feature_code(adapter: Adapter) -> str:
     else:
         own = object_digest(adapter)
     # `predict` cuts the inner parts and fits the target's encodings again.
-    core = ["kagglekit.features", "kagglekit.folds.plan", "kagglekit.training.inputs"]
+    core = ["kagglekit.features", "kagglekit.validation.plan", "kagglekit.training.inputs"]
     return digest([loaded_digest(module) for module in core], own)

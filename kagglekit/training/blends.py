@@ -6,38 +6,38 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kagglekit.blending.blend import apply_recipe, blend
-from kagglekit.files.digests import digest, loaded_digest
-from kagglekit.runs.ground import Ground
+from kagglekit.runs.problem import Problem
 from kagglekit.runs.ranking import compare, ranked
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
+from kagglekit.storage.digests import digest, loaded_digest
 from kagglekit.training.scoring import scored_run
 
 
 def blend_runs(
-    ground: Ground,
+    problem: Problem,
     members: Sequence[Run],
     method: str,
     other_metrics: tuple[str, ...],
     deadline: float = math.inf,
 ) -> Run:
-    started, store = time.monotonic(), RunStore(ground.home)
+    started, store = time.monotonic(), RunStore(problem.home)
     members = ranked(sorted(members, key=lambda run: run.id))
     ids = [member.id for member in members]
     run_id = f"blend-{digest(ids, method, loaded_digest('kagglekit'))[:8]}"
     with store.drafting(run_id) as draft:
         if run := store.whole(run_id):
             return run
-        layout, truth = ground.dataset.layout, ground.dataset.truth
+        layout, truth = problem.dataset.layout, problem.dataset.truth
         covered = min(member.covered for member in members)
         oofs = [store.predictions(member, "oof") for member in members]
-        blended = blend(method, layout, truth, oofs, ground.folds, covered, deadline)
+        blended = blend(method, layout, truth, oofs, problem.folds, covered, deadline)
         weights = {id: float(w) for id, w in zip(ids, blended.weights, strict=True) if w}
         tests = [
             store.predictions(each, "test") if each.id in weights else None for each in members
         ]
         run = scored_run(
-            ground,
+            problem,
             blended.oof,
             covered,
             other_metrics,
@@ -50,7 +50,7 @@ def blend_runs(
             made_with={"order": ids, "recipe": blended.recipe},
         )
         run = replace(run, notes=_verdict(run, members[0]))
-        ground.keep()
+        problem.keep()
         return store.publish(draft, run, blended.oof, apply_recipe(blended.recipe, layout, tests))
 
 

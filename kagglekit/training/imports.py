@@ -9,19 +9,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kagglekit.dataset.ids import id_key
-from kagglekit.dataset.layout import Layout, Target
+from kagglekit.data.ids import id_key
+from kagglekit.data.layout import Layout, Target
 from kagglekit.errors import DataError, listed
-from kagglekit.files.digests import digest
-from kagglekit.files.formulas import restored
-from kagglekit.files.headers import is_unnamed, matched
-from kagglekit.files.numbers import is_missing_mark, to_numbers
-from kagglekit.files.tables import read_table
-from kagglekit.metrics.catalog import find_metric
+from kagglekit.io.formulas import restored
+from kagglekit.io.headers import is_unnamed, matched
+from kagglekit.io.numbers import is_missing_mark, to_numbers
+from kagglekit.io.tables import read_table
 from kagglekit.models.output import widened
-from kagglekit.runs.ground import Ground
+from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
+from kagglekit.storage.digests import digest
 from kagglekit.training.scoring import scored_run
 
 
@@ -53,8 +52,8 @@ def array_table(
     )
 
 
-def import_run(ground: Ground, oof: Any, test: Any, other_metrics: tuple[str, ...]) -> Run:
-    dataset, folds, store = ground.dataset, ground.folds, RunStore(ground.home)
+def import_run(problem: Problem, oof: Any, test: Any, other_metrics: tuple[str, ...]) -> Run:
+    dataset, folds, store = problem.dataset, problem.folds, RunStore(problem.home)
     own = _read(oof, "out-of-fold predictions", dataset.layout, dataset.train_ids)
     theirs = _read(test, "test predictions", dataset.layout, dataset.test_ids)
     if (gaps := ~_filled(theirs)).any():
@@ -73,14 +72,21 @@ def import_run(ground: Ground, oof: Any, test: Any, other_metrics: tuple[str, ..
             "fold 0 on; `kagglekit folds` writes each row's fold."
         )
     content = [zlib.crc32(each.tobytes()) for each in (*own, *theirs)]
-    run_id = f"import-{digest(ground.basis.board, content)[:8]}"
+    run_id = f"import-{digest(problem.info.id, content)[:8]}"
     with store.drafting(run_id) as draft:
         if run := store.whole(run_id):
             return run
         run = scored_run(
-            ground, own, covered, other_metrics, id=run_id, kind="import", model="import", seconds=0
+            problem,
+            own,
+            covered,
+            other_metrics,
+            id=run_id,
+            kind="import",
+            model="import",
+            seconds=0,
         )
-        ground.keep()
+        problem.keep()
         return store.publish(draft, run, own, theirs)
 
 
@@ -167,4 +173,4 @@ def rescaled(values: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray
 def _on_our_scale(values: np.ndarray, layout: Layout, target: Target) -> np.ndarray:
     if target.form == "ordinal":
         return rescaled(values, ordinal_scale(target), np.arange(len(target.classes)))
-    return values.clip(0) if find_metric(layout.metric).logarithmic else values
+    return values.clip(0) if layout.metric.logarithmic else values

@@ -9,14 +9,13 @@ import polars as pl
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.contracts.model import Shape
+from kagglekit.execution.shared import Side, read_table, write_table
 from kagglekit.features.pipeline import build_features
-from kagglekit.files.atomic import atomic
-from kagglekit.folds.plan import inner_parts
-from kagglekit.metrics.catalog import find_metric
-from kagglekit.models.shared import Side, read_table, write_table
-from kagglekit.runs.ground import Ground
+from kagglekit.runs.problem import Problem
+from kagglekit.storage.atomic import atomic
 from kagglekit.training.additions import Additions, stacked
 from kagglekit.training.scoring import task_of, to_training
+from kagglekit.validation.plan import inner_parts
 
 _EXTRA_FLAG = "is_extra"
 
@@ -26,14 +25,14 @@ class Inputs:
 
     def __init__(
         self,
-        ground: Ground,
+        problem: Problem,
         adapter: Adapter,
         additions: Additions,
         scratch: Path,
         new_rows: pl.DataFrame | None = None,
     ) -> None:
-        self._ground, self._extra, self._scratch = ground, additions.extra, scratch
-        dataset = ground.dataset
+        self._problem, self._extra, self._scratch = problem, additions.extra, scratch
+        dataset = problem.dataset
         frames = [dataset.train, dataset.test]
         if self._extra:
             flag = pl.lit(0, pl.Int8).alias(_EXTRA_FLAG)
@@ -73,10 +72,10 @@ class Inputs:
 
     def shape(self) -> Shape:
         table, side = self._features.table, Side.read(self.side(0, 0))
-        folds = self._ground.folds
+        folds = self._problem.folds
         extra_rows = self.test_rows.start - len(folds.fold)
         return Shape(
-            task=task_of(self._ground.dataset.layout, 0),
+            task=task_of(self._problem.dataset.layout, 0),
             rows=len(folds.training(folds.count - 1)) + extra_rows,
             rows_to_predict=len(side.scored) + len(self.test_rows),
             numbers=table.numbers.shape[1] + side.fitted.shape[1],
@@ -87,7 +86,7 @@ class Inputs:
 
     def _side(self, fold: int, target: int) -> tuple[Side, tuple[str, ...]]:
         """The fold past the last scores no row and trains on all: it is the refit."""
-        dataset, folds = self._ground.dataset, self._ground.folds
+        dataset, folds = self._problem.dataset, self._problem.folds
         rows = folds.training(fold)
         truth, weight = dataset.truth[target][rows], np.ones(len(rows))
         if self._extra:
@@ -95,7 +94,7 @@ class Inputs:
             rows = np.concatenate([rows, added])
             truth = np.concatenate([truth, self._extra.truth[target]])
             weight = np.concatenate([weight, np.full(len(added), self._extra.weight)])
-        if (by_metric := find_metric(dataset.layout.metric).training_weight(truth)) is not None:
+        if (by_metric := dataset.layout.metric.training_weight(truth)) is not None:
             weight *= by_metric
         task, values = task_of(dataset.layout, target), to_training(dataset.layout, target, truth)
         part = inner_parts(folds, rows, truth if task.classes else None)

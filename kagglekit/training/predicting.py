@@ -11,21 +11,21 @@ import polars as pl
 
 from kagglekit.blending.blend import apply_recipe
 from kagglekit.contracts.adapter import Adapter
-from kagglekit.dataset.conform import conform
-from kagglekit.dataset.dataset import Dataset
+from kagglekit.data.conform import conform
+from kagglekit.data.dataset import Dataset
 from kagglekit.errors import DataError
-from kagglekit.files.objects import unpack
-from kagglekit.files.tables import read_table
-from kagglekit.models.jobs import PredictJob
-from kagglekit.models.source import ModelSource
-from kagglekit.models.workers import Workers
-from kagglekit.runs.ground import Ground
+from kagglekit.execution.jobs import PredictJob
+from kagglekit.execution.machines import cores, local_slots
+from kagglekit.execution.source import ModelSource
+from kagglekit.execution.workers import Workers
+from kagglekit.io.tables import read_table
+from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
+from kagglekit.storage.objects import unpack
 from kagglekit.training.additions import Additions, stacked
 from kagglekit.training.bench import feature_code
 from kagglekit.training.inputs import Inputs
-from kagglekit.training.machines import cores, local_slots
 from kagglekit.training.scoring import task_of
 from kagglekit.training.trainer import fit_folder, mean_of_fits
 
@@ -44,23 +44,23 @@ class Predictor:
     ) -> None:
         self._home, self._adapter, self._source, self._say = home, adapter, rows, say
         self._workers, self._scratch, self._store = workers, scratch, RunStore(home)
-        self._grounds: dict[str, Ground] = {}
+        self._problems: dict[str, Problem] = {}
         self._rows: dict[str, tuple[pl.Series, pl.DataFrame]] = {}
         self._inputs: dict[tuple[str, str], tuple[Inputs, np.ndarray]] = {}
 
-    def ground(self, run: Run) -> Ground:
-        if run.basis.snapshot not in self._grounds:
-            self._grounds[run.basis.snapshot] = Ground.read(self._home, run.basis)
-        return self._grounds[run.basis.snapshot]
+    def problem(self, run: Run) -> Problem:
+        if run.problem.snapshot not in self._problems:
+            self._problems[run.problem.snapshot] = Problem.read(self._home, run.problem)
+        return self._problems[run.problem.snapshot]
 
     def rows(self, run: Run) -> tuple[pl.Series, pl.DataFrame]:
         """The ids, and the rows with the columns and types that the Run knows."""
-        dataset = self.ground(run).dataset
-        if run.basis.snapshot not in self._rows:
+        dataset = self.problem(run).dataset
+        if run.problem.snapshot not in self._rows:
             names = dict.fromkeys([dataset.layout.id, *dataset.test.columns])
             table = read_table(self._source, list(names))
-            self._rows[run.basis.snapshot] = conform(dataset, table, self._say)
-        return self._rows[run.basis.snapshot]
+            self._rows[run.problem.snapshot] = conform(dataset, table, self._say)
+        return self._rows[run.problem.snapshot]
 
     def predict(self, run: Run) -> Predictions:
         if run.kind == "import":
@@ -72,11 +72,11 @@ class Predictor:
             return next(iter(members.values()))
         if run.kind == "blend":
             ordered = [members.get(id) for id in run.made_with["order"]]
-            return apply_recipe(run.made_with["recipe"], self.ground(run).dataset.layout, ordered)
+            return apply_recipe(run.made_with["recipe"], self.problem(run).dataset.layout, ordered)
         return self._from_models(run)
 
     def _from_models(self, run: Run) -> Predictions:
-        layout, folder = self.ground(run).dataset.layout, self._store.folder(run.id)
+        layout, folder = self.problem(run).dataset.layout, self._store.folder(run.id)
         self._store.verify(run)
         source = ModelSource.kept(run.model, run.made_with["script"], folder / "code")
         objects = folder / "params.pickle"
@@ -123,9 +123,9 @@ class Predictor:
                 f"changed since {run.label} was trained, so its models would misread the rows. "
                 "Restore that code, or train again."
             )
-        if (key := (run.basis.snapshot, record["key"])) not in self._inputs:
-            ground = self.ground(run)
-            dataset = ground.dataset
+        if (key := (run.problem.snapshot, record["key"])) not in self._inputs:
+            problem = self.problem(run)
+            dataset = problem.dataset
             ids, rows = self.rows(run)
             extra = len(additions.extra.rows) if additions.extra else 0
             places = _stored_places(dataset, ids, rows, len(dataset.train) + extra)
@@ -133,7 +133,7 @@ class Predictor:
             places[new] = len(dataset.train) + extra + len(dataset.test) + np.arange(new.sum())
             scratch = Path(tempfile.mkdtemp(dir=self._scratch))
             new_rows = rows.filter(new) if new.any() else None
-            self._inputs[key] = Inputs(ground, self._adapter, additions, scratch, new_rows), places
+            self._inputs[key] = Inputs(problem, self._adapter, additions, scratch, new_rows), places
         return self._inputs[key]
 
 

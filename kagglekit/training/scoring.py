@@ -8,33 +8,33 @@ import numpy as np
 
 from kagglekit.contracts.model import Context, Task
 from kagglekit.contracts.table import Rows, Table
-from kagglekit.dataset.layout import Layout
-from kagglekit.files.stored import DamagedError, read_record, write_record
+from kagglekit.data.layout import Layout
+from kagglekit.execution.source import ModelSource
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.models.output import widened
-from kagglekit.models.source import ModelSource
-from kagglekit.runs.ground import Ground
+from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions
-from kagglekit.submission.answers import score
-from kagglekit.submission.evaluation import evaluate, fold_answers
+from kagglekit.scoring.answers import score
+from kagglekit.scoring.evaluation import evaluate, fold_answers
+from kagglekit.storage.records import DamagedError, read_record, write_record
 
 
 def task_of(layout: Layout, target: int) -> Task:
     if layout.targets[target].is_numeric:
-        return Task(find_metric(layout.metric).objective)
+        return Task(layout.metric.objective)
     return Task("logloss", len(layout.targets[target].classes))
 
 
 def to_training(layout: Layout, target: int, truth: np.ndarray) -> np.ndarray:
     if layout.targets[target].is_numeric:
-        return find_metric(layout.metric).to_training(truth.astype(np.float64))
+        return layout.metric.to_training(truth.astype(np.float64))
     return truth
 
 
 def from_training(layout: Layout, target: int, values: np.ndarray) -> np.ndarray:
     if layout.targets[target].is_numeric:
-        return find_metric(layout.metric).from_training(values)
+        return layout.metric.from_training(values)
     return values
 
 
@@ -49,14 +49,16 @@ def side_metrics(layout: Layout, names: tuple[str, ...]) -> list[str]:
     """Those of an adapter's other metrics that can score the file as it is."""
     forms = {target.form for target in layout.targets}
     return [
-        name for name in names if name != layout.metric and forms <= set(find_metric(name).forms)
+        name
+        for name in names
+        if name != layout.metric.name and forms <= set(find_metric(name).forms)
     ]
 
 
 def scored_run(
-    ground: Ground, oof: Predictions, covered: int, other_metrics: tuple[str, ...], **fields: Any
+    problem: Problem, oof: Predictions, covered: int, other_metrics: tuple[str, ...], **fields: Any
 ) -> Run:
-    layout, truth, folds = ground.dataset.layout, ground.dataset.truth, ground.folds
+    layout, truth, folds = problem.dataset.layout, problem.dataset.truth, problem.folds
     evaluation = evaluate(layout, truth, oof, folds, covered)
     other_scores = {}
     if others := side_metrics(layout, other_metrics):
@@ -65,10 +67,10 @@ def scored_run(
         known = tuple(each[rows] for each in truth)
         other_scores = {name: score(layout, known, answers, name) for name in others}
     return Run(
-        basis=ground.basis,
+        problem=problem.info,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         local_score=float(evaluation.score),
-        baseline=baseline(ground, covered)["score"],
+        baseline=baseline(problem, covered)["score"],
         other_scores=other_scores,
         fold_scores=[float(each) for each in evaluation.fold_scores],
         fold_rows=[int(each) for each in evaluation.fold_rows],
@@ -79,30 +81,30 @@ def scored_run(
     )
 
 
-def baseline(ground: Ground, covered: int) -> dict[str, Any]:
+def baseline(problem: Problem, covered: int) -> dict[str, Any]:
     """The `score` and `fold_scores` of `prior`, worked out once for a board."""
-    path = ground.home / "baselines" / f"{ground.basis.board}-{covered}.json"
+    path = problem.home / "baselines" / f"{problem.info.id}-{covered}.json"
     with suppress(DamagedError):
         return read_record(path, "")
-    layout, truth = ground.dataset.layout, ground.dataset.truth
-    oof = tuple(_prior(ground, target, covered) for target in range(len(truth)))
-    evaluation = evaluate(layout, truth, oof, ground.folds, covered)
+    layout, truth = problem.dataset.layout, problem.dataset.truth
+    oof = tuple(_prior(problem, target, covered) for target in range(len(truth)))
+    evaluation = evaluate(layout, truth, oof, problem.folds, covered)
     scores = {"score": float(evaluation.score), "fold_scores": list(evaluation.fold_scores)}
     write_record(path, scores)
     return scores
 
 
-def _prior(ground: Ground, target: int, covered: int) -> np.ndarray:
-    layout, truth = ground.dataset.layout, ground.dataset.truth[target]
+def _prior(problem: Problem, target: int, covered: int) -> np.ndarray:
+    layout, truth = problem.dataset.layout, problem.dataset.truth[target]
     task, values = task_of(layout, target), to_training(layout, target, truth)
-    weight = find_metric(layout.metric).training_weight(truth)
+    weight = layout.metric.training_weight(truth)
     empty = np.empty((len(truth), 0))
     rows = Rows(Table(empty, empty, (), (), ()), values, weight, np.zeros(len(truth), np.int8))
     oof, prior = blank(layout, target, len(truth)), ModelSource.find("prior").load()()
     for fold in range(covered):
-        prior.fit(rows.take(ground.folds.training(fold)), Context(task))
+        prior.fit(rows.take(problem.folds.training(fold)), Context(task))
         answer = prior.predict(rows.table.take(slice(1)))
         if task.classes:
             answer = widened(answer, np.arange(task.classes), task.classes)
-        oof[ground.folds.scored(fold)] = from_training(layout, target, answer)
+        oof[problem.folds.scored(fold)] = from_training(layout, target, answer)
     return oof

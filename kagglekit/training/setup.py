@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from kagglekit.files.digests import digest
-from kagglekit.files.objects import object_digest
-from kagglekit.models.jobs import Device
-from kagglekit.models.source import ModelSource
+from kagglekit.execution.jobs import Device
+from kagglekit.execution.source import ModelSource
 from kagglekit.runs.run import Kind
+from kagglekit.storage.digests import digest
+from kagglekit.storage.objects import object_digest
 
 
 @dataclass(frozen=True)

@@ -16,16 +16,16 @@ from typing import Any
 import numpy as np
 
 from kagglekit.contracts.model import Plan
-from kagglekit.dataset.layout import Layout
+from kagglekit.data.layout import Layout
 from kagglekit.errors import listed
-from kagglekit.files.atomic import atomic, write_json
-from kagglekit.files.digests import digest
-from kagglekit.files.objects import pack
-from kagglekit.files.stored import DamagedError, intact
-from kagglekit.models.jobs import FitJob, PlanJob
-from kagglekit.models.source import ModelSource
+from kagglekit.execution.jobs import FitJob, PlanJob
+from kagglekit.execution.source import ModelSource
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions
+from kagglekit.storage.atomic import atomic, write_json
+from kagglekit.storage.digests import digest
+from kagglekit.storage.objects import pack
+from kagglekit.storage.records import DamagedError, intact
 from kagglekit.training.bench import Bench
 from kagglekit.training.scoring import blank, from_training, scored_run, task_of
 from kagglekit.training.setup import Setup
@@ -73,14 +73,14 @@ class Trainer:
 
     def covered(self, plan: Plan) -> int:
         """Folds that fit beside the planned ones take no longer, so they are covered too."""
-        count = self.bench.ground.folds.count
-        if plan.fits is None or self.bench.ground.folds.ordered:
+        count = self.bench.problem.folds.count
+        if plan.fits is None or self.bench.problem.folds.ordered:
             return count
         return min(count, max(2, plan.fits, self.bench.slots // self.bench.targets))
 
     def refits(self, setup: Setup) -> bool:
         """Folds in time never train on the latest rows, which the test rows need most."""
-        return setup.refit or self.bench.ground.folds.ordered
+        return setup.refit or self.bench.problem.folds.ordered
 
     def train(
         self,
@@ -106,7 +106,7 @@ class Trainer:
                 if not promising(self._oof(draft, early), early):
                     shutil.rmtree(draft)
                     return None
-            predicting = [bench.ground.folds.count] if self.refits(setup) else folds
+            predicting = [bench.problem.folds.count] if self.refits(setup) else folds
             self._fit_all(setup, sorted({*folds, *predicting}), draft, deadline)
             return self._store(setup, draft, covered, predicting, time.monotonic() - started)
 
@@ -138,7 +138,7 @@ class Trainer:
         self, setup: Setup, fold: int, target: int, draft: Path, deadline: float, waves: int
     ) -> None:
         bench = self.bench
-        layout, count = bench.ground.dataset.layout, bench.ground.folds.count
+        layout, count = bench.problem.dataset.layout, bench.problem.folds.count
         title = f"{setup.source.name}, " + (f"fold {fold + 1}/{count}" if fold < count else "refit")
         title += f", {layout.targets[target].name}" if bench.targets > 1 else ""
         folder = fit_folder(draft, fold, target)
@@ -160,7 +160,7 @@ class Trainer:
             bench.machines.run(job, progress)
 
     def _oof(self, draft: Path, covered: int) -> Predictions:
-        layout, folds = self.bench.ground.dataset.layout, self.bench.ground.folds
+        layout, folds = self.bench.problem.dataset.layout, self.bench.problem.folds
         oof = tuple(blank(layout, target, len(folds.fold)) for target in range(self.bench.targets))
         for target, array in enumerate(oof):
             for fold in range(covered):
@@ -190,7 +190,7 @@ class Trainer:
             (draft / "params.pickle").write_bytes(pack(dict(setup.params)))
         oof = self._oof(draft, covered)
         run = scored_run(
-            bench.ground,
+            bench.problem,
             oof,
             covered,
             bench.adapter.other_metrics,
@@ -210,8 +210,8 @@ class Trainer:
             },
             notes=notes,
         )
-        bench.ground.keep()
-        test = mean_of_fits(bench.ground.dataset.layout, draft, predicting)
+        bench.problem.keep()
+        test = mean_of_fits(bench.problem.dataset.layout, draft, predicting)
         return bench.store.publish(draft, run, oof, test)
 
     def _insight(self, fits: dict[tuple[int, int], dict[str, Any]]) -> dict[str, Any]:
@@ -231,7 +231,7 @@ class Trainer:
         }
 
     def _absent_classes(self, covered: int) -> list[str]:
-        dataset, folds = self.bench.ground.dataset, self.bench.ground.folds
+        dataset, folds = self.bench.problem.dataset, self.bench.problem.folds
         absent = set()
         for target, truth in zip(dataset.layout.targets, dataset.truth, strict=True):
             for fold in range(0 if target.is_numeric else covered):

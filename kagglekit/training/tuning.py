@@ -13,13 +13,13 @@ from optuna import distributions
 
 from kagglekit.contracts.model import Range
 from kagglekit.errors import ModelError
-from kagglekit.files.digests import digest
-from kagglekit.files.stored import DamagedError, read_record, write_record
-from kagglekit.models.jobs import SpaceJob
+from kagglekit.execution.jobs import SpaceJob
 from kagglekit.runs.ranking import ranked
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions
-from kagglekit.submission.evaluation import evaluate
+from kagglekit.scoring.evaluation import evaluate
+from kagglekit.storage.digests import digest
+from kagglekit.storage.records import DamagedError, read_record, write_record
 from kagglekit.training.scoring import scored_run
 from kagglekit.training.setup import Setup
 from kagglekit.training.trainer import Trainer
@@ -36,7 +36,7 @@ class Search:
         self._trainer, self._bench = trainer, trainer.bench
         self._setup = replace(setup, kind="trial")
         self._name = trainer.run_id(self._setup)
-        self._log = self._bench.ground.home / "searches" / f"{self._name}.json"
+        self._log = self._bench.problem.home / "searches" / f"{self._name}.json"
         self._trials: list[dict[str, Any]] = []
         with suppress(DamagedError):
             self._trials = read_record(self._log, "")["trials"]
@@ -90,13 +90,13 @@ class Search:
         return study.ask(space).params
 
     def _try(self, trial: dict[str, Any], deadline: float) -> str:
-        ground = self._bench.ground
-        sign = 1 if ground.basis.higher_is_better else -1
+        problem = self._bench.problem
+        sign = 1 if problem.info.higher_is_better else -1
         earlier = [past["early"] for past in self._trials if past["early"] is not None]
 
         def promising(oof: Predictions, covered: int) -> bool:
-            dataset = ground.dataset
-            score = evaluate(dataset.layout, dataset.truth, oof, ground.folds, covered).score
+            dataset = problem.dataset
+            score = evaluate(dataset.layout, dataset.truth, oof, problem.folds, covered).score
             trial["early"] = sign * float(score)
             return len(earlier) < _UNPRUNED_TRIALS or trial["early"] >= np.median(earlier)
 
@@ -109,7 +109,7 @@ class Search:
 
     def _winner(self) -> Run:
         """Each fold takes the trial that won the other folds; the test rows take the best."""
-        store, ground = self._bench.store, self._bench.ground
+        store, problem = self._bench.store, self._bench.problem
         ids = dict.fromkeys(trial["run"] for trial in self._trials if trial["run"])
         runs = ranked([run for run in map(store.whole, ids) if run])
         if not runs:
@@ -123,12 +123,12 @@ class Search:
             earlier = [run.id for run in store.all() if run.made_with.get("search") == self._name]
             in_order = sorted(runs, key=lambda run: run.created)
             for fold in range(covered):
-                rows = ground.folds.scored(fold)
+                rows = problem.folds.scored(fold)
                 chosen = max(in_order, key=lambda run: _gain_elsewhere(run, fold, covered))
                 for array, source in zip(oof, store.predictions(chosen, "oof"), strict=True):
                     array[rows] = source[rows]
             run = scored_run(
-                ground,
+                problem,
                 oof,
                 covered,
                 self._bench.adapter.other_metrics,

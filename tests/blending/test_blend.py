@@ -7,8 +7,8 @@ from predictions import CASES, layout_for, plain_folds, simulate, softmax, with_
 from kagglekit import DataError
 from kagglekit.blending.blend import METHODS, apply_recipe, blend
 from kagglekit.metrics.catalog import find_metric
-from kagglekit.submission.answers import score
-from kagglekit.submission.evaluation import evaluate
+from kagglekit.scoring.answers import score
+from kagglekit.scoring.evaluation import evaluate
 
 KINDS = [
     ("logloss", 4),
@@ -27,7 +27,7 @@ BLENDS = [
 def merit(layout, truth, predictions, folds):
     """The score and its resamples, signed so that higher is better."""
     found = evaluate(layout, truth, predictions, folds, folds.count)
-    sign = 1 if find_metric(layout.metric).higher_is_better else -1
+    sign = 1 if layout.metric.higher_is_better else -1
     return sign * found.score, sign * found.resampled.mean(axis=0)
 
 

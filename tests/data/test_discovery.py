@@ -5,8 +5,8 @@ import zipfile
 import pytest
 
 from kagglekit import DataError
-from kagglekit.files import archives
-from kagglekit.files.discovery import find_tables
+from kagglekit.io import archives
+from kagglekit.io.discovery import find_tables
 
 TRAIN, TEST, SAMPLE = "id,x,y\n1,5,0\n2,6,1\n", "id,x\n3,7\n", "id,y\n3,0\n"
 USUAL = {"train.csv": TRAIN, "test.csv": TEST, "sample_submission.csv": SAMPLE}

@@ -7,9 +7,9 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from small_tables import with_inputs, with_labels
 
 from kagglekit import Adapter, DataError
-from kagglekit.dataset.settings import Settings
-from kagglekit.folds.folds import Folds
-from kagglekit.folds.plan import inner_parts, plan_folds
+from kagglekit.data.settings import Settings
+from kagglekit.validation.folds import Folds
+from kagglekit.validation.plan import inner_parts, plan_folds
 
 ROWS = 1200
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from small_tables import build, table, with_inputs
 
 from kagglekit import DataError
-from kagglekit.dataset.conform import conform, conform_labelled
-from kagglekit.dataset.snapshot import load_dataset, save_dataset
-from kagglekit.files.tables import read_table
+from kagglekit.data.conform import conform, conform_labelled
+from kagglekit.data.snapshot import load_dataset, save_dataset
+from kagglekit.io.tables import read_table
 
 TRAIN = "id,x,y / 1,5,0.5 / 2,6,1.5"
 AWKWARD_IDS = ["007", "7", "7.0", "100000", "9007199254740993", "9007199254740992", "1e5", "NA"]

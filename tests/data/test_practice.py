@@ -8,10 +8,10 @@ from sklearn.model_selection import train_test_split
 from small_tables import table
 
 from kagglekit import Adapter, DataError
-from kagglekit.dataset.build import build_dataset
-from kagglekit.dataset.practice import practice_tables
-from kagglekit.dataset.settings import Settings
-from kagglekit.files.discovery import find_tables
+from kagglekit.data.build import build_dataset
+from kagglekit.data.practice import practice_tables
+from kagglekit.data.settings import Settings
+from kagglekit.io.discovery import find_tables
 
 
 def labelled(labels, rows=60):

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kagglekit import DataError
-from kagglekit.files.dates import to_dates
-from kagglekit.files.numbers import to_numbers
-from kagglekit.files.tables import read_table, read_with_quirks
+from kagglekit.io.dates import to_dates
+from kagglekit.io.numbers import to_numbers
+from kagglekit.io.tables import read_table, read_with_quirks
 
 NAMES = ["id", "unit price", "label"]
 ROWS = [("007", "0.5", "NA"), ("7", "1234.25", "None"), ("8", None, "a b"), ("9", "-3", "null")]

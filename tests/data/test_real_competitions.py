@@ -1,11 +1,11 @@
 import pytest
 
 from kagglekit import Adapter
-from kagglekit.dataset.build import build_dataset
-from kagglekit.dataset.conform import conform
-from kagglekit.dataset.settings import Settings
-from kagglekit.files.discovery import find_tables
-from kagglekit.folds.plan import plan_folds
+from kagglekit.data.build import build_dataset
+from kagglekit.data.conform import conform
+from kagglekit.data.settings import Settings
+from kagglekit.io.discovery import find_tables
+from kagglekit.validation.plan import plan_folds
 
 # The metric; then the first target, its form, the numbers of targets and inputs, and the split.
 EXPECTED = {

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kagglekit import DataError
-from kagglekit.dataset.settings import Settings, changes, load_settings, save_settings
+from kagglekit.data.settings import Settings, changes, load_settings, save_settings
 
 names = st.text(min_size=1, max_size=8)
 any_settings = st.builds(
@@ -67,5 +67,5 @@ def test_a_change_drops_only_the_decisions_that_it_outdates():
 
 
 def test_settings_load_no_numeric_library():
-    code = "import sys, kagglekit.dataset.settings; print({'polars', 'numpy'} & set(sys.modules))"
+    code = "import sys, kagglekit.data.settings; print({'polars', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from small_tables import build, table, with_labels
 
 from kagglekit import Adapter, DataError, Tables
-from kagglekit.dataset.build import build_dataset
-from kagglekit.dataset.settings import Settings
+from kagglekit.data.build import build_dataset
+from kagglekit.data.settings import Settings
 
 TEST = "id,x / 8,1 / 9,2"
 
@@ -172,7 +172,7 @@ def test_settings_win_over_the_adapter_and_that_over_kaggle():
 
     def metric(adapter, settings, described="Root Mean Squared Error"):
         dataset, decided, _ = build_dataset(tables, adapter, settings, described)
-        return dataset.layout.metric, decided.metric
+        return dataset.layout.metric.name, decided.metric
 
     assert metric(Own(), Settings(metric="r2")) == ("r2", "r2")
     assert metric(Own(), Settings()) == ("mae", None)

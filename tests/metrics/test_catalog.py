@@ -6,9 +6,10 @@ import pytest
 from predictions import layout_for, plain_folds, simulate
 
 from kagglekit import DataError
-from kagglekit.metrics.catalog import METRIC_NAMES, find_metric, metric_from_description
-from kagglekit.submission.answers import score
-from kagglekit.submission.evaluation import evaluate
+from kagglekit.metrics.catalog import METRIC_NAMES, find_metric
+from kagglekit.metrics.descriptions import metric_from_description
+from kagglekit.scoring.answers import score
+from kagglekit.scoring.evaluation import evaluate
 
 
 @pytest.mark.parametrize("name", [name.replace("K", "2") for name in METRIC_NAMES])

@@ -7,7 +7,7 @@ from sklearn import metrics as reference
 
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.draws import Draws
-from kagglekit.submission.answers import decide
+from kagglekit.scoring.answers import decide
 
 seeds = st.integers(0, 2**32 - 1)
 log_loss = find_metric("logloss").score

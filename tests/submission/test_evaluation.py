@@ -6,9 +6,9 @@ import pytest
 from predictions import CASES, layout_for, plain_folds, simulate, softmax, with_other_labels
 
 from kagglekit import DataError
-from kagglekit.folds.folds import Folds
-from kagglekit.submission.answers import decide, fit_rules, score
-from kagglekit.submission.evaluation import evaluate, fold_answers
+from kagglekit.scoring.answers import decide, fit_rules, score
+from kagglekit.scoring.evaluation import evaluate, fold_answers
+from kagglekit.validation.folds import Folds
 
 RULED = [("f1", 2), ("mcc", 2), ("f1-macro", 3), ("balanced-accuracy", 3), ("qwk", 5)]
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from predictions import CASES, layout_for, sample_for, simulate, softmax
 
 from kagglekit import SubmissionError
-from kagglekit.dataset.labels import label_key
-from kagglekit.submission.answers import decide, fit_rules
+from kagglekit.data.labels import label_key
+from kagglekit.scoring.answers import decide, fit_rules
 from kagglekit.submission.validator import check_submission
 from kagglekit.submission.writer import write_submission
 

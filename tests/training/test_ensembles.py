@@ -35,7 +35,7 @@ def test_a_blend_says_when_it_gains_nothing(tmp_path):
 
 
 def test_runs_that_cover_some_folds_compare_and_blend_on_those(tmp_path, monkeypatch):
-    monkeypatch.setattr("kagglekit.training.machines.cores", lambda: 2)
+    monkeypatch.setattr("kagglekit.execution.machines.cores", lambda: 2)
     toy_data = competition(tmp_path, "regression")
     whole, part = toy_data.train(toy("Ridge")), toy_data.train(toy("Ridge"), params={"fits": 2})
     assert (whole.covered, part.covered) == (5, 2)

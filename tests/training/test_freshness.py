@@ -59,7 +59,7 @@ def test_every_choice_makes_another_run_on_the_same_folds(tmp_path, fits):
     choices = [{}, noisy, noisy | {"seed": 1}, noisy | {"seeds": 2}, {"refit": True}]
     runs = [toy_data.train(toy("Ridge"), **each) for each in choices]
     assert fits() == 5 + 5 + 5 + 10 + 6
-    assert len({run.basis for run in runs}) == 1
+    assert len({run.problem for run in runs}) == 1
     tests = [toy_data.predictions(run, "test")["y"] for run in runs]
     assert len({tuple(each) for each in tests}) == len(choices)
     assert ((tests[1] + tests[2]) / 2).to_list() == pytest.approx(tests[3].to_list(), abs=1e-6)

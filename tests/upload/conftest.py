@@ -4,7 +4,7 @@ import pytest
 from generated import competition, tables, toy
 from stand_in import zipped
 
-from kagglekit.api import upload
+from kagglekit.uploads import sending as upload
 
 
 @pytest.fixture(scope="session")

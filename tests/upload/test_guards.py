@@ -4,8 +4,8 @@ import pytest
 from generated import competition, run, run_json, toy
 
 from kagglekit import Competition, SubmissionError
-from kagglekit.api.guards import is_off_scale, opposition
-from kagglekit.dataset.layout import Target
+from kagglekit.data.layout import Target
+from kagglekit.uploads.guards import is_off_scale, opposition
 
 RANDOM = np.random.default_rng(0)
 SIGNAL, NOISE = RANDOM.normal(size=(2, 2000))

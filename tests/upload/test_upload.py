@@ -15,7 +15,7 @@ from generated import run, run_json, toy
 from stand_in import SECRETS, Refusal
 
 import kagglekit
-from kagglekit.api import upload
+from kagglekit.uploads import sending as upload
 
 SEND = ("submit", "toy", "--run", "good", "--upload")
 COMMAND = [sys.executable, "-c", "from kagglekit.cli import main; main()"]

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import kagglekit
-from kagglekit.files.stored import FORMAT
+from kagglekit.storage.records import FORMAT
 
 HERE = Path(__file__).parent
 

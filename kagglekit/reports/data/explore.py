@@ -12,12 +12,12 @@ from kagglekit.reports.data.shift import shift
 from kagglekit.reports.data.survey import Survey
 from kagglekit.reports.data.targets import distribution, relations
 from kagglekit.reports.drawing.page import Page, Section
-from kagglekit.runs.ground import Ground
+from kagglekit.runs.problem import Problem
 from kagglekit.wording import named
 
 
-def data_page(name: str, ground: Ground, tables: Tables, charts: Sequence[Chart]) -> Page:
-    dataset, survey = ground.dataset, Survey(ground.dataset)
+def data_page(name: str, problem: Problem, tables: Tables, charts: Sequence[Chart]) -> Page:
+    dataset, survey = problem.dataset, Survey(problem.dataset)
     predictors, overview = relations(survey), columns(survey)
     if len(survey.rows) < len(dataset.train_ids):
         predictors.note = overview.note = f"From a random sample of {len(survey.rows):,} rows."
@@ -26,14 +26,14 @@ def data_page(name: str, ground: Ground, tables: Tables, charts: Sequence[Chart]
         "Test rows": f"{len(dataset.test_ids):,}",
         "Columns": f"{len(survey.columns):,}",
         "Target": named((target.name for target in survey.targets), 2),
-        "Metric": ground.basis.metric,
-        "Split": ground.basis.split,
+        "Metric": problem.info.metric,
+        "Split": problem.info.split,
     }
     sections = [
-        distribution(survey, ground.folds.count),
+        distribution(survey, problem.folds.count),
         predictors,
         leaks(survey, tables),
-        shift(survey, ground.folds),
+        shift(survey, problem.folds),
         Section("Faults", findings=list(faults(survey))),
         own_charts(survey, charts),
         overview,

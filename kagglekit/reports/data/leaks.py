@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from kagglekit.contracts.adapter import Tables
-from kagglekit.files.headers import is_unnamed, matched
-from kagglekit.files.numbers import is_missing_mark
-from kagglekit.files.tables import as_text
+from kagglekit.io.headers import is_unnamed, matched
+from kagglekit.io.numbers import is_missing_mark
+from kagglekit.io.tables import as_text
 from kagglekit.reports.data.survey import Survey
 from kagglekit.reports.data.targets import target_by
 from kagglekit.reports.drawing.page import Finding, Section

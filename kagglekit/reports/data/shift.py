@@ -6,13 +6,13 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from kagglekit.folds.folds import Folds
 from kagglekit.metrics.formulas import row_log_loss
 from kagglekit.reports.data.survey import Column, Survey
 from kagglekit.reports.drawing.blocks import Bars
 from kagglekit.reports.drawing.page import Finding, Level, Section
 from kagglekit.reports.levels import Levels, is_ordered, levels_of, numbers_of, shares_of
 from kagglekit.reports.strength import Gauge, codes_of
+from kagglekit.validation.folds import Folds
 from kagglekit.wording import named, percent
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 20, 10_000, 30

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from kagglekit.dataset.dataset import Dataset
+from kagglekit.data.dataset import Dataset
 from kagglekit.features.kinds import sort_columns
 from kagglekit.reports.levels import Levels, levels_of, sampled
 from kagglekit.reports.strength import Gauge, codes_of

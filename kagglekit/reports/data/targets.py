@@ -6,7 +6,6 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from kagglekit.metrics.catalog import find_metric
 from kagglekit.reports.data.survey import Survey
 from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import COLOURS, Bars, Block, Picture
@@ -152,7 +151,7 @@ def _add_classes(section: Section, survey: Survey, number: int, folds: int) -> N
 
 def _add_values(section: Section, survey: Survey, number: int) -> None:
     target, values = survey.targets[number], survey.dataset.truth[number]
-    name, metric = shortened(target.name), find_metric(survey.dataset.layout.metric)
+    name, metric = shortened(target.name), survey.dataset.layout.metric
     section.blocks.append(_histogram(name, values))
     low, middle, high = map(amount, np.quantile(values, [0, 0.5, 1]))
     text = f"{name} runs from {low} to {high}, with a median of {middle}."

@@ -50,7 +50,7 @@ def _add_classes(section: Section, outcome: Outcome, shares: np.ndarray) -> None
 
 
 def _add_column(section: Section, outcome: Outcome, shares: np.ndarray, name: str) -> None:
-    levels = levels_of(outcome.ground.dataset.train[name].alias("").gather(outcome.rows), _LEVELS)
+    levels = levels_of(outcome.problem.dataset.train[name].alias("").gather(outcome.rows), _LEVELS)
     both, label = _costs_and_rows(levels, shares), shortened(name)
     note = "The column that best tells cheap rows from costly ones."
     section.blocks.append(_bars(f"Cost by {label}", levels.names, both, outcome, note))
@@ -84,7 +84,7 @@ def _told(both: np.ndarray, outcome: Outcome) -> str:
 
 
 def _rows(outcome: Outcome, columns: list[str]) -> Listing:
-    dataset, classes, costs = outcome.ground.dataset, outcome.classes, outcome.cost.rows
+    dataset, classes, costs = outcome.problem.dataset, outcome.classes, outcome.cost.rows
     columns = [name for name in columns if name != dataset.id_column]
     # Among equally wrong answers, the surest come first.
     sure = [] if outcome.target.is_numeric else [row_log_loss(outcome.truth, outcome.predictions)]

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from kagglekit.files.stored import intact
 from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import COLOURS, Bars, Picture
 from kagglekit.reports.drawing.page import Finding, Section
@@ -16,6 +15,7 @@ from kagglekit.reports.run.outcome import Outcome
 from kagglekit.reports.strength import codes_of
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
+from kagglekit.storage.records import intact
 from kagglekit.wording import first_of, named, percent, shortened
 
 _FEATURES, _MODELS, _FITS = 20, 4, 35

@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.formulas import row_log_loss, row_precision
 from kagglekit.reports.levels import Levels, sampled
 from kagglekit.reports.strength import Gauge
-from kagglekit.runs.ground import Ground
-from kagglekit.submission.conversion import convert
-from kagglekit.submission.evaluation import fold_answers
+from kagglekit.runs.problem import Problem
+from kagglekit.scoring.conversion import convert
+from kagglekit.scoring.evaluation import fold_answers
 from kagglekit.wording import shortened
 
 _MOST_ROWS, _MOST_CELLS = 50_000, 2_000_000
@@ -26,12 +25,12 @@ class Cost:
 
 
 class Outcome:
-    def __init__(self, ground: Ground, number: int, oof: np.ndarray, covered: int) -> None:
-        self.ground, self.number, self._oof, self._covered = ground, number, oof, covered
-        self.target = ground.dataset.layout.targets[number]
-        self.metric = find_metric(ground.dataset.layout.metric)
-        self.rows = np.flatnonzero((ground.folds.fold >= 0) & (ground.folds.fold < covered))
-        self.truth = ground.dataset.truth[number][self.rows]
+    def __init__(self, problem: Problem, number: int, oof: np.ndarray, covered: int) -> None:
+        self.problem, self.number, self._oof, self._covered = problem, number, oof, covered
+        self.target = problem.dataset.layout.targets[number]
+        self.metric = problem.dataset.layout.metric
+        self.rows = np.flatnonzero((problem.folds.fold >= 0) & (problem.folds.fold < covered))
+        self.truth = problem.dataset.truth[number][self.rows]
         self.predictions = oof[self.rows]
         self.name = shortened(self.target.name)
         self.classes = list(map(shortened, self.target.classes))
@@ -39,7 +38,7 @@ class Outcome:
     @cached_property
     def answers(self) -> np.ndarray:
         """As the local score had them, with each fold's thresholds from the other folds."""
-        dataset, folds = self.ground.dataset, self.ground.folds
+        dataset, folds = self.problem.dataset, self.problem.folds
         layout, truth = replace(dataset.layout, targets=(self.target,)), dataset.truth[self.number]
         return fold_answers(layout, [truth], [self._oof], folds, self._covered)[0][self.rows]
 
@@ -66,7 +65,7 @@ class Outcome:
         self, values: np.ndarray, cut: Callable[[pl.Series], np.ndarray]
     ) -> dict[str, float]:
         """The share of the values' variance that each column's levels explain, largest first."""
-        train = self.ground.dataset.train
+        train = self.problem.dataset.train
         places = sampled(len(self.rows), min(_MOST_ROWS, _MOST_CELLS // train.width))
         gauge = Gauge([values[places]])
         shares = {each.name: gauge(cut(each.alias("")))[0] for each in train[self.rows[places]]}

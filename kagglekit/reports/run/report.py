@@ -12,7 +12,7 @@ from kagglekit.reports.run.learning import learning
 from kagglekit.reports.run.outcome import Outcome
 from kagglekit.reports.run.standing import public, scores
 from kagglekit.reports.run.values import add_residuals
-from kagglekit.runs.ground import Ground
+from kagglekit.runs.problem import Problem
 from kagglekit.runs.ranking import margin
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
@@ -22,13 +22,13 @@ _RIVALS, _DETAILED, _LISTED = 4, 7, 40
 
 
 def run_page(
-    name: str, ground: Ground, run: Run, board: Sequence[Run], contenders: Sequence[Run]
+    name: str, problem: Problem, run: Run, board: Sequence[Run], contenders: Sequence[Run]
 ) -> Page:
     """`board` holds all Runs that rank with this one, best first; `contenders` those that count."""
-    store = RunStore(ground.home)
+    store = RunStore(problem.home)
     oofs = enumerate(store.predictions(run, "oof"))
-    outcomes = [Outcome(ground, number, oof, run.covered) for number, oof in oofs]
-    standing, model = scores(ground, run, board, contenders), learning(store, run, outcomes[0])
+    outcomes = [Outcome(problem, number, oof, run.covered) for number, oof in oofs]
+    standing, model = scores(problem, run, board, contenders), learning(store, run, outcomes[0])
     if len(outcomes) > 1:
         outcomes.sort(key=lambda each: np.nan_to_num(run.gain(each.score), nan=np.inf))
         _add_targets(standing, outcomes)
@@ -42,14 +42,14 @@ def run_page(
     errors = [_errors(outcome, predictions) for outcome in outcomes[:_DETAILED]]
     for section in errors[1:]:
         section.findings.clear()
-    share = f"{run.covered} of " * (run.covered < run.basis.fold_count)
+    share = f"{run.covered} of " * (run.covered < run.problem.fold_count)
     facts = {
         f"Local {run.metric}": f"{number(run.local_score)} ± {number(margin(run))}",
         "Prior": number(run.baseline),
         **({} if run.public_score is None else {"Public": number(run.public_score)}),
         **{metric: number(score) for metric, score in run.other_scores.items()},
         "Time": f"{run.seconds:,.0f} s",
-        "Scored on": share + run.basis.split,
+        "Scored on": share + run.problem.split,
     }
     return Page(name, run.label, facts, [standing, public(run, board), model, *errors])
 

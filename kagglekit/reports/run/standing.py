@@ -8,7 +8,7 @@ import numpy as np
 from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import Bars, Listing, Picture
 from kagglekit.reports.drawing.page import Finding, Section
-from kagglekit.runs.ground import Ground
+from kagglekit.runs.problem import Problem
 from kagglekit.runs.ranking import TOO_GOOD, compare, margin, too_good
 from kagglekit.runs.run import Run
 from kagglekit.training.scoring import baseline
@@ -19,9 +19,9 @@ _RUNS = 10
 _ODD_FOLD = 4
 
 
-def scores(ground: Ground, run: Run, board: Sequence[Run], contenders: Sequence[Run]) -> Section:
-    prior = baseline(ground, run.covered)["fold_scores"]
-    direction = f"{run.metric}: {'higher' if run.basis.higher_is_better else 'lower'} is better."
+def scores(problem: Problem, run: Run, board: Sequence[Run], contenders: Sequence[Run]) -> Section:
+    prior = baseline(problem, run.covered)["fold_scores"]
+    direction = f"{run.metric}: {'higher' if run.problem.higher_is_better else 'lower'} is better."
     by_fold = Bars(
         "Score by fold",
         [f"fold {fold + 1}" for fold in range(run.covered)],
@@ -76,7 +76,7 @@ def public(run: Run, board: Sequence[Run]) -> Section:
 def _verdicts(run: Run, board: Sequence[Run], contenders: Sequence[Run]) -> Iterator[Finding]:
     if too_good(run, board):
         yield Finding("alarm", "too-good", TOO_GOOD)
-    gain, perfect = run.gain(run.local_score - run.baseline), run.basis.perfect
+    gain, perfect = run.gain(run.local_score - run.baseline), run.problem.perfect
     text = f"{run.metric} is {number(run.local_score)}, where prior scores {number(run.baseline)}"
     if gain > 0 and perfect is not None:
         text += f": {percent(gain / abs(perfect - run.baseline))} of the way to a perfect score"

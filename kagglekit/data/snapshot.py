@@ -1,0 +1,73 @@
+"""A Dataset in a folder of open formats, so that a Run outlives the files it was trained on."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from kagglekit.data.dataset import Dataset
+from kagglekit.data.layout import Layout
+from kagglekit.metrics.catalog import find_metric
+from kagglekit.storage.records import intact, read_record, write_record
+
+_REMEDY = "Remove its folder and train again."
+
+
+def save_dataset(dataset: Dataset, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    # Most of a sample is the same value in every row.
+    predictions = dataset.sample.drop(dataset.layout.id).select(cs.string() | cs.integer())
+    varied = predictions.select(pl.all().ne_missing(pl.all().first()).any())
+    constants = {each.name: predictions.head(1)[0, each.name] for each in varied if not each[0]}
+    tables = {
+        "train": dataset.train,
+        "test": dataset.test,
+        "sample": dataset.sample.drop(constants),
+        "ids": dataset.train_ids.to_frame(),
+        "truth": pl.DataFrame({str(at): truth for at, truth in enumerate(dataset.truth)}),
+    }
+    if dataset.split_column is not None:
+        tables["split"] = dataset.split_column.to_frame()
+    for name, table in tables.items():
+        with (folder / f"{name}.parquet").open("wb") as file:
+            table.write_parquet(file, compression="lz4", statistics=False)
+    record = {
+        "layout": asdict(replace(dataset.layout, metric=dataset.layout.metric.name)),  # type: ignore[arg-type]
+        "fingerprint": dataset.fingerprint,
+        "types": dataset.types,
+        "read_as": dataset.read_as,
+        "id_column": dataset.id_column,
+        "joined": dataset.joined,
+        "sample_constants": constants,
+    }
+    write_record(folder / "dataset.json", record)
+
+
+def load_dataset(folder: Path) -> Dataset:
+    with intact(folder, _REMEDY):
+        return _load(folder)
+
+
+def _load(folder: Path) -> Dataset:
+    def table(name: str) -> pl.DataFrame:
+        return pl.read_parquet(folder / f"{name}.parquet", glob=False, hive_partitioning=False)
+
+    record = read_record(folder / "dataset.json", _REMEDY)
+    layout = Layout.from_json(record["layout"], find_metric(record["layout"]["metric"]))
+    constants = (pl.lit(value).alias(name) for name, value in record["sample_constants"].items())
+    return Dataset(
+        train=table("train"),
+        test=table("test"),
+        truth=tuple(np.array(column) for column in table("truth")),
+        train_ids=table("ids").to_series(),
+        sample=table("sample").with_columns(constants)[list(layout.header)],
+        layout=layout,
+        fingerprint=record["fingerprint"],
+        types=record["types"],
+        read_as=record["read_as"],
+        id_column=record["id_column"],
+        joined=tuple(record["joined"]),
+        split_column=table("split").to_series() if (folder / "split.parquet").exists() else None,
+    )

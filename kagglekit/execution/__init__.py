@@ -1,0 +1,1 @@
+"""Running a model's jobs in worker processes, here or on a cluster."""

@@ -1,0 +1,151 @@
+"""The same jobs and plugin workers, on the workers of a Dask cluster."""
+
+import shutil
+import tempfile
+import threading
+import uuid
+from concurrent.futures import CancelledError
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from kagglekit.errors import KagglekitError, ModelError
+from kagglekit.execution.jobs import Job, Progress, SideJob
+from kagglekit.execution.source import ModelSource
+from kagglekit.execution.workers import Workers
+from kagglekit.storage.atomic import atomic
+from kagglekit.storage.digests import code_files
+
+# A folder's files by relative path. Workers share no disk, so folders travel whole.
+Parcel = dict[str, bytes]
+
+_PATIENCE = 30
+
+
+class Cluster:
+    def __init__(self, cluster: Any) -> None:
+        """`cluster` is a scheduler's address or a Dask client."""
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise KagglekitError(
+                'A cluster needs Dask: pip install "kagglekit[cluster]"'
+            ) from error
+        self._borrowed = not isinstance(cluster, str)
+        try:
+            self._client = cluster if self._borrowed else Client(cluster, timeout=10)
+            self._client.wait_for_workers(1, timeout=_PATIENCE)
+        except (OSError, ValueError) as error:
+            raise KagglekitError(
+                f"No Dask scheduler with a worker answers at {cluster} ({error}). Check the "
+                "address, and start `dask scheduler` and at least one `dask worker`."
+            ) from error
+        self.slots = sum(self._client.nthreads().values())
+        self._name = f"kagglekit-{uuid.uuid4().hex}"
+        self._sent: dict[tuple[Path, ...], Any] = {}
+        self._running: set[Any] = set()
+        self._stopped = False
+        self._lock = threading.Lock()
+
+    def warm(self, source: ModelSource, count: int = 1) -> None:
+        """Dask chooses the worker only when the job comes, so there is none to warm."""
+
+    def run(self, job: Job, progress: Progress = lambda share, note: None) -> Any:
+        from distributed import KilledWorker
+
+        progress(0, "on the cluster")
+        for _ in range(3):
+            if self._stopped:
+                raise ModelError("The work was stopped.")
+            parcels = self._parcels(job)
+            future = self._client.submit(_run_remotely, job, self._name, parcels, pure=False)
+            self._running.add(future)
+            try:
+                result, out = future.result()
+            except (CancelledError, KilledWorker):  # The workers that held its parcels are gone.
+                continue
+            finally:
+                self._running.discard(future)
+            if isinstance(job, SideJob):
+                _unpack(out, job.out)
+            return result
+        raise ModelError(f"Model {job.source.name}: Dask's workers keep dying. See their logs.")
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._client.cancel(list(self._running))
+        self._client.run(_clear_up, self._name, on_error="ignore")
+
+    def resume(self) -> None:
+        self._stopped = False
+
+    def close(self) -> None:
+        self.stop()
+        self._sent.clear()
+        if not self._borrowed:
+            self._client.close()
+
+    def _parcels(self, job: Job) -> dict[str, tuple[str, Any]]:
+        """For each folder that the job reads, its name on the cluster and its content there."""
+        parcels = {}
+        for each in fields(job):
+            if isinstance(folder := getattr(job, each.name), Path) and each.name != "out":
+                parcels[each.name] = self._send(folder, _files(folder))
+        if script := job.source.script:
+            parcels["script"] = self._send(script.parent, code_files(script))
+        return parcels
+
+    def _send(self, folder: Path, files: list[Path]) -> tuple[str, Any]:
+        with self._lock:
+            future = self._sent.get(tuple(files))
+            if future is None or future.status != "finished":
+                [future] = self._client.scatter([_pack(folder, files)], hash=False)
+                self._sent[tuple(files)] = future
+        return uuid.uuid5(uuid.NAMESPACE_URL, str(future.key)).hex, future
+
+
+# On a Dask worker: each command's plugin workers and the folder of its parcels.
+_guests: dict[str, tuple[Workers, Path]] = {}
+_guests_lock = threading.Lock()
+
+
+def _run_remotely(job: Job, guest: str, parcels: dict[str, Any]) -> tuple[Any, Parcel]:
+    with _guests_lock:
+        if guest not in _guests:
+            _guests[guest] = Workers(), Path(tempfile.mkdtemp(prefix="kagglekit-"))
+        workers, home = _guests[guest]
+        for name, parcel in parcels.values():
+            if not (home / name).exists():
+                _unpack(parcel, home / name)
+    moved: dict[str, Any] = {field: home / name for field, (name, _) in parcels.items()}
+    if script := job.source.script:
+        moved["source"] = replace(job.source, script=moved.pop("script") / script.name)
+    out = home / uuid.uuid4().hex
+    if isinstance(job, SideJob):
+        moved["out"] = out
+    try:
+        return workers.run(replace(job, **moved)), _pack(out, _files(out))
+    finally:
+        shutil.rmtree(out, ignore_errors=True)
+
+
+def _clear_up(guest: str) -> None:
+    if guest in _guests:
+        workers, home = _guests.pop(guest)
+        workers.close()
+        shutil.rmtree(home, ignore_errors=True)
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def _pack(folder: Path, files: list[Path]) -> Parcel:
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+
+def _unpack(parcel: Parcel, folder: Path) -> None:
+    with atomic(folder) as draft:
+        for name, content in parcel.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)

@@ -1,0 +1,37 @@
+"""Where jobs run, and how many at once."""
+
+import os
+from typing import Any, Protocol
+
+import psutil
+
+from kagglekit.execution.jobs import Job, Progress
+from kagglekit.execution.source import ModelSource
+
+# A worker holds its libraries, and a few copies of its rows while it prepares them.
+_WORKER_BYTES = 1 << 30
+_TABLE_COPIES = 2
+
+
+class Machines(Protocol):
+    """This machine's workers, or a cluster's."""
+
+    def warm(self, source: ModelSource, count: int = 1) -> None: ...
+
+    def run(self, job: Job, progress: Progress = ...) -> Any: ...
+
+    def stop(self) -> None: ...
+
+    def resume(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def local_slots(jobs: int, table_bytes: int = 0) -> int:
+    """How many fits to run side by side. Separate fits scale far better than threads in one."""
+    room = psutil.virtual_memory().total * 2 // 3 // (_WORKER_BYTES + _TABLE_COPIES * table_bytes)
+    return max(1, min(cores(), jobs, room))

@@ -1,1 +1,0 @@
-"""Cutting the training rows as the host cut train from test."""

@@ -1,0 +1,1 @@
+"""Reading tables and archives, as hosts and people write them."""

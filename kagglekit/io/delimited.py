@@ -1,0 +1,184 @@
+"""Tables in text: polars reads a well-formed file, and the csv module whatever polars refuses."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import polars as pl
+
+from kagglekit.errors import DataError
+from kagglekit.io.headers import HEAD_ROWS, Header, find_header
+from kagglekit.io.limits import check_cells
+
+# A tie goes to the first, since a file of semicolons may hold as many decimal commas.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
+_COMMA_NUMBER = r"^[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$"
+
+csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class _Form:
+    separator: str
+    header: Header
+    lines_above: int
+    """How many lines come before the first row of data."""
+    padded: bool
+    suits_polars: bool
+    shared_ending: str
+    """What follows the first cell in each of the first rows, if it is the same in all."""
+
+
+def read_names(file: str, data: bytes) -> list[str]:
+    return _survey(file, data, ()).header.names
+
+
+def read_delimited(
+    file: str, data: bytes, expected: Sequence[str], numeric: Collection[str]
+) -> tuple[pl.DataFrame, list[str]]:
+    form = _survey(file, data, expected)
+    # Short lines are padded, so a small file can stand for a huge table.
+    check_cells(file, data.count(b"\n") or data.count(b"\r"), len(form.header.names))
+    quirks = list(form.header.quirks)
+    if form.separator != ",":
+        quirks.append(f"columns are separated by {_SEPARATORS[form.separator]}, not commas")
+    if form.padded:
+        quirks.append("a space follows each separator")
+    table = None
+    if form.suits_polars and form.shared_ending and not numeric:
+        table = _read_first_column(data, form)
+    if form.suits_polars and table is None:
+        table = _read_quickly(data, form, numeric)
+    if table is None:
+        table = _read_carefully(file, data, form)
+    _check_last_line(file, data, form.separator, table)
+    if form.separator == ";" and (pointed := _with_decimal_points(table)) is not None:
+        return pointed, [*quirks, "numbers have decimal commas"]
+    return table, quirks
+
+
+def _lines(file: str, data: bytes) -> Iterator[str]:
+    try:
+        yield from io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
+    except UnicodeDecodeError as error:
+        raise DataError(f'{file} is not UTF-8 text. Save it again as "CSV UTF-8".') from error
+
+
+def _survey(file: str, data: bytes, expected: Sequence[str]) -> _Form:
+    lines = list(islice(_lines(file, data), HEAD_ROWS))
+    separator = max(_SEPARATORS, key=lambda each: _regularity(lines, each))
+    reader = csv.reader(lines, delimiter=separator)
+    head, lines_before = [], [0]
+    for row in reader:
+        head.append(row)
+        lines_before.append(reader.line_num)
+    header = find_header(file, head, expected)
+    first = next((row for row in head[max(header.first_data_row - 1, 0) :] if row), [])
+    padded = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
+    suits_polars = not padded and not any(line.endswith("\r") for line in lines)
+    above = lines_before[header.first_data_row]
+    endings = {line[max(line.find(separator), 0) :] for line in lines[above:]}
+    ending = endings.pop() if len(endings) == 1 and len(lines) == HEAD_ROWS else ""
+    return _Form(separator, header, above, padded, suits_polars, ending)
+
+
+def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
+    """How many lines a separator cuts into the same number of fields.
+
+    A quoted value may span lines, and go on beyond the last of them.
+    """
+    reader = csv.reader(lines, delimiter=separator)
+    widths: Counter[int] = Counter()
+    done = 0
+    for row in reader:
+        spanned, done = reader.line_num - done, reader.line_num
+        unfinished = done == len(lines) and row and row[-1].endswith("\n") and widths
+        if row:
+            widths[widths.most_common(1)[0][0] if unfinished else len(row)] += spanned
+    width, count = widths.most_common(1)[0] if widths else (0, 0)
+    return (count, False) if width > 1 else (0, separator == ",")
+
+
+def _read_quickly(data: bytes, form: _Form, numeric: Collection[str]) -> pl.DataFrame | None:
+    for numbers in [set(numeric), set()] if numeric else [set()]:
+        schema = {name: pl.Float64 if name in numbers else pl.String for name in form.header.names}
+        with suppress(pl.exceptions.PolarsError):
+            table = pl.read_csv(
+                data,
+                has_header=False,
+                separator=form.separator,
+                skip_lines=form.lines_above,
+                schema=schema,
+            )
+            if b'"' in data:
+                return table.with_columns(pl.col(pl.String).replace("", None))
+            return table
+    return None
+
+
+def _read_first_column(data: bytes, form: _Form) -> pl.DataFrame | None:
+    """A sample submission is mostly one row over and over, which needs no parsing or memory."""
+    first, *rest = form.header.names
+    cells = next(csv.reader([form.shared_ending], delimiter=form.separator))[1:]
+    ending = form.shared_ending.encode()
+    shortened = data.replace(ending, b"\n")
+    alone = replace(form, header=replace(form.header, names=[first]))
+    table = _read_quickly(shortened, alone, ()) if rest and len(cells) == len(rest) else None
+    if table is None or len(data) - len(shortened) != table.height * (len(ending) - 1):
+        return None
+    return table.with_columns(
+        pl.lit(cell or None, pl.String).alias(name) for name, cell in zip(rest, cells, strict=True)
+    )
+
+
+def _read_carefully(file: str, data: bytes, form: _Form) -> pl.DataFrame:
+    header, separator, above = form.header, form.separator, form.lines_above
+    width = len(header.names)
+    lines = islice(_lines(file, data), above, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=form.padded, strict=True)
+    rows: list[list[str | None]] = []
+    start = above + 1
+    try:
+        for row in reader:
+            if any(cell.strip() for cell in row[width:]):
+                raise DataError(
+                    f"{file}, line {start}: {len(row)} fields, where the header has {width}. "
+                    f"Put quotes around values that contain {separator!r}."
+                )
+            rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
+            start = above + reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(
+            f"{file}, line {start}: a quoted value does not end properly ({error}). "
+            "Close the quote, and double any quote inside it."
+        ) from error
+    return pl.DataFrame(rows, schema=dict.fromkeys(header.names, pl.String), orient="row")
+
+
+def _check_last_line(file: str, data: bytes, separator: str, table: pl.DataFrame) -> None:
+    """A download that broke off ends in a short line, which readers pad with empty cells."""
+    if table.is_empty() or table[-1, -1] is not None or data.endswith((b"\n", b"\r")):
+        return
+    last = data[max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 :]
+    if last.strip() and b'"' not in last and last.count(separator.encode()) < table.width - 1:
+        raise DataError(f"{file} ends in the middle of a row. Download or save it again.")
+
+
+def _with_decimal_points(table: pl.DataFrame) -> pl.DataFrame | None:
+    """Where commas mark decimals, as they do in most files of semicolons, points instead."""
+    texts = [column for column in table if column.dtype == pl.String]
+    if any(column.str.contains(r"^-?\d*\.(\d{1,2}|\d{4,})$").mean() == 1 for column in texts):
+        return None
+    if not any(column.str.contains(r"^[-+]?[\d.]+,\d+$").any() for column in texts):
+        return None
+    return table.with_columns(
+        column.str.replace_all(".", "", literal=True)
+        .str.replace(",", ".", literal=True)
+        .zip_with(is_number.fill_null(False), column)
+        for column in texts
+        if ((is_number := column.str.contains(_COMMA_NUMBER)) | ~column.str.contains(r"\d")).all()
+    )

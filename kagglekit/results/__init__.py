@@ -1,0 +1,1 @@
+"""What each command returns, and how a person reads it."""

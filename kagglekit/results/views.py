@@ -1,0 +1,89 @@
+"""Results as a person reads them, in a terminal or a notebook."""
+
+from __future__ import annotations
+
+import json
+import statistics
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import RenderableType
+from rich.jupyter import JupyterMixin
+from rich.table import Column, Table
+from rich.text import Text
+
+from kagglekit.progress import plain
+from kagglekit.wording import number
+
+if TYPE_CHECKING:
+    from kagglekit.runs.run import Run
+
+DEMO = "Demo data: it is generated, so no score here says anything about the real competition."
+
+
+class Shown(JupyterMixin):
+    """A result: `lines` for people, `summary` for programs."""
+
+    def lines(self) -> Iterator[RenderableType]:
+        raise NotImplementedError
+
+    def summary(self) -> Any:
+        raise NotImplementedError
+
+    def __rich_console__(self, console: object, options: object) -> Iterator[RenderableType]:
+        return self.lines()
+
+
+def fact(label: str, value: object, style: str = "") -> Text:
+    return Text.assemble((f"{label:<13}", "dim"), plain(value, style))
+
+
+def table(*headers: str, numbers: tuple[str, ...] = ()) -> Table:
+    """Words fold when the terminal is narrow; numbers stay whole."""
+    columns = [
+        Column(plain(each), justify="right", no_wrap=True)
+        if each in numbers
+        else Column(plain(each), overflow="fold")
+        for each in headers
+    ]
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=0)
+
+
+def settings_of(run: Run) -> str:
+    """What sets a Run apart from its model's defaults."""
+    said = dict(run.params)
+    seeds, additions = run.made_with.get("seeds", [0]), run.made_with.get("additions", {})
+    said |= {"seed": seeds[0]} if seeds[0] else {}
+    said |= {"seeds": len(seeds)} if seeds[1:] else {}
+    if features := additions.get("features"):
+        said["features"] = "+".join(each["name"] for each in features)
+    words = [f"{key}={_short(value)}" for key, value in said.items()]
+    words += ["extra-train"] * bool(additions.get("extra_weight"))
+    words += ["refit"] * (run.problem.fold_count in run.made_with.get("fits", []))
+    return " ".join(words)
+
+
+def run_lines(run: Run) -> Iterator[Text]:
+    if run.problem.demo:
+        yield plain(DEMO, "yellow")
+    yield fact("Run", f"{run.name} ({run.id})" if run.name else run.id, "bold")
+    if settings := settings_of(run):
+        yield fact("Settings", settings)
+    spread = f" ± {number(statistics.stdev(run.fold_scores))}" if run.covered > 1 else ""
+    share = f"{run.covered} of " if run.covered < run.problem.fold_count else ""
+    score = f"{run.metric} {number(run.local_score)}{spread} over {share}{run.problem.split}"
+    yield fact("Local score", score, "bold green")
+    for metric, other in run.other_scores.items():
+        yield fact("", f"{metric} {number(other)}")
+    yield fact("Baseline", f"{number(run.baseline)} (prior)")
+    for place, (member, weight) in enumerate(run.members.items() if run.kind == "blend" else []):
+        yield fact("" if place else "Weights", f"{weight:6.3f}  {member}")
+    for note in run.notes:
+        yield fact("Note", note, "yellow")
+
+
+def _short(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""From predictions to answers, and from answers to a local score."""

@@ -1,0 +1,115 @@
+"""From a Run's predictions to the answers that a file holds, and from answers to a score."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from kagglekit.data.layout import Layout, Target
+from kagglekit.errors import DataError
+from kagglekit.metrics.catalog import Metric, find_metric
+from kagglekit.metrics.formulas import mean_of_defined
+from kagglekit.scoring.conversion import convert
+from kagglekit.scoring.rules import fit_cuts, fit_weights
+
+Arrays = Sequence[np.ndarray]
+"""One array for each target."""
+Rule = dict[str, list[float]]
+Rules = list[Rule]
+"""For each target, its `cuts` or its class `weights`; empty where the plain answer is the best."""
+
+# A miss at this floor costs 16.1 and not 34.5, and a hit loses at most 1e-7 for each class.
+FLOOR = 1e-7
+# By a float32's exponent bits, the power of ten that leaves four or five significant digits.
+_SCALES = np.array(
+    [
+        float(10 ** int(np.clip(np.ceil(3 - (bits - 127) * np.log10(2)), 0, 22)))
+        for bits in range(256)
+    ]
+)
+_CELLS_IN_CACHE = 65_536
+
+
+def is_rounded(target: Target, metric: Metric) -> bool:
+    """Whether a target's answers have few enough digits for a float32 to hold them."""
+    return target.form == "probabilities" and metric.name == "logloss"
+
+
+def needs_rule(target: Target, metric: Metric) -> bool:
+    return metric.name == "qwk" if target.is_numeric else metric.of_counts is not None
+
+
+def fit_rules(layout: Layout, predictions: Arrays, truth: Arrays) -> Rules:
+    metric = layout.metric
+    return [
+        fit_rule(*each, metric) for each in zip(layout.targets, predictions, truth, strict=True)
+    ]
+
+
+def fit_rule(target: Target, predictions: np.ndarray, truth: np.ndarray, metric: Metric) -> Rule:
+    if not needs_rule(target, metric) or not len(truth):
+        return {}
+    if metric.of_counts:
+        return {"weights": fit_weights(predictions, truth, metric.of_counts)}
+    return {"cuts": fit_cuts(predictions, truth, len(target.classes))}
+
+
+def decide(layout: Layout, predictions: Arrays, rules: Rules) -> tuple[np.ndarray, ...]:
+    """The answers, as the very numbers that reading the written file gives."""
+    metric = layout.metric
+    answers = []
+    for target, given, rule in zip(layout.targets, predictions, rules, strict=True):
+        first = decide_rows(target, given[:1], rule, metric)
+        whole = np.empty((len(given), *first.shape[1:]), first.dtype)
+        for part in chunks(len(given), given):
+            whole[part] = decide_rows(target, given[part], rule, metric)
+        answers.append(whole)
+    return tuple(answers)
+
+
+def chunks(rows: int, like: np.ndarray) -> Iterator[slice]:
+    """Slices small enough that the work on each stays in the processor's cache."""
+    step = max(_CELLS_IN_CACHE // int(np.prod(like.shape[1:])), 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def decide_rows(target: Target, predictions: np.ndarray, rule: Rule, metric: Metric) -> np.ndarray:
+    match target.form:
+        case "probabilities" if is_rounded(target, metric):
+            floored = np.clip(predictions, FLOOR, 1, dtype=np.float32)
+            scale = _SCALES.take(floored.view(np.int32) >> 23)
+            return np.rint(floored * scale) / scale
+        case "probabilities":
+            return predictions.astype(np.float64)
+        case "probability":
+            # Near 1 a float32 ties rows that the other class's small probability still tells apart.
+            negative, positive = predictions.astype(np.float64).T
+            share = positive / (negative + positive)
+            return share if metric.ranks_only else np.clip(share, FLOOR, 1 - FLOOR).round(10)
+        case "label":
+            return (predictions * np.array(rule.get("weights", 1))).argmax(axis=1).astype(np.int32)
+        case "ordinal":
+            cuts = rule.get("cuts", np.arange(len(target.classes) - 1) + 0.5)
+            return np.searchsorted(cuts, predictions).astype(np.int32)
+        case "top-k":
+            return np.argsort(-predictions, axis=1, kind="stable")[:, : metric.k].astype(np.int32)
+        case "value":
+            values = np.asarray(predictions, np.float64)
+            return np.maximum(values, 0) if metric.logarithmic else values
+
+
+def score(layout: Layout, truth: Arrays, answers: Arrays, metric: str | None = None) -> float:
+    """The mean score of the targets, under the layout's metric or another beside it."""
+    chosen = find_metric(metric) if metric else layout.metric
+    targets = zip(layout.targets, truth, answers, strict=True)
+    return mean_score([chosen.score(*convert(*each, chosen)) for each in targets], chosen)
+
+
+def mean_score(scores: Sequence[float], metric: Metric) -> float:
+    """Targets without a score, such as one with no positive row under AUC, are left out."""
+    mean = float(mean_of_defined(np.array(scores)))
+    if not np.isfinite(mean):
+        raise DataError(
+            f"{metric.name} has no finite value on these rows, as happens when they all have the "
+            "same target or a prediction is enormous. Check both, or choose another --metric."
+        )
+    return mean

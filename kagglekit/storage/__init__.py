@@ -1,0 +1,1 @@
+"""Atomic writes, versioned records, and fingerprints of content."""

@@ -1,0 +1,1 @@
+"""Sending a checked file to Kaggle exactly once, and keeping its score."""

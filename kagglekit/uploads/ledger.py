@@ -1,0 +1,103 @@
+"""Every upload of a competition: the file as it was sent, and what Kaggle made of it."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from kagglekit.storage.records import DamagedError, intact, read_record, write_record
+from kagglekit.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from kagglekit.kaggle.client import Listed
+
+_RECORD = "upload.json"
+
+
+@dataclass(frozen=True)
+class Upload:
+    fingerprint: str
+    """Of the answers, whatever the file's name, row order and packing."""
+    attempt: str
+    created: str
+    run: str | None
+    name: str
+    message: str
+    status: Literal["unconfirmed", "lost", "pending", "complete", "error"] = "unconfirmed"
+    """`unconfirmed` is written before Kaggle is asked; `lost` once its list shows no trace."""
+    ref: int | None = None
+    public_score: float | None = None
+    private_score: float | None = None
+    error: str = ""
+    reported: bool = False
+    """Whether a `submit` got as far as telling the user. Until then, the next one takes it up."""
+
+    @classmethod
+    def new(cls, fingerprint: str, run: str | None, name: str, message: str) -> Upload:
+        now = datetime.now(UTC).isoformat()
+        return cls(fingerprint, uuid.uuid4().hex[:4], now, run, name, message)
+
+    @property
+    def tag(self) -> str:
+        """Leads the description on Kaggle, so that the upload can be found without its reply."""
+        return f"[kk-{self.fingerprint}-{self.attempt}]"
+
+    def is_listed_as(self, listed: Listed) -> bool:
+        return listed.ref == self.ref or self.tag in listed.description
+
+    def repeats(self, listed: Listed) -> bool:
+        """Whether Kaggle has the same answers, from this workspace or any other."""
+        return f"[kk-{self.fingerprint}-" in listed.description
+
+
+class Ledger:
+    def __init__(self, workspace: Workspace) -> None:
+        self._root = workspace.home / "uploads"
+        self._store = workspace.store
+
+    def folder(self, upload: Upload) -> Path:
+        return self._root / f"{upload.created[:10]}-{upload.fingerprint}-{upload.attempt}"
+
+    def all(self) -> list[Upload]:
+        """Oldest first. A damaged record is passed over: Kaggle's list still shows a repeat."""
+        uploads = []
+        for path in self._root.glob(f"*/{_RECORD}"):
+            with suppress(DamagedError), intact(path, ""):
+                uploads.append(Upload(**read_record(path, "")))
+        return sorted(uploads, key=lambda upload: upload.created)
+
+    def save(self, upload: Upload, **changes: Any) -> Upload:
+        upload = replace(upload, **changes)
+        write_record(self.folder(upload) / _RECORD, asdict(upload))
+        return upload
+
+    def note(self, upload: Upload, listed: Listed) -> Upload:
+        """Keep what Kaggle says."""
+        self.credit(upload.run, listed.public_score)
+        said = asdict(listed)
+        del said["description"]
+        return self.save(upload, **said)
+
+    def credit(self, run: str | None, public_score: float | None) -> None:
+        if run and public_score is not None:
+            with suppress(DamagedError):  # The Run may have been removed since.
+                self._store.update(self._store.read(run), public_score=public_score)
+
+    def reconcile(self, on_kaggle: Sequence[Listed]) -> None:
+        for upload in self.all():
+            if listed := next(filter(upload.is_listed_as, on_kaggle), None):
+                self.note(upload, listed)
+            elif upload.status == "unconfirmed":
+                self.save(upload, status="lost")
+
+    def lock(self) -> Any:
+        """Held from the look at Kaggle's list until the reply to an upload is on record."""
+        from filelock import FileLock
+
+        self._root.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._root / ".lock")

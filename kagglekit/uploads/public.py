@@ -1,0 +1,66 @@
+"""Local scores beside Kaggle's: whether they agree, and where they would rank."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+from kagglekit.kaggle.info import Info, saved_info
+from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.descriptions import metric_from_description
+from kagglekit.runs.run import ProblemInfo, Run
+from kagglekit.wording import number
+from kagglekit.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Rank:
+    place: int
+    teams: int
+    estimate: bool
+    """Whether it comes from a local score."""
+
+
+@dataclass(frozen=True)
+class KaggleBoard:
+    info: Info
+    higher_is_better: bool
+    same_metric: bool
+    """False where the user scores locally with another metric than Kaggle's."""
+
+    @classmethod
+    def saved(cls, workspace: Workspace, problem: ProblemInfo) -> Self | None:
+        if not (info := saved_info(workspace.downloads)) or not info.scores:
+            return None
+        name = metric_from_description(info.metric)
+        if name is None or name == problem.metric:
+            return cls(info, problem.higher_is_better, same_metric=True)
+        return cls(info, find_metric(name).higher_is_better, same_metric=False)
+
+    def rank(self, public: float | None, local: float | None = None) -> Rank | None:
+        score = local if public is None and self.same_metric else public
+        if score is None:
+            return None
+        place = self.info.rank(score, self.higher_is_better)
+        return Rank(place, max(place, len(self.info.scores)), estimate=public is None)
+
+    def leak(self) -> str | None:
+        if perfect := self.info.perfect_scores(self.higher_is_better):
+            return (
+                f"Kaggle's leaderboard is topped by {perfect:,} perfect score(s): the answers have "
+                "leaked, so a rank there understates an honest model."
+            )
+        return None
+
+
+def agreement(runs: Sequence[Run]) -> Iterator[str]:
+    scores = [(run.local_score, run.public_score) for run in runs if run.public_score is not None]
+    if not scores:
+        return
+    gap = statistics.fmean(public - local for local, public in scores)
+    side = "above" if gap > 0 else "below"
+    yield f"Over {len(scores)} Run(s), public scores average {number(abs(gap))} {side} local ones."
+    orders = [(a[0] - b[0]) * (a[1] - b[1]) for a, b in combinations(scores, 2)]
+    if decided := [order > 0 for order in orders if order]:
+        yield f"The two agree on the order of {sum(decided)} of {len(decided)} pair(s)."

@@ -1,0 +1,88 @@
+"""The ways to cut rows into folds: at random, by groups, or in time."""
+
+import heapq
+import warnings
+
+import numpy as np
+import polars as pl
+
+from kagglekit.data.dataset import Dataset
+from kagglekit.data.units import part_of, units_of
+from kagglekit.errors import DataError
+from kagglekit.validation.folds import Folds
+
+SEED = 42
+
+
+def shuffled(dataset: Dataset, count: int, stratified: bool) -> Folds:
+    from sklearn.model_selection import KFold, StratifiedKFold
+
+    strata = _strata(dataset) if stratified else np.zeros(dataset.train.height, int)
+    stratified = stratified and np.bincount(strata).max() >= count
+    splitter = (StratifiedKFold if stratified else KFold)(count, shuffle=True, random_state=SEED)
+    fold = np.empty(len(strata), np.int16)
+    with warnings.catch_warnings():
+        # A class with fewer rows than folds is provided for.
+        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
+        for number, (_, scored) in enumerate(splitter.split(strata, strata)):
+            fold[scored] = number
+    description = f"{count} {'stratified' if stratified else 'shuffled'} folds"
+    return Folds(fold, np.arange(len(fold), dtype=np.int32), description)
+
+
+def _strata(dataset: Dataset) -> np.ndarray:
+    """Classes, or deciles of a quantity; of several targets, their combinations."""
+    columns = [
+        truth
+        if target.classes or len(np.unique(truth)) <= 50
+        else np.searchsorted(np.quantile(truth, np.arange(1, 10) / 10), truth)
+        for target, truth in zip(dataset.layout.targets, dataset.truth, strict=True)
+    ]
+    return pl.DataFrame(columns).to_struct().rank("dense").to_numpy() - 1
+
+
+def grouped(key: pl.Series, count: int, what: str) -> Folds:
+    unit = units_of(key)
+    sizes = np.bincount(unit)
+    if len(sizes) < count:
+        raise DataError(
+            f"Train has {len(sizes)} {what}, too few for {count} folds. "
+            "Give fewer --folds, or set another split in the competition file."
+        )
+    # Every run of `count` neighbours serves each fold once, in no rhythm that a season could share.
+    rounds = np.tile(np.arange(count), (-(-len(sizes) // count), 1))
+    fold = np.random.default_rng(SEED).permuted(rounds, axis=1).ravel()[: len(sizes)]
+    loads = np.bincount(fold, sizes)
+    if loads.max() > 1.25 * loads.min():
+        fold = _balanced(sizes, count)
+    return Folds(fold[unit].astype(np.int16), unit, f"{count} folds of {what}")
+
+
+def _balanced(sizes: np.ndarray, count: int) -> np.ndarray:
+    """The largest group first, each to the fold that has the fewest rows."""
+    fold = np.empty(len(sizes), np.int16)
+    loads = [(0, number) for number in range(count)]
+    for group in np.argsort(-sizes, kind="stable"):
+        load, fold[group] = loads[0]
+        heapq.heapreplace(loads, (load + sizes[group], loads[0][1]))
+    return fold
+
+
+def by_time(key: pl.Series, count: int, test_rows: int) -> Folds:
+    """The latest rows in blocks about as long as the test set; the rest always train."""
+    if key.dtype == pl.Datetime and part_of(key, "day").n_unique() >= 20 * count:
+        key = part_of(key, "day")
+    unit = units_of(key)
+    ends = np.cumsum(np.bincount(unit))
+    if len(ends) - key.null_count() <= count:
+        raise DataError(
+            f"{key.name} has too few different values for {count} folds in time. "
+            "Give fewer --folds, or set another split in the competition file."
+        )
+    length = np.clip(test_rows, len(unit) / (4 * count), len(unit) / (2 * count))
+    starts = np.searchsorted(ends, len(unit) - length * np.arange(count, 0, -1), side="right")
+    # Each block needs a unit of its own, and the first needs one before it.
+    steps = np.arange(count)
+    starts = np.clip(np.maximum.accumulate(starts - steps), 1, len(ends) - count) + steps
+    fold = (np.searchsorted(starts, unit, side="right") - 1).astype(np.int16)
+    return Folds(fold, unit, f"{count} folds in order of {key.name}", ordered=True)

@@ -1,0 +1,103 @@
+"""How the host cut test from train, seen from the inputs alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from kagglekit.data.dataset import Dataset
+from kagglekit.data.settings import Split
+from kagglekit.data.units import part_of
+from kagglekit.io.headers import words
+
+_TIME_WORDS = {"date", "time", "timestamp", "year", "month", "week", "day", "period", "dt"}
+_DAYS = {"year": 360, "month": 28, "week": 7, "day": 1}
+_FEWEST_PERIODS = 20
+
+
+@dataclass(frozen=True)
+class HostSplit:
+    split: Split
+    by: str
+    evidence: str
+
+
+def detect_split(dataset: Dataset, folds: int) -> HostSplit | None:
+    train, test = dataset.train, dataset.test
+    for name in train.columns:
+        if _is_time(train[name]) and _comes_after(train[name], test[name]):
+            return HostSplit("time", name, "the test rows come after the training rows")
+    found = [
+        (groups, HostSplit("grouped", by, evidence))
+        for by, evidence, ours, theirs in _candidates(dataset)
+        if (groups := _groups_kept_apart(ours, theirs, folds))
+    ]
+    # Groups within groups are kept apart too, so the coarsest are the host's.
+    return min(found, key=lambda each: each[0])[1] if found else None
+
+
+def _is_time(column: pl.Series) -> bool:
+    named = not _TIME_WORDS.isdisjoint(words(column.name))
+    return column.dtype == pl.Datetime or (column.dtype.is_numeric() and named)
+
+
+def _comes_after(train: pl.Series, test: pl.Series) -> bool:
+    if train.null_count() > 0.05 * len(train) or test.count() < 10:
+        return False
+    last = train.max()
+    later, level = (test > last).sum(), (test >= last).sum()
+    several = train.drop_nulls().n_unique() > 2
+    return several and later > test.count() / 2 and level >= 0.98 * test.count()
+
+
+def _candidates(dataset: Dataset) -> Iterator[tuple[str, str, pl.Series, pl.Series]]:
+    for train in dataset.train:
+        name, test = train.name, dataset.test[train.name]
+        if name in dataset.joined or train.dtype.is_float():
+            continue
+        yield name, "the host kept them apart", train, test
+        if train.dtype == pl.Datetime:
+            yield from _periods(train, test)
+        elif train.dtype == pl.String and name == dataset.id_column:
+            prefixes = part_of(train, "prefix"), part_of(test, "prefix")
+            yield f"{name}:prefix", "the host kept them apart", *prefixes
+
+
+def _periods(train: pl.Series, test: pl.Series) -> Iterator[tuple[str, str, pl.Series, pl.Series]]:
+    """The periods that fit in the host's runs of test days, each with the proof in its days."""
+    ours, theirs = train.dt.date(), test.dt.date()
+    train_days, test_days = (
+        days.drop_nulls().unique().sort().to_physical().to_numpy() for days in (ours, theirs)
+    )
+    if not len(train_days) or not len(test_days):
+        return
+    gaps = np.unique(np.searchsorted(train_days, test_days))
+    gaps = gaps[(gaps > 0) & (gaps < len(train_days))]
+    run = int(np.median(np.diff(train_days)[gaps - 1])) - 1 if len(gaps) else 1
+    for period, length in _DAYS.items():
+        if length <= max(run, 1) and part_of(train, period).n_unique() >= _FEWEST_PERIODS:
+            evidence = f"the host kept whole days apart, in runs of about {max(run, 1)}"
+            yield f"{train.name}:{period}", evidence, ours, theirs
+            return
+
+
+def _groups_kept_apart(train: pl.Series, test: pl.Series, folds: int) -> int | None:
+    """The number of groups, if test rows meet training rows far less often than those do.
+
+    After a random split, a test row is as likely to share its value with a training row as
+    another training row is.
+    """
+    known, asked = train.drop_nulls(), test.drop_nulls()
+    if len(known) < len(train) / 2 or asked.is_empty():
+        return None
+    glance = known.gather_every(max(len(known) // 5_000, 1)).implode()
+    if asked.gather_every(max(len(asked) // 500, 1)).is_in(glance).to_numpy().mean() > 0.1:
+        return None
+    sizes = known.unique_counts().to_numpy()
+    expected = sizes[sizes > 1].sum() / len(known)
+    enough = (sizes > 1).sum() >= folds and sizes.max() < len(train) / 3
+    if not enough or expected < 0.1 or expected * len(asked) < 20:
+        return None
+    met = asked.is_in(known.implode()).sum() / len(asked)
+    return len(sizes) + train.null_count() if met <= 0.05 * expected else None

@@ -1,0 +1,1 @@
+"""Opening a competition: its settings, its files and its Runs."""
