@@ -1,6 +1,6 @@
 """From tables to a Dataset. Settings win over the adapter, and the adapter over inference."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,7 @@ from kagglekit.io.headers import is_bracketed, is_unnamed, matched
 from kagglekit.io.limits import check_cells
 from kagglekit.io.numbers import is_missing_mark
 from kagglekit.io.tables import as_text
-from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.catalog import Metric, find_metric
 from kagglekit.metrics.descriptions import metric_from_description
 
 _FORMS = {
@@ -43,6 +43,7 @@ def build_dataset(
     settings: Settings,
     described_metric: str | None = None,
     ask: Ask | None = None,
+    find_metric: Callable[[str], Metric] = find_metric,
 ) -> tuple[Dataset, Settings, list[str]]:
     """The dataset, the settings with what was decided, and sentences that tell the user."""
     _check_shapes(tables)
@@ -59,7 +60,7 @@ def build_dataset(
     tables = with_labels(tables, ids.in_test, settings.target or asked)
 
     train_only = _train_only(tables.train, test, ids)
-    layout = _layout(tables, ids, train_only, adapter, settings, described_metric, ask)
+    layout = _layout(tables, ids, train_only, adapter, settings, described_metric, ask, find_metric)
     names = [target.name for target in layout.targets]
     labelled, truth = labelled_rows(layout.targets, tables.train)
     train = tables.train.filter(labelled)
@@ -166,6 +167,7 @@ def _layout(
     settings: Settings,
     described_metric: str | None,
     ask: Ask | None,
+    find_metric: Callable[[str], Metric],
 ) -> Layout:
     train, sample = tables.train, tables.sample
     asked = [name for name in sample.columns if name != ids.in_sample]

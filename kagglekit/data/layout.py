@@ -1,6 +1,6 @@
 """What a submission holds: its columns, and the target and classes behind each."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from kagglekit.metrics.metric import Form, Metric
@@ -30,6 +30,14 @@ class Layout:
     """The sample's id column."""
     targets: tuple[Target, ...]
     metric: Metric
+
+    def to_json(self) -> dict[str, Any]:
+        """The metric is stored as its name."""
+        return {
+            **vars(self),
+            "targets": list(map(asdict, self.targets)),
+            "metric": self.metric.name,
+        }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], metric: Metric) -> Self:

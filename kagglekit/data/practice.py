@@ -1,6 +1,7 @@
 """A practice competition, cut from one labelled table."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -18,13 +19,18 @@ from kagglekit.errors import DataError, listed
 from kagglekit.io.discovery import USAGE
 from kagglekit.io.headers import loose, matched
 from kagglekit.io.tables import as_text
-from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.catalog import Metric, find_metric
 
 DEFAULT_TEST_SIZE = 0.2
 PRACTICE_FILES = ("train.csv", "test.csv", "sample_submission.csv", "answers.csv")
 
 
-def practice_tables(labelled: pl.DataFrame, adapter: Adapter, settings: Settings) -> Tables:
+def practice_tables(
+    labelled: pl.DataFrame,
+    adapter: Adapter,
+    settings: Settings,
+    find_metric: Callable[[str], Metric] = find_metric,
+) -> Tables:
     """Unless units are kept whole, the rows are those of scikit-learn's `train_test_split`."""
     stated = settings.target or ((adapter.target,) if adapter.target else ())
     if not stated:
@@ -54,10 +60,13 @@ def practice_tables(labelled: pl.DataFrame, adapter: Adapter, settings: Settings
             "Give more rows, or another --test-size."
         )
 
+    metric_name = settings.metric or adapter.metric
+    metric = find_metric(metric_name) if metric_name else None
+    alone = len(targets) == 1
     guesses = [
         pl.lit(guess).alias(column)
         for name in targets
-        for column, guess in _guesses(table[name], len(targets) == 1, adapter, settings).items()
+        for column, guess in _guesses(table[name], alone, metric, adapter, settings).items()
     ]
     # The test rows are shuffled, so their first half is a random one.
     usage = pl.Series(
@@ -112,14 +121,14 @@ def _with_id(table: pl.DataFrame, stated: str | None) -> tuple[pl.DataFrame, str
     return pl.DataFrame([row_numbers(table.height).alias(made), *table]), made
 
 
-def _guesses(cells: pl.Series, alone: bool, adapter: Adapter, settings: Settings) -> dict[str, str]:
+def _guesses(
+    cells: pl.Series, alone: bool, metric: Metric | None, adapter: Adapter, settings: Settings
+) -> dict[str, str]:
     """The sample's columns for a target, with a value that says nothing of the answers."""
     name = cells.name
-    metric_name = settings.metric or adapter.metric
-    if metric_name is None:
+    if metric is None:
         found = labels.distinct(cells.head(10_000))
         return {name: "0" if labels.are_numbers(found) else found[0]}
-    metric = find_metric(metric_name)
     if metric.forms == ("value",):
         return {name: "0"}
     per_class = alone and "probabilities" in metric.forms and len(labels.distinct(cells)) > 2

@@ -1,6 +1,5 @@
 """A Dataset in a folder of open formats, so that a Run outlives the files it was trained on."""
 
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import polars.selectors as cs
 
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.layout import Layout
-from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.metric import Metric
 from kagglekit.storage.records import intact, read_record, write_record
 
 _REMEDY = "Remove its folder and train again."
@@ -34,7 +33,7 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         with (folder / f"{name}.parquet").open("wb") as file:
             table.write_parquet(file, compression="lz4", statistics=False)
     record = {
-        "layout": asdict(replace(dataset.layout, metric=dataset.layout.metric.name)),  # type: ignore[arg-type]
+        "layout": dataset.layout.to_json(),
         "fingerprint": dataset.fingerprint,
         "types": dataset.types,
         "read_as": dataset.read_as,
@@ -45,17 +44,23 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
     write_record(folder / "dataset.json", record)
 
 
-def load_dataset(folder: Path) -> Dataset:
+def saved_metric(folder: Path) -> str:
+    """The name of a saved Dataset's metric."""
     with intact(folder, _REMEDY):
-        return _load(folder)
+        return read_record(folder / "dataset.json", _REMEDY)["layout"]["metric"]
 
 
-def _load(folder: Path) -> Dataset:
+def load_dataset(folder: Path, metric: Metric) -> Dataset:
+    with intact(folder, _REMEDY):
+        return _load(folder, metric)
+
+
+def _load(folder: Path, metric: Metric) -> Dataset:
     def table(name: str) -> pl.DataFrame:
         return pl.read_parquet(folder / f"{name}.parquet", glob=False, hive_partitioning=False)
 
     record = read_record(folder / "dataset.json", _REMEDY)
-    layout = Layout.from_json(record["layout"], find_metric(record["layout"]["metric"]))
+    layout = Layout.from_json(record["layout"], metric)
     constants = (pl.lit(value).alias(name) for name, value in record["sample_constants"].items())
     return Dataset(
         train=table("train"),

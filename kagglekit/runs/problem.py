@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.snapshot import load_dataset, save_dataset
+from kagglekit.data.snapshot import load_dataset, save_dataset, saved_metric
 from kagglekit.extensions import copy_code, is_reference, split_reference
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.runs.run import ProblemInfo
@@ -57,7 +57,7 @@ class Problem:
     @classmethod
     def read(cls, home: Path, info: ProblemInfo) -> Self:
         with intact(folder := home / "snapshots" / info.snapshot, _REMEDY):
-            dataset = load_dataset(folder)
+            dataset = load_dataset(folder, find_metric(saved_metric(folder)))
         if is_reference(metric := dataset.layout.metric.name):
             # The user's file may have moved or changed since, unlike the copy beside the data.
             kept = folder / "metric" / info.metric.rpartition(":")[0]

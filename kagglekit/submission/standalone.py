@@ -1,5 +1,6 @@
 """A layout from a submission and its answers alone, for scoring with no competition data."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -9,7 +10,7 @@ from kagglekit.data.targets import describe_target, match_targets
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import is_unnamed, matched
 from kagglekit.io.tables import read_table
-from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.catalog import Metric, find_metric
 from kagglekit.submission.grading import USAGE, flags
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ def layout_from_files(
     metric: str,
     target: tuple[str, ...] = (),
     positive: str | None = None,
+    find_metric: Callable[[str], Metric] = find_metric,
 ) -> Layout:
     """The submission stands in for the sample, and the answers for the training file."""
     scorer, known = find_metric(metric), read_table(answers)

@@ -214,7 +214,7 @@ def stored(tmp_path):
     settings = {"types": {"zip": "category"}, "drop": ("g",), "split_by": "g"}
     made, _, _ = build(train, test, "y,id / 0.5,03 / 0.5,04", "auc", **settings)
     save_dataset(made, tmp_path / "a [b]")
-    return made, load_dataset(tmp_path / "a [b]")
+    return made, load_dataset(tmp_path / "a [b]", made.layout.metric)
 
 
 def test_a_snapshot_holds_the_whole_dataset(stored):
@@ -229,7 +229,7 @@ def test_a_snapshot_holds_the_whole_dataset(stored):
 def test_a_damaged_snapshot_is_named(stored, tmp_path):
     (tmp_path / "a [b]" / "test.parquet").write_bytes(b"")
     with pytest.raises(DataError, match="damaged"):
-        load_dataset(tmp_path / "a [b]")
+        load_dataset(tmp_path / "a [b]", stored[0].layout.metric)
 
 
 def test_a_row_alone_is_read_as_it_was_among_the_others(stored):
