@@ -16,12 +16,25 @@ class ModelError(KagglekitError):
     """A model can't be loaded, refuses its task or parameters, or failed."""
 
 
+class ModelUnavailable(ModelError):
+    """A model's code or library is missing or broken, so no parameters would make it work."""
+
+
+class WorkerDied(ModelError):
+    """A model's process was killed or crashed. The same job may succeed in another."""
+
+
 class SubmissionError(KagglekitError):
     """A submission file is faulty, or would waste an upload."""
 
 
 class KaggleError(KagglekitError):
     """Kaggle can't be reached, or refused."""
+
+
+def not_installed(library: str) -> str:
+    """For an optional library. Never `kagglekit[extra]`: on PyPI that name is someone else's."""
+    return f"{library} is not installed. Run `pip install {library}` in kagglekit's environment."
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:

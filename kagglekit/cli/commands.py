@@ -1,6 +1,5 @@
 """The commands."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -11,6 +10,7 @@ import kagglekit
 from kagglekit.cli.options import command
 from kagglekit.cli.output import Output
 from kagglekit.results.views import Shown, fact, run_lines
+from kagglekit.wording import shell_line
 
 if TYPE_CHECKING:
     from kagglekit import Competition, Run
@@ -237,5 +237,5 @@ def new(
 ) -> Output:
     """Start a package for your own model or competition."""
     folder = kagglekit.new_package(kind, name, out)
-    install = shlex.join(["pip", "install", "-e", str(folder)])
+    install = shell_line(["pip", "install", "-e", folder.resolve()])
     return Output({"folder": str(folder)}, [fact("Wrote", folder), fact("Next", install)])

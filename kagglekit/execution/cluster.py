@@ -9,8 +9,9 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from kagglekit.errors import KagglekitError, ModelError
+from kagglekit.errors import KagglekitError, ModelError, WorkerDied, not_installed
 from kagglekit.execution.jobs import Job, Progress, SideJob
+from kagglekit.execution.logs import Logs, Outcome
 from kagglekit.execution.source import ModelSource
 from kagglekit.execution.workers import Workers
 from kagglekit.storage.atomic import atomic
@@ -23,14 +24,15 @@ _PATIENCE = 30
 
 
 class Cluster:
-    def __init__(self, cluster: Any) -> None:
-        """`cluster` is a scheduler's address or a Dask client."""
+    """A Dask cluster's workers, used as `Workers` is."""
+
+    def __init__(self, cluster: Any, logs: Path | None = None) -> None:
+        """`cluster` is a scheduler's address or a Dask client. `logs` is a folder here."""
         try:
             from distributed import Client
         except ImportError as error:
-            raise KagglekitError(
-                'A cluster needs Dask: pip install "kagglekit[cluster]"'
-            ) from error
+            raise KagglekitError(f"A cluster needs Dask: {not_installed('distributed')}") from error
+        self._logs = Logs(logs)
         self._borrowed = not isinstance(cluster, str)
         try:
             self._client = cluster if self._borrowed else Client(cluster, timeout=10)
@@ -61,15 +63,16 @@ class Cluster:
             future = self._client.submit(_run_remotely, job, self._name, parcels, pure=False)
             self._running.add(future)
             try:
-                result, out = future.result()
+                outcome, out = future.result()
             except (CancelledError, KilledWorker):  # The workers that held its parcels are gone.
                 continue
             finally:
                 self._running.discard(future)
+            result = self._logs.unwrap(outcome, job.source)
             if isinstance(job, SideJob):
                 _unpack(out, job.out)
             return result
-        raise ModelError(f"Model {job.source.name}: Dask's workers keep dying. See their logs.")
+        raise WorkerDied(f"Model {job.source.name}: Dask's workers keep dying. See their logs.")
 
     def stop(self) -> None:
         self._stopped = True
@@ -109,7 +112,7 @@ _guests: dict[str, tuple[Workers, Path]] = {}
 _guests_lock = threading.Lock()
 
 
-def _run_remotely(job: Job, guest: str, parcels: dict[str, Any]) -> tuple[Any, Parcel]:
+def _run_remotely(job: Job, guest: str, parcels: dict[str, Any]) -> tuple[Outcome, Parcel]:
     with _guests_lock:
         if guest not in _guests:
             _guests[guest] = Workers(), Path(tempfile.mkdtemp(prefix="kagglekit-"))
@@ -124,7 +127,8 @@ def _run_remotely(job: Job, guest: str, parcels: dict[str, Any]) -> tuple[Any, P
     if isinstance(job, SideJob):
         moved["out"] = out
     try:
-        return workers.run(replace(job, **moved)), _pack(out, _files(out))
+        outcome = workers.attempt(replace(job, **moved))
+        return outcome, {} if outcome.error else _pack(out, _files(out))
     finally:
         shutil.rmtree(out, ignore_errors=True)
 

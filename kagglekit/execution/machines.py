@@ -1,12 +1,10 @@
 """Where jobs run, and how many at once."""
 
-import os
 from typing import Any, Protocol
-
-import psutil
 
 from kagglekit.execution.jobs import Job, Progress
 from kagglekit.execution.source import ModelSource
+from kagglekit.resources import cores, memory
 
 # A worker holds its libraries, and a few copies of its rows while it prepares them.
 _WORKER_BYTES = 1 << 30
@@ -27,11 +25,7 @@ class Machines(Protocol):
     def close(self) -> None: ...
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def local_slots(jobs: int, table_bytes: int = 0) -> int:
     """How many fits to run side by side. Separate fits scale far better than threads in one."""
-    room = psutil.virtual_memory().total * 2 // 3 // (_WORKER_BYTES + _TABLE_COPIES * table_bytes)
+    room = memory() * 2 // 3 // (_WORKER_BYTES + _TABLE_COPIES * table_bytes)
     return max(1, min(cores(), jobs, room))

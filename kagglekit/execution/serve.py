@@ -1,6 +1,5 @@
 """The worker process: reads jobs on stdin, and answers on what was stdout."""
 
-import errno
 import os
 import pickle
 import sys
@@ -10,10 +9,13 @@ from contextlib import suppress
 
 import psutil
 
-from kagglekit.errors import KagglekitError
+from kagglekit.errors import KagglekitError, ModelError, ModelUnavailable, not_installed
+from kagglekit.execution.disk import disk_fault_behind
+from kagglekit.execution.logs import Outcome
+from kagglekit.execution.source import ModelSource
 from kagglekit.extensions import explain
 
-_DISK_FAULTS = (errno.ENOSPC, errno.EROFS, errno.EFBIG)
+_OPTIONAL_LIBRARIES = ("xgboost", "catboost")
 
 
 def main() -> None:
@@ -33,15 +35,37 @@ def main() -> None:
         packed = pickle.load(jobs)
         try:
             job = pickle.loads(packed)
-            answer("done", job.run(lambda share, note: answer("progress", (share, note))))
-        except KagglekitError as error:
-            answer("failed", str(error))
+            answer("loading", True)
+            _load(job.source)
+            answer("loading", False)
+            answer("done", Outcome(job.run(lambda share, note: answer("progress", (share, note)))))
         except (Exception, SystemExit) as error:
-            traceback.print_exc()
-            if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
-                answer("disk", error)
-            else:
-                answer("raised", explain(error))
+            answer("done", _failure(error))
+
+
+def _load(source: ModelSource) -> None:
+    try:
+        source.load()
+    except KagglekitError as error:
+        raise ModelUnavailable(str(error)) from error.__cause__
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and error.name in _OPTIONAL_LIBRARIES:
+            raise ModelUnavailable(not_installed(error.name)) from None
+        hint = " On macOS, `brew install libomp`." if "libomp" in str(error) else ""
+        raise ModelUnavailable(f"it failed to load, with {explain(error)}.{hint}") from error
+
+
+def _failure(error: BaseException) -> Outcome:
+    """Only our own classes of error cross the pipe: the command can't unpickle a plugin's."""
+    trace = "".join(traceback.format_exception(error))
+    if fault := disk_fault_behind(error):
+        return Outcome(error=fault, output=trace)
+    if not isinstance(error, KagglekitError):
+        advice = "Check its parameters and code, or choose another model."
+        return Outcome(error=ModelError(f"it raised {explain(error)}. {advice}"), output=trace)
+    kind = ModelUnavailable if isinstance(error, ModelUnavailable) else ModelError
+    # A plain refusal says all in its message.
+    return Outcome(error=kind(str(error)), output=trace if error.__cause__ else "")
 
 
 def kill_children(worker: int) -> None:

@@ -8,13 +8,20 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from kagglekit.errors import ModelError
+from kagglekit.errors import ModelError, ModelUnavailable, WorkerDied
+from kagglekit.execution.disk import disk_fault_at
 from kagglekit.execution.jobs import Job, Progress
+from kagglekit.execution.logs import LOG_BYTES, Logs, Outcome
 from kagglekit.execution.serve import kill_children
 from kagglekit.execution.source import ModelSource
 from kagglekit.storage.objects import pack
+
+# Unbuffered and with the fault handler, so that a crash leaves its output and its stack.
+_SERVE = ["-P", "-u", "-X", "faulthandler", "-m", "kagglekit.execution.serve"]
 
 
 class Worker:
@@ -22,15 +29,17 @@ class Worker:
 
     def __init__(self, family: str) -> None:
         self.family = family
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
+        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (see `close`)
         self._unanswered = 0
+        self._killed = False
+        paths = os.pathsep.join(map(os.path.abspath, sys.path))
         # Not multiprocessing, which runs a user's script again and can't start under Dask.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "kagglekit.execution.serve", str(os.getpid())],
+            [sys.executable, *_SERVE, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=self._log,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            stderr=self._output,
+            env={**os.environ, "PYTHONPATH": paths, "PYTHONIOENCODING": "utf-8:backslashreplace"},
             start_new_session=True,
         )
 
@@ -47,28 +56,25 @@ class Worker:
             self._process.stdin.write(packed)
             self._process.stdin.flush()
 
-    def run(self, job: Job, progress: Progress) -> Any:
+    def run(self, job: Job, progress: Progress) -> Outcome:
         assert self._process.stdout
         self.send(job)
+        loading = False
         while self._unanswered:
             try:
                 kind, value = pickle.load(self._process.stdout)
             except (EOFError, ValueError, pickle.UnpicklingError):
-                kind, value = "failed", self._death()
-                break
+                return self._death(loading)
             if kind == "progress":
                 progress(*value)
+            elif kind == "loading":
+                loading = value
             else:
                 self._unanswered -= 1
-        if kind == "disk":
-            raise value
-        if kind == "raised":
-            value = f"it raised {value}. Check its parameters and code, or choose another model."
-        if kind != "done":
-            raise ModelError(f"Model {job.source.name}: {value}")
-        return value
+        return replace(value, output=self._take_output() + value.output)
 
     def kill(self) -> None:
+        self._killed = True
         if self.alive:
             kill_children(self._process.pid)
         self._process.kill()
@@ -76,25 +82,41 @@ class Worker:
 
     def close(self) -> None:
         self.kill()
-        for stream in (self._process.stdin, self._process.stdout, self._log):
+        for stream in (self._process.stdin, self._process.stdout, self._output):
             assert stream
             with suppress(OSError):
                 stream.close()
 
-    def _death(self) -> str:
-        code = self._process.wait()
+    def _take_output(self) -> str:
+        """What the process printed since the last call."""
+        skipped = self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - LOG_BYTES))
+        text = self._output.read().decode(errors="replace")
+        self._output.truncate(self._output.seek(0))
+        return f"[{skipped:,} earlier bytes are left out]\n{text}" if skipped else text
+
+    def _death(self, loading: bool) -> Outcome:
+        code, output = self._process.wait(), self._take_output()
+        if self._killed:
+            return Outcome(error=ModelError("the work was stopped."), output=output)
         cause = f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 300))
-        words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+        lines = output.partition("Fatal Python error")[0].strip().splitlines()
+        last = f" It last printed: {lines[-1][-300:]}" if lines else ""
+        # A kill comes from outside, so it says nothing against the model's library.
+        from_outside = code in (-9, -15)
+        if loading and not from_outside:
+            message = f"it crashed while loading ({cause}). Reinstall its library.{last}"
+            return Outcome(error=ModelUnavailable(message), output=output)
         advice = "It may have run out of memory. " if code == -9 else ""
-        last = f" Its last words: {words[0]}" if words else ""
-        return f"its process died ({cause}). {advice}Try other parameters or another model.{last}"
+        message = f"its process died ({cause}). {advice}Try other parameters or another model."
+        return Outcome(error=WorkerDied(message + last), output=output)
 
 
 class Workers:
     """This machine's workers. `run` blocks, and may be called from several threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, logs: Path | None = None) -> None:
+        """`logs` is the folder in which to keep what models print, and their tracebacks."""
+        self._logs = Logs(logs)
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
         self._lock = threading.Lock()
@@ -108,9 +130,13 @@ class Workers:
             self._idle.append(worker)
 
     def run(self, job: Job, progress: Progress = lambda share, note: None) -> Any:
+        return self._logs.unwrap(self.attempt(job, progress), job.source)
+
+    def attempt(self, job: Job, progress: Progress = lambda share, note: None) -> Outcome:
+        """As `run`, but a failure is returned, and no log is written."""
         worker = self._take(job.source.family)
         try:
-            return worker.run(job, progress)
+            outcome = worker.run(job, progress)
         finally:
             with self._lock:
                 self._busy.remove(worker)
@@ -118,6 +144,9 @@ class Workers:
                     self._idle.insert(0, worker)
                 else:
                     worker.close()
+        if isinstance(outcome.error, ModelError) and (out := getattr(job, "out", None)):
+            return replace(outcome, error=disk_fault_at(out) or outcome.error)
+        return outcome
 
     def stop(self) -> None:
         with self._lock:

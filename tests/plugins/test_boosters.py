@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -183,10 +181,3 @@ def test_rounds_keeps_the_best_and_waits_its_patience():
 def test_only_a_slow_fit_covers_fewer_folds():
     assert LightGbm().plan(Shape(Task("logloss", 39), 560_000, 320_000, 60, ())).fits == 2
     assert LightGbm().plan(Shape(BINARY, 600_000, 400_000, 50, ())).fits is None
-
-
-@pytest.mark.parametrize("library", ["xgboost", "catboost"])
-def test_a_missing_extra_says_how_to_install_it(library):
-    code = f"import sys; sys.modules['{library}'] = None; import kagglekit_{library}"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert f'pip install "kagglekit[{library}]"' in done.stderr

@@ -1,15 +1,21 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
+import os
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from distributed import Client, LocalCluster
 from generated import competition, toy
 
 from kagglekit import KagglekitError
+from kagglekit.errors import WorkerDied
+from kagglekit.execution.cluster import Cluster
+from kagglekit.execution.jobs import Job
+from kagglekit.execution.source import ModelSource
 
 
 @pytest.fixture
@@ -60,6 +66,23 @@ def test_a_cluster_gives_the_local_scores_and_outlives_a_worker(tmp_path, log, c
     assert len(log.read_text().splitlines()) > 5
     assert run.fold_scores == here.train(toy("Ridge")).fold_scores
     assert len(there.predict(run, tmp_path / "there/data/test.csv")) == 200
+
+
+def test_a_failure_on_the_cluster_keeps_its_kind_and_its_log_comes_back(tmp_path):
+    class Dies(Job):
+        def run(self, progress):
+            print("far away")
+            os._exit(3)
+
+    with (
+        Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client,
+        closing(Cluster(client, tmp_path)) as machines,
+        pytest.raises(WorkerDied) as caught,
+    ):
+        machines.run(Dies(ModelSource.find("prior"), {}))
+    [log] = tmp_path.glob("*.log")
+    assert str(log) in str(caught.value)
+    assert "far away" in log.read_text()
 
 
 def test_an_address_that_is_none_is_named(tmp_path):
