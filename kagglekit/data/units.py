@@ -1,13 +1,28 @@
 """The groups and periods that a split keeps whole, in folds and in a practice competition."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 import polars as pl
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.data.ids import ID_SEPARATOR
-from kagglekit.data.settings import PERIODS, Split
+from kagglekit.data.questions import column_named
+from kagglekit.data.settings import PERIODS, Split, split_column_name
 from kagglekit.errors import DataError
 from kagglekit.extensions import blamed_on
+from kagglekit.io.headers import matched
+
+
+def split_column(
+    split_by: str, names: Iterable[str], read: Callable[[str], pl.Series]
+) -> pl.Series:
+    """The column that `split_by` names. Several, as in `year+month`, make a column of structs."""
+    stated, known = split_column_name(split_by)[0], list(names)
+    parts = [stated] if matched([stated], known) else map(str.strip, stated.split("+"))
+    found = dict.fromkeys(column_named(part, known, "to split by") for part in parts)
+    columns = [read(name) for name in found]
+    return columns[0] if len(columns) == 1 else pl.DataFrame(columns).to_struct("+".join(found))
 
 
 def part_of(column: pl.Series, part: str | None) -> pl.Series:

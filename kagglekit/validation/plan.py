@@ -36,13 +36,13 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
     count = settings.folds or DEFAULT_FOLDS
     if rows < 2 * count:
         raise DataError(f"{rows} training rows are too few for {count} folds. Give fewer --folds.")
-    if settings.split in (None, "grouped") and settings.split_by is None:
+    if uses_adapter_groups(settings):
         groups = adapter_groups(adapter, dataset.train)
         if groups is not None:
             folds = grouped(groups, count, f"whole {groups.name or 'group'}s")
             return folds, replace(settings, folds=count)
 
-    decided, evidence = _decided(dataset, settings, count)
+    decided, evidence = decide_split(dataset, settings)
     folds = _cut(dataset, decided, decided.folds or count)
     if evidence:
         folds = replace(folds, description=f"{folds.description} ({evidence})")
@@ -59,7 +59,13 @@ def inner_parts(folds: Folds, rows: np.ndarray, truth: np.ndarray | None) -> np.
     return parts
 
 
-def _decided(dataset: Dataset, settings: Settings, count: int) -> tuple[Settings, str]:
+def uses_adapter_groups(settings: Settings) -> bool:
+    return settings.split in (None, "grouped") and settings.split_by is None
+
+
+def decide_split(dataset: Dataset, settings: Settings) -> tuple[Settings, str]:
+    """The settings with the split filled in, and the evidence where it was detected."""
+    count = settings.folds or DEFAULT_FOLDS
     if settings.split or settings.split_by:
         return replace(settings, folds=count, split=settings.split or "grouped"), ""
     if host := detect_split(dataset, count):
@@ -80,15 +86,20 @@ def _cut(dataset: Dataset, settings: Settings, count: int) -> Folds:
     return grouped(key, count, unit)
 
 
-def _split_key(dataset: Dataset, settings: Settings) -> tuple[pl.Series, str]:
+def split_column_of(dataset: Dataset, settings: Settings) -> pl.Series:
+    """The training rows' values in the column that `split_by` names."""
     if settings.split_by is None:
         raise DataError(
             f"The split {settings.split} needs a column. Set split_by in the competition file."
         )
-    name, part = split_column_name(settings.split_by)
-    column = dataset.split_column
-    if column is None:
-        column = dataset.train[column_named(name, dataset.train.columns, "to split by")]
+    if dataset.split_column is not None:
+        return dataset.split_column
+    name = split_column_name(settings.split_by)[0]
+    return dataset.train[column_named(name, dataset.train.columns, "to split by")]
+
+
+def _split_key(dataset: Dataset, settings: Settings) -> tuple[pl.Series, str]:
+    column, part = split_column_of(dataset, settings), split_column_name(settings.split_by or "")[1]
     unit = {None: "groups", "prefix": "groups by the prefix"}.get(part, f"{part}s")
     return split_key(column, part, settings.split), f"whole {unit} of {column.name}"
 
