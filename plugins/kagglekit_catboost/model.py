@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from contextlib import chdir
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -114,8 +115,13 @@ class CatBoost(BoostedModel):
         found = self.booster.predict(self._pool(x), thread_count=self.threads, **kind)
         return found / found.sum(axis=1, keepdims=True) if classes else found
 
+    def write_booster(self, path: Path) -> None:
+        # It saves only to a path, and native code may fail on a non-ASCII one on Windows.
+        with chdir(path.parent):
+            self.booster.save_model(path.name)
+
     def read_booster(self, path: Path) -> catboost.CatBoost:
-        return catboost.CatBoost().load_model(str(path))
+        return catboost.CatBoost().load_model(blob=path.read_bytes())
 
     def importance(self) -> np.ndarray:
         weights = self.booster.get_feature_importance(thread_count=self.threads)

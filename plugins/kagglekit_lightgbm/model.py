@@ -4,18 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import lightgbm
 import numpy as np
-from lightgbm.basic import _ConfigAliases
-from sklearn.utils.class_weight import compute_sample_weight
 
 from kagglekit import Batch, BoostedModel, Candidate, ModelError, Range, Rounds, Shape, Task
-from kagglekit_lightgbm import settings
+from kagglekit_lightgbm import parameters, settings
+from kagglekit_lightgbm.library import lightgbm
 
 
 class LightGbm(BoostedModel):
-    # The installed library's own table, so every parameter of every version is known.
-    aliases = _ConfigAliases._get_all_param_aliases()
+    aliases = parameters.ALIASES
     rounds_key = "num_iterations"
     patience_key = "early_stopping_round"
     seed_key = "seed"
@@ -36,7 +33,8 @@ class LightGbm(BoostedModel):
     booster_file = "model.txt"
 
     def parameter_names(self, task: Task) -> set[str]:
-        return super().parameter_names(task) | {"class_weight", "eval_metric"}
+        own = {"class_weight", "eval_metric"}
+        return super().parameter_names(task) | parameters.saved_names() | own
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         return settings.candidates(shape, self.default_rate(shape), self.plan(shape).seconds)
@@ -93,7 +91,11 @@ class LightGbm(BoostedModel):
         # The one-against-all objective's probabilities don't sum to 1.
         return found / found.sum(axis=1, keepdims=True) if found.ndim == 2 else found
 
-    def read_booster(self, path: Path) -> lightgbm.Booster:
+    def write_booster(self, path: Path) -> None:
+        # Its own writer fails on a non-ASCII path on Windows, and can miss a full disk.
+        path.write_bytes(self.booster.model_to_string().encode())
+
+    def read_booster(self, path: Path) -> Any:
         return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))
 
     def importance(self) -> np.ndarray:
@@ -132,6 +134,6 @@ class LightGbm(BoostedModel):
             raise ModelError(
                 "class_weight can only be 'balanced', for classes: a model never sees their labels."
             )
-        return compute_sample_weight("balanced", train.y) * (
-            1 if train.weight is None else train.weight
-        )
+        counts = np.bincount(train.y)
+        balanced = len(train) / (np.count_nonzero(counts) * counts[train.y])
+        return balanced if train.weight is None else balanced * train.weight

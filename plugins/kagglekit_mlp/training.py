@@ -15,6 +15,8 @@ from kagglekit_mlp.settings import Settings
 
 WARM_UP = 0.1
 PREDICTION_BATCH = 2048
+# Before 3.15, a batch's loss comes back as the mean of all batches since the last reset.
+RUNNING_LOSS = tuple(map(int, keras.__version__.split(".")[:2])) < (3, 15)
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def train(
             model.optimizer.learning_rate = settings.learning_rate * schedule.advance()
             weight = None if examples.weight is None else examples.weight[rows]
             inputs = examples.encoder.batch(examples.table, rows)
+            if RUNNING_LOSS:
+                model.reset_metrics()
             losses.append(model.train_on_batch(inputs, examples.target[rows], weight))
             if schedule.done >= 1:
                 break

@@ -1,10 +1,11 @@
 """Logistic and ridge regression: the main model for free text and categories with many values."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -22,11 +23,21 @@ from kagglekit import (
     Rows,
     Shape,
     Table,
+    Task,
 )
 
 TERMS_A_ROW = 300
 MOST_WEIGHTS = 2_000_000
 LEVELS_BESIDE_MEANS = 16
+
+
+class Logistic(LogisticRegression):
+    """Takes `C` on every scikit-learn. From 1.10 the library wants `alpha`, which is 1 / C."""
+
+    def set_params(self, **params: Any) -> Self:
+        if "C" in params and hasattr(self, "alpha"):
+            params["alpha"] = 1 / params.pop("C")
+        return super().set_params(**params)
 
 
 class Linear(EstimatorModel):
@@ -42,8 +53,11 @@ class Linear(EstimatorModel):
             return LinearSVC(dual=True, tol=0.1, max_iter=20)
         if shape.task.classes:
             steps = 40 if shape.sparse_columns else 100
-            return LogisticRegression(max_iter=steps, tol=3e-5, warm_start=True)
+            return Logistic(max_iter=steps, tol=3e-5, warm_start=True)
         return Ridge()
+
+    def parameter_names(self, task: Task) -> Collection[str]:
+        return {*super().parameter_names(task), "C" if task.classes else "alpha"}
 
     def new_matrix(self, shape: Shape) -> Matrix:
         columns = MOST_WEIGHTS // _outputs(shape)
@@ -73,6 +87,8 @@ class Linear(EstimatorModel):
         return max(20_000, int(1e9 / (self._entries(shape) * _outputs(shape))))
 
     def inner_choices(self, shape: Shape) -> Sequence[Mapping[str, Any]]:
+        if "alpha" in self.params:
+            return [{}]
         strengths = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
         if self.params["hinge"]:
             strengths = strengths[1:6]
@@ -100,6 +116,7 @@ class Linear(EstimatorModel):
         return {penalty: Range(0.003, 300.0, log=True), "scale": ["unskew", "standard", "minmax"]}
 
     def fit(self, rows: Rows, context: Context) -> None:
+        self._check_penalty()
         self._edges: dict[int, np.ndarray] = {}
         shares = np.linspace(0.01, 0.99, self._pieces() + 1)
         for place, role in enumerate(rows.table.number_roles if self._pieces() > 1 else ()):
@@ -121,6 +138,13 @@ class Linear(EstimatorModel):
             # The last digits of the weights change no score, and cost most of the time.
             warnings.simplefilter("ignore", ConvergenceWarning)
             super().fit_estimator(estimator, batch, context)
+
+    def _check_penalty(self) -> None:
+        strength = self.params.get("C", 1)
+        if not isinstance(strength, Real) or not float(strength) > 0:
+            raise ModelError(f"C must be a number above 0, not {strength!r}.")
+        if {"C", "alpha"} <= self.params.keys():
+            raise ModelError("alpha is 1 / C, so both set the penalty. Keep one.")
 
     def _pieces(self) -> int:
         pieces = self.params["pieces"]

@@ -98,8 +98,12 @@ class XgBoost(BoostedModel):
     def predict_matrix(self, x: np.ndarray) -> np.ndarray:
         return self.booster.predict(self._data(x))
 
+    def write_booster(self, path: Path) -> None:
+        # Python opens the file, since native code may fail on a non-ASCII path on Windows.
+        path.write_bytes(self.booster.save_raw("ubj"))
+
     def read_booster(self, path: Path) -> xgboost.Booster:
-        return xgboost.Booster(model_file=path)
+        return xgboost.Booster(model_file=bytearray(path.read_bytes()))
 
     def importance(self) -> np.ndarray | None:
         if self.given().get("booster") == "gblinear":

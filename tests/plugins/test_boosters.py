@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +9,7 @@ from kagglekit_catboost import CatBoost
 from kagglekit_lightgbm import LightGbm
 from kagglekit_xgboost import XgBoost
 from sklearn.metrics import roc_auc_score
+from sklearn.utils.class_weight import compute_sample_weight
 
 from kagglekit import Context, ModelError, Rounds, Shape, Task
 from kagglekit.models import boosting
@@ -181,3 +184,52 @@ def test_rounds_keeps_the_best_and_waits_its_patience():
 def test_only_a_slow_fit_covers_fewer_folds():
     assert LightGbm().plan(Shape(Task("logloss", 39), 560_000, 320_000, 60, ())).fits == 2
     assert LightGbm().plan(Shape(BINARY, 600_000, 400_000, 50, ())).fits is None
+
+
+@each_booster
+def test_the_library_is_never_handed_a_non_ascii_path(kind, tmp_path, monkeypatch):
+    model, table = fitted(kind), easy_rows(BINARY).table
+    before, library = model.predict(table), type(model.booster)
+
+    def ascii_only(method):
+        def checked(self, *paths, **more):
+            assert all(str(path).isascii() for path in paths)
+            return method(self, *paths, **more)
+
+        return checked
+
+    for name in {"save_model", "load_model"} & set(dir(library)):
+        monkeypatch.setattr(library, name, ascii_only(getattr(library, name)))
+    (folder := tmp_path / "Jürgen 大").mkdir()
+    model.write_booster(folder / model.booster_file)
+    model.booster = model.read_booster(folder / model.booster_file)
+    np.testing.assert_array_equal(model.predict(table), before)
+
+
+def test_lightgbm_takes_every_name_that_the_installed_library_does():
+    from lightgbm.basic import _ConfigAliases
+
+    valid = LightGbm().parameter_names(BINARY)
+    for main, names in _ConfigAliases._get_all_param_aliases().items():
+        assert set(names) <= valid
+        assert set(names) - {main} <= set(LightGbm.aliases.get(main, ()))
+
+
+def test_lightgbm_balances_classes_as_scikit_learn_does():
+    rows = replace(easy_rows(BINARY), target=(np.arange(240) % 5 == 0).astype(np.int32))
+    weighted = replace(rows, weight=compute_sample_weight("balanced", rows.target))
+    balanced = fitted(LightGbm, rows=rows, class_weight="balanced", early_stopping_rounds=0)
+    by_hand = fitted(LightGbm, rows=weighted, early_stopping_rounds=0)
+    np.testing.assert_allclose(balanced.predict(rows.table), by_hand.predict(rows.table))
+
+
+def test_lightgbm_loads_nothing_heavy_and_leaves_the_library_whole_for_others():
+    code = """
+import sys
+import kagglekit.execution.jobs, kagglekit.execution.serve, kagglekit_lightgbm
+assert not {"sklearn", "pandas", "scipy.stats", "polars"} & sys.modules.keys()
+import lightgbm, pandas
+lightgbm.LGBMClassifier().fit(pandas.DataFrame({"x": range(50)}), [0, 1] * 25)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -4,6 +4,8 @@ from kagglekit_sklearn import Linear
 
 from kagglekit import Context, ModelError, Rows, Table, Task
 
+BINARY = Task("logloss", 2)
+
 
 def rows_of(x, target):
     table = Table(
@@ -42,6 +44,24 @@ def test_pieces_must_be_a_count(pieces):
 
 def test_with_no_time_to_search_the_penalty_is_a_middling_one():
     x = np.linspace(-1, 1, 400)
-    model = Linear()
-    model.fit(rows_of(x, (x > 0).astype(int)), Context(Task("logloss", 2), deadline=0))
-    assert model.estimator.C == 1
+    rows, model = rows_of(x, (x > 0).astype(int)), Linear()
+    model.fit(rows, Context(BINARY, deadline=0))
+    np.testing.assert_array_equal(model.predict(rows.table), predicted(rows, BINARY, C=1))
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+@pytest.mark.parametrize("strength", [0.05, 30])
+def test_c_weighs_the_loss_against_the_penalty_on_any_scikit_learn(strength):
+    x = np.linspace(-1, 1, 400)
+    rows, model = rows_of(x, (x > 0.2).astype(int)), Linear(C=strength, scale="none", tol=1e-8)
+    assert "C" in model.parameter_names(BINARY)
+    model.fit(rows, Context(BINARY))
+    # At the optimum, the slopes of the two terms cancel.
+    pull = x @ (rows.target - model.predict(rows.table)[:, 1])
+    assert model.estimator.coef_[0, 0] == pytest.approx(strength * pull, rel=0.01)
+
+
+@pytest.mark.parametrize("params", [{"C": 0}, {"C": "high"}, {"C": 1, "alpha": 1}])
+def test_a_penalty_that_makes_no_sense_is_refused(params):
+    with pytest.raises(ModelError, match=r"\bC\b"):
+        predicted(rows_of(np.arange(20), np.arange(20) % 2), BINARY, **params)

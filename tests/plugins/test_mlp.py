@@ -109,3 +109,10 @@ def test_refuses_a_gpu_that_is_not_there():
         pytest.skip("this machine has a GPU")
     with pytest.raises(ModelError, match="no GPU"):
         fitted(easy_rows(CLASSES), context={"device": "gpu"})
+
+
+def test_the_curve_owes_nothing_to_earlier_batches_or_fits():
+    rows = easy_rows(CLASSES)
+    first = fitted(rows, epochs=3).curves()["training"]
+    fitted(rows, epochs=30)
+    np.testing.assert_array_equal(fitted(rows, epochs=3).curves()["training"], first)
