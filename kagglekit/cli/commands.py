@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import kagglekit
-from kagglekit.cli.options import command
+from kagglekit.cli.options import StrictCommand, command
 from kagglekit.cli.output import Output
 from kagglekit.results.views import Shown, fact, run_lines
 from kagglekit.wording import shell_line
@@ -35,7 +35,8 @@ _MODEL = "A name from `list`, auto, or file.py:Name."
 
 
 def _listed(panel: str, name: str | None = None) -> Callable[[Callable[..., Output]], object]:
-    return lambda function: app.command(name, rich_help_panel=panel)(command(function))
+    register = app.command(name, cls=StrictCommand, rich_help_panel=panel)
+    return lambda function: register(command(function))
 
 
 def _shown(result: Shown, failure: str | None = None) -> Output:

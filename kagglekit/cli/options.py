@@ -2,15 +2,29 @@
 
 import inspect
 import sys
+from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 import kagglekit
 from kagglekit.cli.output import Output, ask, reporting_failures, show
+
+
+class StrictCommand(TyperCommand):
+    """Refuses a second value for an option that takes one, where Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple and (option.secondary_opts or not option.is_flag):
+                names = " or ".join([*option.opts, *option.secondary_opts])
+                ctx.fail(f"{names} is given {count} times, and takes one value. Keep one.")
+        return super().parse_args(ctx, args)
 
 
 def _data(text: str, *names: str, **more: Any) -> Any:
@@ -54,7 +68,9 @@ def competition(
 
 def training(
     param: Annotated[list[str] | None, _model("A parameter.", metavar="KEY=VALUE")] = None,
-    params: Annotated[Path | None, _model("A file of parameters: JSON, TOML or a dict.")] = None,
+    params: Annotated[
+        list[Path] | None, _model("A file of parameters: JSON, TOML or a dict.")
+    ] = None,
     features: Annotated[list[str] | None, _model("Your own columns.", metavar="FILE.PY:FN")] = None,
     extra_train: Annotated[Path | None, _model("Rows to train on but never score.")] = None,
     extra_weight: Annotated[float, _model("The weight of those rows.")] = 1.0,
@@ -73,7 +89,7 @@ def training(
     chosen = dict(locals())
     from kagglekit.cli.params import read_params
 
-    chosen["params"] = read_params(chosen.pop("param") or [], params)
+    chosen["params"] = read_params(chosen.pop("param") or [], params or [])
     return chosen | {"features": tuple(features or ())}
 
 

@@ -3,6 +3,7 @@
 import ast
 import json
 import tomllib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,26 @@ from kagglekit.errors import DataError
 _UNPARSED = (ValueError, SyntaxError, TypeError)
 
 
-def read_params(pairs: list[str], file: Path | None) -> dict[str, Any]:
-    """The file's parameters, overridden by each KEY=VALUE."""
-    params = _from_file(file) if file else {}
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not equals or not key.strip():
-            raise DataError(f"--param {pair} is not KEY=VALUE, as in --param learning_rate=0.05.")
-        params[key.strip()] = _value(value.strip())
+def read_params(pairs: list[str], files: list[Path]) -> dict[str, Any]:
+    """The parameters of all the files, overridden by each KEY=VALUE."""
+    from_files = [item for file in files for item in _from_file(file).items()]
+    return _merged(from_files, "--params") | _merged(map(_pair, pairs), "--param")
+
+
+def _merged(items: Iterable[tuple[str, Any]], option: str) -> dict[str, Any]:
+    params: dict[str, Any] = {}
+    for key, value in items:
+        if key in params and params[key] != value:
+            raise DataError(f"{option} sets {key} to both {params[key]!r} and {value!r}. Keep one.")
+        params[key] = value
     return params
+
+
+def _pair(pair: str) -> tuple[str, Any]:
+    key, equals, value = pair.partition("=")
+    if not equals or not key.strip():
+        raise DataError(f"--param {pair} is not KEY=VALUE, as in --param learning_rate=0.05.")
+    return key.strip(), _value(value.strip())
 
 
 def _value(text: str) -> Any:

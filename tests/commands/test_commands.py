@@ -178,7 +178,7 @@ def test_quick_commands_load_nothing_heavy(said_once, words, unwanted):
 )
 def test_parameters_are_read_as_pasted(tmp_path, text):
     (file := tmp_path / "params.txt").write_bytes(text.encode())
-    assert read_params([], file) == {"rate": 0.1, "on": True, "kind": "dart"}
+    assert read_params([], [file]) == {"rate": 0.1, "on": True, "kind": "dart"}
     typed = ["rate=1e-3", "on=false", "sizes=[1, 2]", "scale=none", "depth=None"]
     expected = {
         "rate": 0.001,
@@ -188,13 +188,13 @@ def test_parameters_are_read_as_pasted(tmp_path, text):
         "scale": "none",
         "depth": None,
     }
-    assert read_params(typed, file) == expected
+    assert read_params(typed, [file]) == expected
 
 
 def test_parameters_are_never_run_as_code(tmp_path):
     (file := tmp_path / "params.py").write_text("{'a': open('made', 'w')}")
     with pytest.raises(DataError, match="plain values"):
-        read_params([], file)
+        read_params([], [file])
     assert not (tmp_path / "made").exists()
 
 
