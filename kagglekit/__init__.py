@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from kagglekit.api.competition import Competition as Competition
     from kagglekit.api.leaderboard import Leaderboard as Leaderboard
     from kagglekit.api.reporting import Report as Report
-    from kagglekit.api.submitting import Submission as Submission
     from kagglekit.contracts.adapter import Adapter as Adapter
     from kagglekit.contracts.adapter import Tables as Tables
     from kagglekit.contracts.charts import Chart as Chart
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from kagglekit.models.estimator import EstimatorModel as EstimatorModel
     from kagglekit.models.inner import Batch as Batch
     from kagglekit.models.matrix import Matrix as Matrix
+    from kagglekit.results.submission import Submission as Submission
     from kagglekit.runs.run import Run as Run
     from kagglekit.scaffold.packages import new_package as new_package
 
@@ -43,7 +43,7 @@ _EXPORTS = {
     "api.competition": ["Competition"],
     "api.leaderboard": ["Leaderboard"],
     "api.reporting": ["Report"],
-    "api.submitting": ["Submission"],
+    "results.submission": ["Submission"],
     "runs.run": ["Run"],
     "scaffold.packages": ["new_package"],
     "contracts.adapter": ["Adapter", "Tables"],

@@ -1,4 +1,4 @@
-"""Kaggle's API on loopback, as the official client's source describes it."""
+"""Kaggle's API on loopback, as the official client's source and its users describe it."""
 
 import base64
 import io
@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 USER, KEY, TOKEN = "ada", "made-up-key-5f1c9e", "KGAT_made-up-token-77b2"
 BASIC = base64.b64encode(f"{USER}:{KEY}".encode()).decode()
-SECRETS = (KEY, TOKEN, BASIC)
+REFRESH_TOKEN = "made-up-refresh-token-03ad"
+SECRETS = (KEY, TOKEN, BASIC, REFRESH_TOKEN)
 
 
 def zipped(files):
@@ -38,8 +39,11 @@ class StandIn(ThreadingHTTPServer):
             "title": "A Toy",
             "evaluationMetric": "Roc Auc Score",
             "maxDailySubmissions": 5,
-            "userHasEntered": True,
         }
+        self.rules_accepted = True
+        self.has_team = True  # A newcomer gets one with their first submission.
+        self.over = False  # Then the leaderboard's download is the private one.
+        self.unlisted = 0  # How many of the newest submissions the list lags behind.
         self.archive = zipped({"train.csv": "id,y\n1,0\n"})
         self.board = []
         self.page_size = 3
@@ -67,11 +71,21 @@ class StandIn(ThreadingHTTPServer):
         """Tests kill clients in mid-call."""
 
     def GetCompetition(self, request):
-        return self.competition
+        return self.competition | {"userHasEntered": self.rules_accepted and self.has_team}
 
     def DownloadDataFiles(self, request):
         self.require_rules()
         raise Refusal(302, headers={"Location": f"{self.url}/bundle/archive.zip?signature=s"})
+
+    def DownloadLeaderboard(self, request):
+        rows = [
+            f'{rank},{rank},"Team, {rank}",2026-01-01,{0.123 if self.over else score},1,user'
+            for rank, score in enumerate(self.board, 1)
+        ]
+        header = "\ufeffRank,TeamId,TeamName,LastSubmissionDate,Score,SubmissionCount,Members"
+        benchmark = "0,0,sample_submission.csv,2026-01-01,0.5,1,host"
+        name = f"{self.slug}-{'private' if self.over else 'public'}leaderboard-2026-01-01.csv"
+        return zipped({name: "\n".join([header, *rows, benchmark])})
 
     def GetLeaderboard(self, request):
         assert request["overridePublic"]
@@ -92,6 +106,8 @@ class StandIn(ThreadingHTTPServer):
         return {"token": token, "createUrl": f"{self.url}/blobs/{token.partition('-')[0]}"}
 
     def CreateSubmission(self, request):
+        self.require_rules()
+        self.has_team = True
         number, _, name = request["blobFileTokens"].partition("-")
         ref = 1000 + len(self.submissions)
         self.submissions.append(
@@ -108,16 +124,22 @@ class StandIn(ThreadingHTTPServer):
         return self.view(self.submissions[request["ref"] - 1000])
 
     def ListSubmissions(self, request):
-        return self.page([self.view(each) for each in reversed(self.submissions)], request)
+        self.require_rules()
+        if not self.has_team:
+            raise Refusal(400, "You do not have a Team in this Competition.")
+        listed = self.submissions[::-1][self.unlisted :]
+        return self.page([self.view(each) for each in listed], request)
 
     def IntrospectToken(self, request):
         return {"active": True, "username": USER} if request["token"] == TOKEN else {}
 
     def GenerateAccessToken(self, request):
-        raise Refusal(401, "Invalid refresh token")
+        if request["refreshToken"] != REFRESH_TOKEN:
+            raise Refusal(401, "Invalid refresh token")
+        return {"token": TOKEN, "expiresIn": 12 * 3600}
 
     def require_rules(self):
-        if not self.competition["userHasEntered"]:
+        if not self.rules_accepted:
             raise Refusal(403, "Permission denied")
 
     def view(self, submission):
@@ -179,8 +201,10 @@ class Handler(BaseHTTPRequestHandler):
                 raise Refusal(401, f"Unauthenticated: {sent}")
             if request.get("competitionName", self.server.slug) != self.server.slug:
                 raise Refusal(403, "Permission denied")
-        body = json.dumps(getattr(self.server, self.call)(request)).encode()
-        return 200, body, {"Content-Type": "application/json"}
+        reply = getattr(self.server, self.call)(request)
+        if isinstance(reply, bytes):
+            return 200, reply, {"Content-Type": "application/zip"}
+        return 200, json.dumps(reply).encode(), {"Content-Type": "application/json"}
 
     def blob(self):
         self.server.blobs[self.path.rpartition("/")[2]] = self.body

@@ -5,25 +5,32 @@ Here it can do no harm, and can be killed. Requests and replies are lines of JSO
 """
 
 import base64
+import csv
 import io
 import json
 import os
 import re
 import sys
 import threading
-from collections.abc import Iterator
+import zipfile
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import requests
 from kagglesdk.competitions.types import competition_api_service as messages
+from kagglesdk.kaggle_creds import KaggleCredentials
 from kagglesdk.kaggle_env import get_access_token_from_env
+from tqdm import tqdm
 
 Reply = dict[str, Any]
 
 
 class Fault(Exception):
-    """Its arguments are a kind that `failures.py` knows, and a detail."""
+    """A failure of a kind that `failures.py` can explain."""
+
+    def __init__(self, kind: str, detail: str, status: int = 0) -> None:
+        self.failure = {"kind": kind, "detail": detail, "status": status}
 
 
 def say(**reply: Any) -> None:
@@ -40,7 +47,14 @@ class Chatter(io.TextIOBase):
         return len(text)
 
 
+def expires_soon(login: Any) -> bool:
+    expiry = login._access_token_expiration
+    return not expiry or expiry < datetime.now(UTC) + timedelta(minutes=30)
+
+
 def sign_in() -> Any:
+    # The SDK's own test renews a login's token 30 minutes after its expiry, and not before it.
+    KaggleCredentials.access_token_has_expired = expires_soon
     token, source = get_access_token_from_env()
     had_login = Path("~/.kaggle/credentials.json").expanduser().exists()
     from kaggle import api
@@ -72,18 +86,6 @@ class Calls:
             setattr(request, name, value)
         return getattr(self.sdk.competitions.competition_api_client, method)(request)
 
-    def rows(self, method: str, **fields: Any) -> Iterator[Any]:
-        """Every page: the client's own wrappers drop the token of the next one."""
-        seen: set[str] = set()
-        while True:
-            page = self.ask(method, **fields)
-            yield from page.submissions or []
-            if not page.next_page_token or page.next_page_token in seen:
-                return
-            seen.add(page.next_page_token)
-            fields["page_token"] = page.next_page_token
-            say(progress=0.0)
-
     def competition(self, slug: str) -> Reply:
         found = self.ask("get_competition", competition_name=slug)
         return {
@@ -103,11 +105,26 @@ class Calls:
             "capped": limits.limited_by_total,
         }
 
-    def board(self, slug: str) -> list[str]:
-        rows = self.rows(
-            "get_leaderboard", competition_name=slug, override_public=True, page_size=200
+    def leaderboard(self, slug: str) -> list[str] | None:
+        """Every team's public score, best first; None if Kaggle sends the private board."""
+        response = self.ask("download_leaderboard", competition_name=slug)
+        with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
+            public = [name for name in archive.namelist() if "privateleaderboard" not in name]
+            if not public:
+                return None
+            text = archive.read(public[0]).decode("utf-8-sig", errors="replace")
+        # Rank 0 marks the host's benchmarks, which are no teams.
+        return [row["Score"] for row in csv.DictReader(io.StringIO(text)) if row.get("Rank") != "0"]
+
+    def leaderboard_page(self, slug: str, token: str | None) -> Reply:
+        page = self.ask(
+            "get_leaderboard",
+            competition_name=slug,
+            override_public=True,
+            page_size=200,
+            page_token=token,
         )
-        return [row.score for row in rows]
+        return {"rows": [row.score for row in page.submissions or []], "next": page.next_page_token}
 
     def download(self, slug: str, path: str) -> None:
         response = self.ask("download_data_files", competition_name=slug)
@@ -116,19 +133,23 @@ class Calls:
         )
 
     def put(self, slug: str, path: str) -> str:
-        from kaggle.models.kaggle_models_extended import ResumableUploadResult
-
         file = Path(path)
+        size = file.stat().st_size
         slot = self.ask(
             "start_submission_upload",
             competition_name=slug,
             file_name=file.name,
-            content_length=file.stat().st_size,
+            content_length=size,
             last_modified_epoch_seconds=int(file.stat().st_mtime),
         )
-        outcome = self.api.upload_complete(path, slot.create_url, quiet=False)
-        if outcome != ResumableUploadResult.COMPLETE:
-            raise Fault("transfer", file.name)
+        # The client's own transfer hides the status, which says whether another try can help.
+        with file.open("rb") as raw, tqdm.wrapattr(raw, "read", total=size) as content:
+            try:
+                status = requests.put(slot.create_url, data=content).status_code
+            except requests.ConnectionError:
+                raise Fault("transfer", file.name) from None
+        if status not in (200, 201):
+            raise Fault("transfer", f"{file.name} (HTTP {status})", status)
         return slot.token
 
     def create(self, slug: str, token: str, description: str) -> Reply:
@@ -143,9 +164,9 @@ class Calls:
     def submission(self, slug: str, ref: int) -> Reply:
         return describe(self.ask("get_submission", ref=ref))
 
-    def submissions(self, slug: str) -> list[Reply]:
-        rows = self.rows("list_submissions", competition_name=slug, page_size=100)
-        return [describe(row) for row in rows]
+    def submissions_page(self, slug: str, token: str | None) -> Reply:
+        page = self.ask("list_submissions", competition_name=slug, page_size=100, page_token=token)
+        return {"rows": list(map(describe, page.submissions or [])), "next": page.next_page_token}
 
 
 def describe(submission: Any) -> Reply:
@@ -172,7 +193,7 @@ def redact(text: str) -> str:
 def diagnose(error: BaseException) -> Reply:
     """No exception's own text is passed on, as it can hold a header or a signed address."""
     if isinstance(error, Fault):
-        return {"kind": error.args[0], "detail": error.args[1]}
+        return error.failure
     if isinstance(error, requests.HTTPError) and error.response is not None:
         response = error.response
         try:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,22 +16,27 @@ from typing import Any, Literal, Self
 
 from kagglekit.errors import KaggleError
 from kagglekit.kaggle.failures import CallFailed, Failure
-from kagglekit.kaggle.info import Info, saved_info
+from kagglekit.kaggle.info import CompetitionInfo, saved_info
+from kagglekit.metrics.descriptions import corrected_description
+from kagglekit.progress import Reporter
 
 OnProgress = Callable[[float, str], None]
 
 
 @dataclass(frozen=True)
-class Standing:
+class CompetitionStatus:
     """A competition as it is for this user today."""
 
-    info: Info
+    info: CompetitionInfo
     joined: bool
+    """Whether the user has a team. One who has accepted the rules may have none yet."""
     closed: bool
 
 
 @dataclass(frozen=True)
 class Quota:
+    """How many submissions the team has sent today, and may still send."""
+
     today: int
     left: int
     capped: bool
@@ -44,7 +49,7 @@ class Quota:
 
 
 @dataclass(frozen=True)
-class Listed:
+class KaggleSubmission:
     """A submission as Kaggle shows it."""
 
     ref: int
@@ -58,8 +63,10 @@ class Listed:
 class Client:
     """The child starts with the first call, and ends with the `with` block."""
 
-    def __init__(self, slug: str) -> None:
+    def __init__(self, slug: str, timeout: float = 60) -> None:
         self.slug = slug
+        self._timeout = timeout
+        self._not_joined = False
         self._child: _Child | None = None
 
     def __enter__(self) -> Self:
@@ -73,17 +80,31 @@ class Client:
             self._child.stop()
             self._child = None
 
-    def standing(self) -> Standing:
+    def status(self) -> CompetitionStatus:
         found = self._read("competition")
         joined, closed = found.pop("joined"), found.pop("closed")
-        return Standing(Info(**found), joined, closed)
+        self._not_joined = not joined
+        found["metric"] = corrected_description(found["metric"], self.slug)
+        return CompetitionStatus(CompetitionInfo(**found), joined, closed)
 
-    def save_info(self, info: Info, folder: Path) -> None:
-        """Keep `info` with today's leaderboard or, as nothing depends on it, with the last one."""
+    def leaderboard(self) -> tuple[float, ...]:
+        """The public scores, best first."""
+        scores = self._read("leaderboard")
+        if scores is None:  # Once a competition is over, only the pages give its public board.
+            scores = self._pages("leaderboard_page")
+        return tuple(score for score in map(_number, scores) if score is not None)
+
+    def save_info(self, info: CompetitionInfo, folder: Path, reporter: Reporter) -> None:
+        """Keep `info` with today's leaderboard or, as only ranks depend on it, the last one."""
         try:
-            scores = tuple(s for s in map(_number, self._read("board")) if s is not None)
-        except CallFailed:
+            scores = self.leaderboard()
+        except CallFailed as error:
             scores = (saved_info(folder) or info).scores
+            outcome = "ranks come from the last one" if scores else "no rank is shown"
+            reporter.warn(
+                f"Kaggle's leaderboard was not fetched, so {outcome} until "
+                f"`leaderboard --refresh`. {error}"
+            )
         replace(info, scores=scores).save(folder)
 
     def quota(self) -> Quota:
@@ -104,11 +125,26 @@ class Client:
             raise CallFailed(Failure("garbled", made["message"] or "no submission id"), self.slug)
         return made["ref"]
 
-    def submission(self, ref: int) -> Listed:
-        return _listed(self._read("submission", ref))
+    def submission(self, ref: int) -> KaggleSubmission:
+        return _submission(self._read("submission", ref))
 
-    def submissions(self) -> list[Listed]:
-        return [_listed(each) for each in self._read("submissions")]
+    def submissions(self) -> list[KaggleSubmission]:
+        try:
+            return [_submission(each) for each in self._pages("submissions_page")]
+        except CallFailed as error:
+            if error.failure.lacks_team:
+                return []
+            raise
+
+    def _pages(self, method: str) -> Iterator[Any]:
+        """The rows of every page. A rate limit repeats only the page that met it."""
+        token: str | None = None
+        seen: set[str | None] = set()
+        while token not in seen:
+            seen.add(token)
+            page = self._read(method, token)
+            yield from page["rows"]
+            token = page["next"] or None
 
     def _read(self, method: str, *arguments: Any, on_progress: OnProgress | None = None) -> Any:
         """A call that is safe to repeat."""
@@ -122,11 +158,11 @@ class Client:
         return self._call(method, *arguments, on_progress=on_progress)
 
     def _call(self, method: str, *arguments: Any, on_progress: OnProgress | None = None) -> Any:
-        patience = _patience()
+        timeout = _timeout(self._timeout)
         child = self._child = self._child or _Child()
         child.send([method, [self.slug, *arguments]])
         try:
-            while "progress" in (reply := child.receive(patience)):
+            while "progress" in (reply := child.receive(timeout)):
                 if on_progress:
                     on_progress(reply["progress"], f"{reply['progress']:.0%}")
         except BaseException:
@@ -137,6 +173,9 @@ class Client:
         failure = Failure(**reply["failure"])
         if failure.kind in ("timeout", "crashed"):
             self.close()
+        # A 403 can also mean a mistyped slug, but not once Kaggle has described the competition.
+        if (failure.kind, failure.status) == ("http", 403) and self._not_joined:
+            failure = replace(failure, kind="rules")
         raise CallFailed(failure, self.slug)
 
 
@@ -167,11 +206,11 @@ class _Child:
         with suppress(OSError):  # A dead child shows in `receive`.
             print(json.dumps(request), file=self._process.stdin, flush=True)
 
-    def receive(self, patience: float) -> dict[str, Any]:
+    def receive(self, timeout: float) -> dict[str, Any]:
         try:
-            return self._replies.get(timeout=patience)
+            return self._replies.get(timeout=timeout)
         except Empty:
-            return {"failure": {"kind": "timeout", "detail": f"{patience:g}"}}
+            return {"failure": {"kind": "timeout", "detail": f"{timeout:g}"}}
 
     def stop(self) -> None:
         assert self._process.stdin
@@ -181,9 +220,9 @@ class _Child:
             self._process.stdin.close()
 
 
-def _patience() -> float:
+def _timeout(default: float) -> float:
     """How long Kaggle may stay silent. A transfer that moves is never cut short."""
-    text = os.environ.get("KAGGLEKIT_TIMEOUT") or "60"
+    text = os.environ.get("KAGGLEKIT_TIMEOUT") or str(default)
     seconds = _number(text)
     if seconds is None or not 0 < seconds <= threading.TIMEOUT_MAX:
         raise KaggleError(f"KAGGLEKIT_TIMEOUT is {text!r}. Set it to a number of seconds above 0.")
@@ -197,7 +236,7 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _listed(fields: dict[str, Any]) -> Listed:
+def _submission(fields: dict[str, Any]) -> KaggleSubmission:
     for name in ("public_score", "private_score"):
         fields[name] = _number(fields[name])
-    return Listed(**fields)
+    return KaggleSubmission(**fields)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,22 +12,37 @@ from filelock import FileLock
 from kagglekit.errors import DataError, KaggleError
 from kagglekit.io.archives import unpack
 from kagglekit.kaggle.client import Client
-from kagglekit.kaggle.failures import CallFailed, rules_not_accepted
+from kagglekit.kaggle.failures import CallFailed
+from kagglekit.kaggle.info import saved_info
 from kagglekit.progress import Reporter
 from kagglekit.storage.atomic import write_json
 
 NOTEBOOK_INPUT = Path("/kaggle/input")
 _MARKER = "downloaded.json"
+# With a notebook's internet off, a call may hang and not fail.
+_NOTEBOOK_TIMEOUT = 15
 
 
 def in_notebook() -> bool:
     return "KAGGLE_KERNEL_RUN_TYPE" in os.environ
 
 
+def competition_files(slug: str, folder: Path, reporter: Reporter, need_metric: bool) -> Path:
+    """The folder of the data: a Kaggle notebook's mount, or else a download inside `folder`."""
+    if not (mount := notebook_data(slug)):
+        return download(slug, folder, reporter)
+    if need_metric and not saved_info(folder):
+        # Where the internet is off, the metric is asked of the user.
+        with suppress(CallFailed), Client(slug, _NOTEBOOK_TIMEOUT) as client:
+            client.save_info(client.status().info, folder, reporter)
+    return mount
+
+
 def notebook_data(slug: str) -> Path | None:
     """The read-only folder in which a Kaggle notebook has the competition's files."""
-    places = (NOTEBOOK_INPUT / "competitions" / slug, NOTEBOOK_INPUT / slug)
-    return next((place for place in places if place.is_dir()), None)
+    # A mount keeps the capitals of the slug as its host wrote it.
+    mounts = [*NOTEBOOK_INPUT.glob("competitions/*"), *NOTEBOOK_INPUT.glob("*")]
+    return next((at for at in mounts if at.name.lower() == slug.lower() and at.is_dir()), None)
 
 
 def download(slug: str, folder: Path, reporter: Reporter, force: bool = False) -> Path:
@@ -41,14 +57,9 @@ def download(slug: str, folder: Path, reporter: Reporter, force: bool = False) -
             if force or not _is_whole(files):
                 archive = folder / f"{slug}.zip"
                 with Client(slug) as client:
-                    standing = client.standing()
-                    try:
-                        client.download(archive, on_progress)
-                    except CallFailed as error:
-                        if error.failure.status == 403 and not standing.joined:
-                            raise KaggleError(rules_not_accepted(slug)) from None
-                        raise
-                    client.save_info(standing.info, folder)
+                    info = client.status().info
+                    client.download(archive, on_progress)
+                    client.save_info(info, folder, reporter)
                 _install(archive, files, force)
     return files
 

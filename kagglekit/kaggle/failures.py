@@ -31,13 +31,6 @@ _MESSAGES = {
 }
 
 
-def rules_not_accepted(slug: str) -> str:
-    return (
-        f"You have not accepted the rules of {slug}. Accept them at {page(slug, 'rules')}, "
-        "then try again."
-    )
-
-
 def code_only(slug: str) -> str:
     return (
         f"{slug} is a code competition, which takes no uploaded file. Run kagglekit in a notebook "
@@ -47,6 +40,8 @@ def code_only(slug: str) -> str:
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a call failed, as the child process reports it."""
+
     kind: str
     detail: str = ""
     status: int = 0
@@ -59,12 +54,24 @@ class Failure:
         return 400 <= self.status < 500 and self.status != 408
 
     @property
+    def lacks_team(self) -> bool:
+        """Kaggle makes a user's team with their first submission, and says so until then."""
+        return self.status == 400 and "not have a team" in self.detail.lower()
+
+    @property
     def pause(self) -> int | None:
         """Seconds after which asking again is worth it, if that is soon."""
         seconds = int(self.wait) if self.wait.isdecimal() else 2
-        return seconds if (self.status == 429 or self.status >= 500) and seconds <= 15 else None
+        broke = self.kind == "transfer" and not self.is_refusal
+        passing = broke or self.status == 429 or self.status >= 500
+        return seconds if passing and seconds <= 15 else None
 
     def explain(self, slug: str) -> str:
+        if self.kind == "rules" or self.lacks_team:
+            return (
+                f"You have not accepted the rules of {slug}. Accept them at "
+                f"{page(slug, 'rules')}, then try again."
+            )
         if self.kind != "http":
             return _MESSAGES[self.kind].format(detail=self.detail)
         said = f"HTTP {self.status}" + (f": {self.detail}" if self.detail else "")
@@ -88,6 +95,8 @@ class Failure:
 
 
 class CallFailed(KaggleError):
+    """A call to Kaggle that brought no answer to work with."""
+
     def __init__(self, failure: Failure, slug: str) -> None:
         super().__init__(failure.explain(slug))
         self.failure = failure

@@ -11,7 +11,9 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Info:
+class CompetitionInfo:
+    """A competition's metric, limits and public leaderboard."""
+
     title: str
     metric: str
     """Kaggle's free-text description, such as "Roc Auc Score": a hint, not a metric's name."""
@@ -19,7 +21,7 @@ class Info:
     code_only: bool
     """Whether only a Kaggle notebook can submit."""
     scores: tuple[float, ...] = ()
-    """The public leaderboard: one score for each team."""
+    """The public leaderboard: one score for each team, best first."""
 
     def rank(self, score: float, higher_is_better: bool) -> int:
         """The place that `score` would take; a tie shares the better place."""
@@ -34,12 +36,12 @@ class Info:
         write_json(folder / _FILE, {"format": _FORMAT, **asdict(self)})
 
 
-def saved_info(folder: Path) -> Info | None:
+def saved_info(folder: Path) -> CompetitionInfo | None:
     """None if there is no usable copy; the next talk with Kaggle writes a new one."""
     try:
         saved = json.loads((folder / _FILE).read_text(encoding="utf-8"))
         if saved.pop("format") != _FORMAT:
             return None
-        return Info(**saved | {"scores": tuple(saved["scores"])})
+        return CompetitionInfo(**saved | {"scores": tuple(saved["scores"])})
     except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -28,16 +28,16 @@ def doubts(
         )
     # An import's local score says nothing about its test predictions, which were made elsewhere.
     if run is None or run.kind == "import":
-        yield from _slips(workspace, dataset, run, answers)
+        yield from _mistakes(workspace, dataset, run, answers)
 
 
-def _slips(
+def _mistakes(
     workspace: Workspace, dataset: Dataset, run: Run | None, answers: Arrays
 ) -> Iterator[str]:
     if len(answers[0]) > 1 and all((given == given[0]).all() for given in answers):
         yield "Every row has the same answer."
     rows = slice(None, None, math.ceil(len(answers[0]) / _MOST_ROWS))
-    best = _yardstick(workspace, run)
+    best = _best_other_run(workspace, run)
     if best:
         predictions = [each[rows] for each in workspace.store.predictions(best, "test")]
         trusted = decide(dataset.layout, predictions, best.rules)
@@ -91,9 +91,9 @@ def _columns(target: Target, truth: np.ndarray, answers: np.ndarray) -> list[np.
     return [(first == each).astype(float) for each in common]
 
 
-def _yardstick(workspace: Workspace, run: Run | None) -> Run | None:
+def _best_other_run(workspace: Workspace, run: Run | None) -> Run | None:
     """The best other Run, if it has clearly learnt something."""
-    if run and not (workspace.has_data and run.problem.id == workspace.problem.info.id):
+    if run and not ((today := workspace.info) and run.problem.id == today.id):
         return None
     others = [each for each in workspace.contenders(workspace.runs()) if each != run]
     return others[0] if others and _gain(others[0]) > margin(others[0]) else None

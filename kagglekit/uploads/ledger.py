@@ -14,13 +14,15 @@ from kagglekit.storage.records import DamagedError, intact, read_record, write_r
 from kagglekit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from kagglekit.kaggle.client import Listed
+    from kagglekit.kaggle.client import KaggleSubmission
 
 _RECORD = "upload.json"
 
 
 @dataclass(frozen=True)
 class Upload:
+    """One attempt to submit a file, and what is known of its fate."""
+
     fingerprint: str
     """Of the answers, whatever the file's name, row order and packing."""
     attempt: str
@@ -29,7 +31,7 @@ class Upload:
     name: str
     message: str
     status: Literal["unconfirmed", "lost", "pending", "complete", "error"] = "unconfirmed"
-    """`unconfirmed` is written before Kaggle is asked; `lost` once its list shows no trace."""
+    """`unconfirmed` is written before Kaggle is asked; `lost` once a later attempt replaces it."""
     ref: int | None = None
     public_score: float | None = None
     private_score: float | None = None
@@ -47,15 +49,17 @@ class Upload:
         """Leads the description on Kaggle, so that the upload can be found without its reply."""
         return f"[kk-{self.fingerprint}-{self.attempt}]"
 
-    def is_listed_as(self, listed: Listed) -> bool:
+    def is_listed_as(self, listed: KaggleSubmission) -> bool:
         return listed.ref == self.ref or self.tag in listed.description
 
-    def repeats(self, listed: Listed) -> bool:
+    def repeats(self, listed: KaggleSubmission) -> bool:
         """Whether Kaggle has the same answers, from this workspace or any other."""
         return f"[kk-{self.fingerprint}-" in listed.description
 
 
 class Ledger:
+    """A competition's uploads, each in a folder with the file that was sent."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.home / "uploads"
         self._store = workspace.store
@@ -71,12 +75,21 @@ class Ledger:
                 uploads.append(Upload(**read_record(path, "")))
         return sorted(uploads, key=lambda upload: upload.created)
 
+    def attempts(self, fingerprint: str) -> list[Upload]:
+        """The uploads of the same answers, oldest first."""
+        return [upload for upload in self.all() if upload.fingerprint == fingerprint]
+
+    def unfinished(self, fingerprint: str) -> Upload | None:
+        """The last attempt with these answers, if the user has not been told how it ended."""
+        attempts = self.attempts(fingerprint)
+        return attempts[-1] if attempts and not attempts[-1].reported else None
+
     def save(self, upload: Upload, **changes: Any) -> Upload:
         upload = replace(upload, **changes)
         write_record(self.folder(upload) / _RECORD, asdict(upload))
         return upload
 
-    def note(self, upload: Upload, listed: Listed) -> Upload:
+    def note(self, upload: Upload, listed: KaggleSubmission) -> Upload:
         """Keep what Kaggle says."""
         self.credit(upload.run, listed.public_score)
         said = asdict(listed)
@@ -88,12 +101,11 @@ class Ledger:
             with suppress(DamagedError):  # The Run may have been removed since.
                 self._store.update(self._store.read(run), public_score=public_score)
 
-    def reconcile(self, on_kaggle: Sequence[Listed]) -> None:
+    def reconcile(self, on_kaggle: Sequence[KaggleSubmission]) -> None:
+        """An upload that the list lacks stays as it is: the list can lag by any time."""
         for upload in self.all():
             if listed := next(filter(upload.is_listed_as, on_kaggle), None):
                 self.note(upload, listed)
-            elif upload.status == "unconfirmed":
-                self.save(upload, status="lost")
 
     def lock(self) -> Any:
         """Held from the look at Kaggle's list until the reply to an upload is on record."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
-from kagglekit.kaggle.info import Info, saved_info
+from kagglekit.kaggle.info import CompetitionInfo, saved_info
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.descriptions import metric_from_description
 from kagglekit.runs.run import ProblemInfo, Run
@@ -16,6 +16,8 @@ from kagglekit.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class Rank:
+    """A place on Kaggle's public leaderboard."""
+
     place: int
     teams: int
     estimate: bool
@@ -24,19 +26,22 @@ class Rank:
 
 @dataclass(frozen=True)
 class KaggleBoard:
-    info: Info
+    """Kaggle's public leaderboard as it was last fetched."""
+
+    info: CompetitionInfo
     higher_is_better: bool
     same_metric: bool
-    """False where the user scores locally with another metric than Kaggle's."""
+    """Whether Kaggle's metric is known to be the local one."""
 
     @classmethod
     def saved(cls, workspace: Workspace, problem: ProblemInfo) -> Self | None:
         if not (info := saved_info(workspace.downloads)) or not info.scores:
             return None
-        name = metric_from_description(info.metric)
-        if name is None or name == problem.metric:
-            return cls(info, problem.higher_is_better, same_metric=True)
-        return cls(info, find_metric(name).higher_is_better, same_metric=False)
+        if name := kaggles_metric(workspace, info):
+            return cls(info, find_metric(name).higher_is_better, name == problem.metric)
+        # Under an unknown metric, only Kaggle's own order of the teams says which way is up.
+        first, last = info.scores[0], info.scores[-1]
+        return None if first == last else cls(info, first > last, same_metric=False)
 
     def rank(self, public: float | None, local: float | None = None) -> Rank | None:
         score = local if public is None and self.same_metric else public
@@ -52,6 +57,17 @@ class KaggleBoard:
                 "leaked, so a rank there understates an honest model."
             )
         return None
+
+
+def kaggles_metric(workspace: Workspace, info: CompetitionInfo) -> str | None:
+    """Our name for the metric that Kaggle scores by, if we have that metric."""
+
+    def sample_cells() -> Iterator[object]:
+        # A generator, so that the data is loaded only for a description that needs it.
+        dataset = workspace.dataset
+        yield from dataset.sample[dataset.layout.targets[0].columns[0]].head(100)
+
+    return metric_from_description(info.metric, sample_cells())
 
 
 def agreement(runs: Sequence[Run]) -> Iterator[str]:

@@ -2,10 +2,11 @@ import json
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from stand_in import KEY, SECRETS, TOKEN, USER, Refusal
+from stand_in import KEY, REFRESH_TOKEN, SECRETS, TOKEN, USER, Refusal
 
 from kagglekit import KaggleError
 from kagglekit.kaggle.client import Client
@@ -13,7 +14,7 @@ from kagglekit.kaggle.client import Client
 
 def failure(slug="toy"):
     with Client(slug) as client, pytest.raises(KaggleError) as raised:
-        client.standing()
+        client.status()
     return str(raised.value)
 
 
@@ -37,7 +38,7 @@ def test_saved_credentials_sign_in_and_stay_unprinted(signed_out, monkeypatch, c
     save(name, text)
     monkeypatch.setenv("VERBOSE", "1")
     with Client("toy") as client:
-        assert client.standing().info.title == "A Toy"
+        assert client.status().info.title == "A Toy"
     assert capfd.readouterr() == ("", "")
     assert "kaggle" not in sys.modules
 
@@ -71,6 +72,32 @@ def test_an_expired_login_is_named(signed_out):
     assert "the login made by `kaggle auth login`" in failure()
 
 
+@pytest.mark.parametrize(("minutes_left", "renewals"), [(-600, 1), (-10, 1), (1, 1), (600, 0)])
+def test_a_good_login_works_around_its_expiry(kaggle, signed_out, minutes_left, renewals):
+    expiry = datetime.now(UTC) + timedelta(minutes=minutes_left)
+    login = {
+        "refresh_token": REFRESH_TOKEN,
+        "access_token": "KGAT_dead" if renewals else TOKEN,
+        "access_token_expiration": expiry.isoformat(),
+        "username": USER,
+    }
+    save("credentials.json", json.dumps(login))
+    with Client("toy") as client:
+        assert client.status().joined
+    assert kaggle.calls.count("GenerateAccessToken") == renewals
+
+
+def test_the_public_leaderboard_is_one_call_or_is_paged_through_rate_limits(kaggle):
+    kaggle.board = [0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3]
+    busy = Refusal(429, headers={"Retry-After": "0"})
+    kaggle.fail("GetLeaderboard", *[busy, busy, None] * 3)
+    with Client("toy") as client:
+        assert client.leaderboard() == tuple(kaggle.board)
+        assert kaggle.calls == ["DownloadLeaderboard"]
+        kaggle.over = True
+        assert client.leaderboard() == tuple(kaggle.board)
+
+
 def test_a_mistyped_slug_names_both_causes(kaggle):
     message = failure("toyy")
     assert "mistyped" in message
@@ -90,10 +117,10 @@ def test_each_fault_names_its_cause(kaggle):
         for cause, faults in cases.items():
             kaggle.fail("GetCompetition", *faults)
             with pytest.raises(KaggleError, match=cause) as raised:
-                client.standing()
+                client.status()
             assert not any(secret in str(raised.value) for secret in SECRETS)
         kaggle.fail("GetCompetition", Refusal(429, headers=at_once), Refusal(502, headers=at_once))
-        assert client.standing().joined
+        assert client.status().joined
 
 
 def test_transfers_report_progress(kaggle, tmp_path):
@@ -113,13 +140,13 @@ def test_no_network_is_not_taken_for_bad_credentials(monkeypatch):
 
 def test_silence_times_out_and_the_client_recovers(kaggle, monkeypatch):
     with Client("toy") as client:
-        client.standing()
+        client.status()
         kaggle.fail("GetCompetition", "hang")
         monkeypatch.setenv("KAGGLEKIT_TIMEOUT", "0.5")
         with pytest.raises(KaggleError, match="timed out"):
-            client.standing()
+            client.status()
         monkeypatch.delenv("KAGGLEKIT_TIMEOUT")
-        assert client.standing().joined
+        assert client.status().joined
 
 
 @pytest.mark.parametrize("value", ["soon", "0", "-1", "nan", "1e99"])

@@ -9,7 +9,7 @@ from stand_in import Refusal, zipped
 from kagglekit import KaggleError
 from kagglekit.kaggle import download as downloads
 from kagglekit.kaggle.download import download, notebook_data
-from kagglekit.kaggle.info import Info, saved_info
+from kagglekit.kaggle.info import CompetitionInfo, saved_info
 from kagglekit.progress import Reporter
 
 BIG = random.Random(0).randbytes(200_000).hex()
@@ -27,7 +27,7 @@ def test_nested_zips_are_unpacked_once_for_two_commands(kaggle, tmp_path):
         assert list(pool.map(fetch, [tmp_path] * 2)) == [{"train.csv": "a", "test.csv": "b"}] * 2
     assert kaggle.calls.count("GET") == 1
     scores = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
-    assert saved_info(tmp_path) == Info("A Toy", "Roc Auc Score", 5, False, scores)
+    assert saved_info(tmp_path) == CompetitionInfo("A Toy", "Roc Auc Score", 5, False, scores)
     kaggle.calls.clear()
     fetch(tmp_path)
     assert kaggle.calls == []
@@ -35,7 +35,7 @@ def test_nested_zips_are_unpacked_once_for_two_commands(kaggle, tmp_path):
 
 def test_a_lost_file_comes_back_and_only_force_replaces_an_edited_one(kaggle, tmp_path):
     kaggle.archive = zipped({"train.csv": "a", "test.csv": "b"})
-    kaggle.fail("GetLeaderboard", Refusal(403))
+    kaggle.fail("DownloadLeaderboard", Refusal(403))
     fetch(tmp_path)
     (tmp_path / "files" / "train.csv").write_text("mine", encoding="utf-8")
     (tmp_path / "files" / "test.csv").unlink()
@@ -89,14 +89,15 @@ def test_nothing_is_unpacked_outside_the_data_folder(kaggle, tmp_path):
 
 
 def test_unaccepted_rules_are_linked(kaggle, tmp_path):
-    kaggle.competition["userHasEntered"] = False
+    kaggle.rules_accepted = False
     with pytest.raises(KaggleError, match=r"not accepted the rules of toy.*/toy/rules"):
         fetch(tmp_path)
 
 
-@pytest.mark.parametrize("place", ["competitions/toy", "toy"])
+@pytest.mark.parametrize("place", ["competitions/toy", "toy", "competitions/ToY", "ToY"])
 def test_a_notebook_has_the_data_already(tmp_path, monkeypatch, place):
     monkeypatch.setattr(downloads, "NOTEBOOK_INPUT", tmp_path)
+    (tmp_path / "toy-extras").mkdir()
     assert notebook_data("toy") is None
     (tmp_path / place).mkdir(parents=True)
     assert notebook_data("toy") == tmp_path / place

@@ -74,12 +74,6 @@ def test_demo_data_is_never_sent(kaggle, empty):
     assert kaggle.calls == []
 
 
-def test_a_practice_competition_is_scored_here(kaggle, empty):
-    result = run_json("submit", "iris", "--model", toy("Ridge"), "--upload")
-    assert not result["uploaded"]
-    assert kaggle.calls == []
-
-
 @pytest.mark.parametrize(
     ("truth", "sound"),
     [

@@ -3,12 +3,12 @@ import csv
 import pytest
 
 from kagglekit import DataError
-from kagglekit.kaggle.info import Info, saved_info
+from kagglekit.kaggle.info import CompetitionInfo, saved_info
 from kagglekit.kaggle.slug import to_slug
 
 
 def board(*scores):
-    return Info("A Toy", "", 5, False, scores)
+    return CompetitionInfo("A Toy", "", 5, False, scores)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from generated import run, run_json, toy
+from generated import run, run_json, tables, toy
 from stand_in import SECRETS, Refusal
 
 import kagglekit
@@ -77,7 +77,6 @@ def test_a_terminal_without_credentials_is_told_and_gets_its_file(home, monkeypa
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"userHasEntered": False}, "competitions/toy/rules"),
         ({"isKernelsSubmissionsOnly": True}, "code competition"),
         ({"submissionsDisabled": True}, "takes no submissions"),
         ({"maxDailySubmissions": 1}, "quota for toy is spent"),
@@ -93,6 +92,57 @@ def test_what_can_be_known_is_said_before_training(kaggle, home, monkeypatch, ch
     assert cause in result.stderr
     assert cause in run(*SEND, "--force", code=1).stderr
     assert kaggle.blobs == {}
+
+
+def test_unaccepted_rules_are_named_before_training(kaggle, home):
+    kaggle.rules_accepted = False
+    for words in (["submit", "toy", "--model", toy("Raises"), "--upload"], SEND):
+        assert "not accepted the rules of toy" in run(*words, code=1).stderr
+    assert kaggle.blobs == {}
+
+
+def test_rules_that_only_the_upload_reveals_are_named_too(kaggle, home):
+    kaggle.has_team = False
+    kaggle.fail("StartSubmissionUpload", Refusal(403))
+    kaggle.fail("CreateSubmission", Refusal(400, "You do not have a Team in this Competition."))
+    for _ in range(2):
+        assert "not accepted the rules of toy" in run(*SEND, code=1).stderr
+    assert run_json(*SEND)["uploaded"]
+    assert len(kaggle.submissions) == 1
+
+
+def test_a_newcomer_without_a_team_makes_a_first_submission(kaggle, empty):
+    kaggle.has_team = False
+    assert run_json("submit", "toy", "--model", toy("Ridge"), "--upload")["public_score"] == 0.75
+    assert len(kaggle.submissions) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "faults"),
+    [
+        ("GetSubmissionLimits", [Refusal(500, headers={"Retry-After": "0"})] * 3),
+        ("GetSubmissionLimits", [Refusal(403)]),
+        ("GetSubmissionLimits", ["drop"]),
+        ("PUT", [Refusal(503)]),
+        ("PUT", ["drop"]),
+    ],
+)
+def test_a_fault_that_spends_nothing_does_not_end_the_upload(kaggle, home, call, faults):
+    kaggle.fail(call, *faults)
+    result = run_json(*SEND)
+    [sent] = kaggle.submissions
+    assert sent["content"] == Path(result["file"]).read_bytes()
+
+
+def test_a_leaderboard_that_is_refused_is_named_and_the_last_one_kept(kaggle, home):
+    busy = Refusal(429, headers={"Retry-After": "600"})
+    kaggle.fail("DownloadLeaderboard", busy, None, busy)
+    assert "leaderboard was not fetched, so no rank" in run(*SEND).stderr
+    assert run_json("submit", "toy", "--run", "other", "--upload")["rank"]["teams"] == 7
+    result = run("leaderboard", "toy", "--refresh")
+    assert "ranks come from the last one" in result.stderr
+    assert "among 7 teams" in result.stdout
+    assert len(kaggle.submissions) == 2
 
 
 def test_another_metric_on_kaggle_is_named_before_training(kaggle, home):
@@ -133,8 +183,6 @@ def test_two_commands_at_once_send_one_file(kaggle, home):
         ("PUT", Refusal(403), "storage refused"),
         ("StartSubmissionUpload", Refusal(429, headers={"Retry-After": "600"}), "rate limit"),
         ("CreateSubmission", Refusal(400, "Not today"), "Not today"),
-        ("CreateSubmission", Refusal(500), "may yet have arrived"),
-        ("CreateSubmission", "drop", "may yet have arrived"),
     ],
 )
 def test_a_failed_upload_prints_the_command_that_retries_it(kaggle, home, call, fault, cause):
@@ -152,13 +200,13 @@ def test_a_lost_reply_ends_with_exactly_one_submission(kaggle, home):
     assert len(kaggle.submissions) == 1
 
 
-def test_so_does_one_that_is_found_only_by_a_forced_retry(kaggle, home):
+def test_so_does_one_that_used_the_last_of_the_quota(kaggle, home):
     kaggle.competition["maxDailySubmissions"] = 1
     kaggle.fail("CreateSubmission", "act, drop")
     kaggle.fail("ListSubmissions", None, "drop")
-    result = run(*SEND, "--force", code=1)
+    run(*SEND, code=1)
     run("leaderboard", "toy", "--refresh")
-    assert run_json(*retry_of(result))["public_score"] == 0.75
+    assert run_json(*SEND, "--force")["public_score"] == 0.75
     assert len(kaggle.submissions) == 1
 
 
@@ -170,6 +218,74 @@ def test_so_does_a_kill(kaggle, home):
     assert "not resent" in run(*SEND).stderr
     assert len(kaggle.submissions) == 1
     assert public_scores()["good"] == 0.75
+
+
+@pytest.mark.parametrize("status", ["unconfirmed", "lost"])
+def test_so_does_a_list_that_lags_for_any_time(kaggle, home, status):
+    kaggle.unlisted = 1
+    kaggle.fail("CreateSubmission", "act, drop")
+    retry = retry_of(run(*SEND, code=1))
+    # Version 0.1.0 marked an upload as lost once the list had lacked it.
+    [record] = home.glob("uploads/*/upload.json")
+    record.write_text(json.dumps(json.loads(record.read_bytes()) | {"status": status}), "utf-8")
+    run("leaderboard", "toy", "--refresh")
+    assert "may spend a second submission" in run(*retry, code=1).stderr
+    kaggle.unlisted = 0
+    assert run_json(*retry)["public_score"] == 0.75
+    assert len(kaggle.submissions) == 1
+
+
+@pytest.mark.parametrize("answer", ["0.3", "0.5"], ids=["doubted", "the sample's own"])
+def test_the_retry_of_a_forced_upload_is_not_forced(kaggle, home, answer):
+    rows = [f"{id},{answer}" for id in tables().sample["id"]]
+    Path("flat.csv").write_text("\n".join(["id,y", *rows]), encoding="utf-8")
+    kaggle.unlisted = 1
+    kaggle.fail("CreateSubmission", "act, drop")
+    retry = retry_of(run("submit", "toy", "--file", "flat.csv", "--upload", "--force", code=1))
+    assert "may spend a second submission" in run(*retry, code=1).stderr
+    kaggle.unlisted = 0
+    assert run_json(*retry)["public_score"] == 0.75
+    assert len(kaggle.submissions) == 1
+
+
+@pytest.mark.parametrize("fault", ["drop", Refusal(500)], ids=["no reply", "server fault"])
+def test_an_upload_of_unknown_fate_is_sent_again_by_force(kaggle, home, fault):
+    kaggle.fail("CreateSubmission", fault)
+    assert "may yet have arrived" in run(*SEND, code=1).stderr
+    assert "--force sends it again" in run(*SEND, code=1).stderr
+    assert kaggle.submissions == []
+    assert run_json(*SEND, "--force")["public_score"] == 0.75
+    assert "already sent" in run(*SEND, code=1).stderr
+    assert "no score yet" not in run("leaderboard", "toy").stdout
+    assert len(kaggle.submissions) == 1
+
+
+def test_or_by_a_yes_to_a_question_that_names_the_risk(kaggle, home):
+    replies = iter("ny")
+
+    def ask(question, choices):
+        assert "may spend a second submission" in question
+        return next(replies)
+
+    kaggle.fail("CreateSubmission", "drop")
+    run(*SEND, code=1)
+    toys = kagglekit.Competition("toy", ask=ask)
+    assert not toys.submit(run="good", upload=True).uploaded
+    assert kaggle.submissions == []
+    assert toys.submit(run="good", upload=None).uploaded
+    assert len(kaggle.submissions) == 1
+
+
+def test_a_yes_sends_nothing_if_the_upload_has_shown_up_meanwhile(kaggle, home):
+    def ask(question, choices):
+        kaggle.unlisted = 0
+        return "y"
+
+    kaggle.unlisted = 1
+    kaggle.fail("CreateSubmission", "act, drop")
+    run(*SEND, code=1)
+    assert kagglekit.Competition("toy", ask=ask).submit(run="good", upload=True).uploaded
+    assert len(kaggle.submissions) == 1
 
 
 def test_success_is_claimed_only_for_a_submission_that_kaggle_shows(kaggle, home):
@@ -214,6 +330,14 @@ def test_a_rank_from_a_local_score_is_an_estimate_and_needs_kaggles_metric(kaggl
     assert run_json("leaderboard", "toy", "--refresh")[0]["rank"] is None
 
 
+@pytest.mark.parametrize(("order", "place"), [(1, 5), (-1, 4)])
+def test_an_unknown_metric_ranks_only_public_scores_in_kaggles_order(kaggle, home, order, place):
+    kaggle.competition["evaluationMetric"] = "Weighted Gini"
+    kaggle.board = kaggle.board[::order]
+    assert {row["rank"] for row in run_json("leaderboard", "toy", "--refresh")} == {None}
+    assert run_json(*SEND)["rank"] == {"place": place, "teams": 7, "estimate": False}
+
+
 @pytest.mark.parametrize("why", ["large", "refused"])
 def test_a_large_file_is_zipped(kaggle, home, monkeypatch, why):
     file = Path(run_json("submit", "toy", "--run", "good")["file"])
@@ -238,13 +362,26 @@ def test_a_file_that_changes_after_its_check_is_not_sent(kaggle, home):
     assert kaggle.blobs == {}
 
 
-def test_a_notebook_reads_its_input_and_writes_submission_csv(kaggle, empty, trained, monkeypatch):
-    shutil.copytree(trained.with_name("data"), "input/competitions/toy")
+@pytest.fixture
+def notebook(empty, trained, monkeypatch):
+    shutil.copytree(trained.with_name("data"), "input/competitions/ToY")
     monkeypatch.setattr("kagglekit.kaggle.download.NOTEBOOK_INPUT", Path("input").resolve())
     monkeypatch.setenv("KAGGLE_KERNEL_RUN_TYPE", "Batch")
+
+
+def test_a_notebook_reads_its_input_and_writes_submission_csv(kaggle, notebook):
     result = run_json("submit", "toy", "--model", toy("Ridge"), "--metric", "auc")
     assert Path(result["file"]).samefile("submission.csv")
     assert kaggle.calls == []
+
+
+def test_a_notebook_fetches_the_metric_where_the_internet_is_on(kaggle, notebook):
+    kaggle.fail("GetCompetition", "drop")
+    offline = run("train", "toy", "--model", "prior", code=1).stderr
+    assert "--metric" in offline
+    assert "can't be reached" not in offline
+    assert run_json("submit", "toy", "--model", "prior")["metric"] == "auc"
+    assert "GET" not in kaggle.calls
 
 
 def test_offline_commands_never_import_the_client(kaggle, empty, tmp_path, monkeypatch):
