@@ -5,6 +5,7 @@ import polars as pl
 
 from kagglekit.data.layout import Layout, Target
 from kagglekit.metrics.catalog import find_metric
+from kagglekit.scoring.rules import fit_rule
 from kagglekit.validation.folds import Folds
 
 # Every metric with a number of classes that it takes; 0 for values.
@@ -20,6 +21,14 @@ CASES = [
     ("mcc", 2),
     ("qwk", 5),
     ("map@3", 5),
+    ("balanced-logloss", 2),
+    ("balanced-logloss", 3),
+    ("brier", 2),
+    ("brier", 3),
+    ("average-precision", 2),
+    ("gini", 2),
+    ("f1-micro", 3),
+    *[(name, 0) for name in ("mse", "rmspe", "gini", "pearson", "spearman", "pinball@0.8")],
     *[(name, 0) for name in ("rmse", "rmsle", "mae", "medae", "mape", "smape", "r2")],
 ]
 
@@ -27,7 +36,9 @@ CASES = [
 def layout_for(metric, classes=0, targets=1):
     labels = tuple(f"c{k}" for k in range(classes)) if isinstance(classes, int) else tuple(classes)
     form = find_metric(metric).forms[0]
-    if form.startswith("probabilit"):
+    if not labels:
+        form = "value"
+    elif form.startswith("probabilit"):
         form = "probability" if len(labels) == 2 else "probabilities"
     names = ["y"] if targets == 1 else [f"y{at}" for at in range(targets)]
     made = tuple(
@@ -72,6 +83,24 @@ def simulate(layout, rows, noises=(0.0,), seed=0, rarity=0.5):
 def plain_folds(rows, count=5, group=1):
     unit = np.arange(rows, dtype=np.int32) // group
     return Folds((unit % count).astype(np.int16), unit, f"{count} folds")
+
+
+def time_folds(rows, count=4, gap=0):
+    """Ten rows a day. The first stretch only trains."""
+    fold = np.arange(rows) * (count + 1) // rows - 1
+    return Folds(fold.astype(np.int16), np.arange(rows, dtype=np.int32) // 10, "days", True, gap)
+
+
+def fit_rules(layout, predictions, truth):
+    each = zip(layout.targets, predictions, truth, strict=True)
+    return [fit_rule(target, layout.metric, *rows) for target, *rows in each]
+
+
+def own_metric(folder, body, form="value", takes="y_true, y_pred", higher_is_better=False):
+    source = f"import numpy as np\ndef own({takes}):\n    return {body}\n"
+    source += f"own.form, own.higher_is_better, own.k = {form!r}, {higher_is_better}, 2\n"
+    (folder / "metric.py").write_text(source, encoding="utf-8")
+    return f"{folder / 'metric.py'}:own"
 
 
 def sample_for(layout, ids):

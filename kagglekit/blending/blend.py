@@ -1,43 +1,39 @@
-"""Several Runs' predictions as one, with each fold's weights chosen on the other folds."""
+"""Several Runs' predictions as one, with each fold's weights chosen on the folds that inform it."""
 
 import math
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from kagglekit.blending.correction import with_correction
-from kagglekit.blending.greedy import fit_greedily
-from kagglekit.blending.parts import Part, combine, influence, mixture, needed, ranking
-from kagglekit.blending.pooling import Block, fit_pool
-from kagglekit.blending.regression import fit_linear
-from kagglekit.data.layout import Layout, Target
+from kagglekit.blending.combining import Combination, combine, influence, needed
+from kagglekit.blending.deadline import Deadline
+from kagglekit.blending.fitting import Fitter
+from kagglekit.data.layout import Layout
 from kagglekit.errors import DataError, nearest
 from kagglekit.metrics.catalog import Metric
-from kagglekit.scoring.answers import Arrays, chunks, decide_rows
+from kagglekit.metrics.draws import UNWEIGHTED, RowData
+from kagglekit.scoring.answers import Arrays, chunks
 from kagglekit.validation.folds import Folds
 
 METHODS = ("hill-climb", "stack", "mean", "vote", "rank")
-Recipe = dict[str, Any]
-
-# Weights are chosen on a sample: beyond these sizes, more rows no longer move them.
-_MOST_CELLS = 30_000_000
-_MOST_ROWS = 300_000
-_MOST_ROWS_FOR_GREEDY = 30_000
-# On fewer rows, letting a member count against the others mostly fits noise.
-_ROWS_FOR_NEGATIVE_WEIGHTS = 20_000
+FittedBlend = dict[str, Any]
+"""JSON: the `method`, and under `targets` a `Combination` for each."""
 
 
 @dataclass(frozen=True)
 class Blended:
+    """A blend's out-of-fold predictions, and what was fitted to blend any other rows."""
+
     oof: tuple[np.ndarray, ...]
     """For all training rows; NaN outside the covered folds."""
-    recipe: Recipe
+    recipe: FittedBlend
     """Fitted on all the covered folds."""
     weights: list[float]
     """Each member's share in the recipe. `apply_recipe` does not read a member at 0."""
+    cut_short: bool
+    """Whether the deadline changed the result."""
 
 
 def blend(
@@ -48,43 +44,43 @@ def blend(
     folds: Folds,
     covered: int,
     deadline: float = math.inf,
+    data: RowData = UNWEIGHTED,
 ) -> Blended:
     """Past the `deadline`, a `time.monotonic()`, weights are chosen in fewer steps."""
     metric = layout.metric
     check_method(method, metric)
-    scored = [folds.scored(fold) for fold in range(covered)]
-    oof, parts = [], []
+    due = Deadline(deadline)
+    oof, combinations = [], []
     for at, target in enumerate(layout.targets):
         given = [member[at] for member in members]
-        fit = _fitter(method, target, metric, truth[at], given, scored, deadline)
-        parts.append(fit(list(range(covered))))
+        fitter = Fitter(method, target, metric, truth[at], given, data, folds, covered, due)
+        combinations.append(fitter.for_file())
         oof.append(_blank(given[0]))
-        for fold, rows in enumerate(scored):
-            part = fit([other for other in range(covered) if other != fold])
-            used = {member: given[member] for member in needed(part)}
+        for fold in range(covered):
+            rows, combination = folds.scored(fold), fitter.for_fold(fold)
+            used = {member: given[member] for member in needed(combination)}
             for some in chunks(len(rows), given[0]):
-                oof[-1][rows[some]] = _combined(part, metric, used, rows[some])
-    shares = [influence(part) / np.abs(influence(part)).sum() for part in parts]
-    return Blended(
-        tuple(oof), {"method": method, "targets": parts}, np.mean(shares, axis=0).tolist()
-    )
+                oof[-1][rows[some]] = _combined(combination, metric, used, rows[some])
+    shares = [influence(each) / np.abs(influence(each)).sum() for each in combinations]
+    fitted = {"method": method, "targets": combinations}
+    return Blended(tuple(oof), fitted, np.mean(shares, axis=0).tolist(), due.cut_short)
 
 
 def apply_recipe(
-    recipe: Recipe, layout: Layout, members: Sequence[Arrays | None]
+    recipe: FittedBlend, layout: Layout, members: Sequence[Arrays | None]
 ) -> tuple[np.ndarray, ...]:
     """The blend's predictions for any rows. A row gets the same alone as among others."""
     metric = layout.metric
     predictions = []
-    for at, part in enumerate(recipe["targets"]):
+    for at, combination in enumerate(recipe["targets"]):
         used = {}
-        for number in needed(part):
+        for number in needed(combination):
             member = members[number]
             assert member is not None, "a member with a weight has no predictions"
             used[number] = member[at]
         blended = _blank(next(iter(used.values())))
         for some in chunks(len(blended), blended):
-            blended[some] = _combined(part, metric, used, some)
+            blended[some] = _combined(combination, metric, used, some)
         predictions.append(blended)
     return tuple(predictions)
 
@@ -95,80 +91,20 @@ def check_method(method: str, metric: Metric) -> None:
     if method == "rank" and not metric.ranks_only:
         raise DataError(
             f"Ranks are not probabilities or values, so they would ruin a score under "
-            f"{metric.name}. They suit auc alone; use hill-climb or mean."
+            f"{metric.name}. They suit a metric of order, such as auc; use hill-climb or mean."
         )
 
 
-def _fitter(
-    method: str,
-    target: Target,
-    metric: Metric,
-    truth: np.ndarray,
-    members: list[np.ndarray],
-    scored: list[np.ndarray],
-    deadline: float,
-) -> Callable[[list[int]], Part]:
-    """A function from fold numbers to the part that those folds choose."""
-    equal = mixture(np.ones(len(members)))
-    if method in ("mean", "vote"):
-        return lambda _: {**equal, "kind": "mix" if method == "mean" else "vote"}
-    greedy = method == "hill-climb" and _lacks_smooth_loss(target, metric)
-    most = _MOST_ROWS_FOR_GREEDY if greedy else _MOST_ROWS
-    most = min(most, _MOST_CELLS // (len(members) * members[0][0].size))
-    sampled = [_sample(rows, most // len(scored)) for rows in scored]
-
-    def gathered(rows: np.ndarray) -> list[np.ndarray]:
-        return [_for_training(metric, member[rows]) for member in members]
-
-    if method == "rank":
-        ranked = ranking(gathered(np.concatenate(sampled)))
-        return lambda _: ranked
-    # A fold's constant is the mean of the other folds, so its negative gives the fold away.
-    varied = np.array([np.ptp(each, axis=0).any() for each in gathered(sampled[0])])
-    signed = varied & (method == "stack" or sum(map(len, sampled)) >= _ROWS_FOR_NEGATIVE_WEIGHTS)
-    pools = not greedy and not target.is_numeric
-    blocks = [Block.of(gathered(rows), truth[rows]) for rows in sampled] if pools else []
-
-    def fit(folds: list[int]) -> Part:
-        if not folds:
-            return equal
-        rows = np.concatenate([sampled[fold] for fold in folds])
-        if greedy:
-            return fit_greedily(gathered(rows), _merit(target, metric, truth[rows]), deadline)
-        if not pools:
-            return fit_linear(np.array(gathered(rows)), truth[rows], metric, signed, deadline)
-        chosen = [blocks[fold] for fold in folds]
-        pool = fit_pool(chosen, signed, deadline)
-        return pool if time.monotonic() > deadline else with_correction(pool, chosen, varied)
-
-    return fit
-
-
-def _lacks_smooth_loss(target: Target, metric: Metric) -> bool:
-    if metric.custom:
-        return target.form in ("value", "probability", "probabilities")
-    return metric.name in ("medae", "smape")
-
-
-def _merit(target: Target, metric: Metric, truth: np.ndarray) -> Callable[[np.ndarray], float]:
-    sign = 1 if metric.higher_is_better else -1
-    return lambda blended: sign * metric.score(truth, decide_rows(target, blended, {}, metric))
-
-
-def _sample(rows: np.ndarray, most: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).permutation(rows)[: max(most, 100)])
-
-
 def _combined(
-    part: Part, metric: Metric, members: dict[int, np.ndarray], rows: np.ndarray | slice
+    combination: Combination,
+    metric: Metric,
+    members: dict[int, np.ndarray],
+    rows: np.ndarray | slice,
 ) -> np.ndarray:
-    given = {number: _for_training(metric, member[rows]) for number, member in members.items()}
-    return metric.from_training(combine(part, given))
-
-
-def _for_training(metric: Metric, predictions: np.ndarray) -> np.ndarray:
-    predictions = np.asarray(predictions)
-    return metric.to_training(np.maximum(predictions, 0)) if metric.logarithmic else predictions
+    given = {
+        number: metric.to_training(np.asarray(member[rows])) for number, member in members.items()
+    }
+    return metric.from_training(combine(combination, given))
 
 
 def _blank(like: np.ndarray) -> np.ndarray:

@@ -1,29 +1,34 @@
 """Weights chosen by the metric itself, for one that no smooth loss stands in for."""
 
-import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from kagglekit.blending.parts import Part, mixture
+from kagglekit.blending.combining import Combination, mixture
+from kagglekit.blending.deadline import Deadline
 
 _MOST_PICKS = 15
 
 
 def fit_greedily(
-    members: Sequence[np.ndarray], merit: Callable[[np.ndarray], float], deadline: float
-) -> Part:
-    """Add the member that helps most, again if need be, and keep the best mean on the way."""
+    members: Sequence[np.ndarray], score: Callable[[np.ndarray], float], deadline: Deadline
+) -> Combination:
+    """Add the member that helps most, again if need be, and keep the best mean on the way.
+
+    This is Caruana's ensemble selection. A higher `score` is better.
+    """
     picks, total = np.zeros(len(members)), np.zeros(members[0].shape)
     best, best_picks, idle = -np.inf, np.ones(len(members)), 0
     for count in range(1, _MOST_PICKS + 1):
-        merits = np.nan_to_num([merit((total + each) / count) for each in members], nan=-np.inf)
-        pick = int(merits.argmax())
+        scores = np.nan_to_num([score((total + each) / count) for each in members], nan=-np.inf)
+        pick = int(scores.argmax())
         picks[pick] += 1
         total += members[pick]
         idle += 1
-        if merits[pick] > best:
-            best, best_picks, idle = merits[pick], picks.copy(), 0
-        if idle == 3 or time.monotonic() > deadline:
+        if scores[pick] > best + 1e-12 * abs(scores[pick]):
+            if count > 1 and deadline.cuts():
+                break
+            best, best_picks, idle = scores[pick], picks.copy(), 0
+        if idle == 3 or deadline.cut_short:
             break
     return mixture(best_picks)

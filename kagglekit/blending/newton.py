@@ -1,9 +1,10 @@
 """The lowest point of a smooth convex loss, held near a starting point by a ridge."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
+
+from kagglekit.blending.deadline import Deadline
 
 # At a point: the loss summed over rows, its gradient, and a function that gives its curvature.
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray, Callable[[], np.ndarray]]]
@@ -15,7 +16,7 @@ _STEPS_WHEN_LATE = 3
 
 
 def descend(
-    loss: Loss, start: np.ndarray, ridge: np.ndarray, lowest: np.ndarray, deadline: float
+    loss: Loss, start: np.ndarray, ridge: np.ndarray, lowest: np.ndarray, deadline: Deadline
 ) -> np.ndarray:
     """Newton's method with lower bounds. A few steps do what hundreds of greedy ones would."""
     from scipy.linalg import solve_triangular
@@ -29,7 +30,7 @@ def descend(
     point = start
     value, gradient, curvature = penalised(point)
     for taken in range(_MOST_STEPS):
-        if taken >= _STEPS_WHEN_LATE and time.monotonic() > deadline:
+        if taken >= _STEPS_WHEN_LATE and deadline.cut_short:
             break
         hessian = curvature()
         # The last term outweighs rounding errors where two members are the same.
@@ -43,6 +44,8 @@ def descend(
             if (tried := penalised(point + share * step))[0] < value:
                 break
         else:
+            break
+        if taken >= _STEPS_WHEN_LATE and deadline.cuts():
             break
         point, (value, gradient, curvature) = np.maximum(point + share * step, lowest), tried
     return point

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from kagglekit.blending.combining import Combination, without_negligible
+from kagglekit.blending.deadline import Deadline
 from kagglekit.blending.newton import FREE, descend
-from kagglekit.blending.parts import Part, without_dust
 from kagglekit.metrics.catalog import Metric
 
 # Ridges, in nats: towards equal weights, a sum of 1, and no shift.
@@ -17,19 +18,29 @@ _CORNER = 0.05
 
 
 def fit_linear(
-    members: np.ndarray, truth: np.ndarray, metric: Metric, signed: np.ndarray, deadline: float
-) -> Part:
+    members: np.ndarray,
+    truth: np.ndarray,
+    weight: np.ndarray,
+    metric: Metric,
+    signed: np.ndarray,
+    convex: bool,
+    deadline: Deadline,
+) -> Combination:
     """`members` x rows are on the training scale, and `truth` on its own.
 
-    The `signed` members may count against the others.
+    The `signed` members may count against the others. `convex` weights sum to 1, with no shift.
     """
     count = len(members)
-    emphasis = metric.training_weight(truth)
-    emphasis = np.ones(len(truth)) if emphasis is None else emphasis
+    if (relative := metric.training_weight(truth)) is not None and weight @ relative:
+        weight = weight * relative / np.mean(weight * relative)
     truth = metric.to_training(truth.astype(np.float64))
     absolute = metric.objective == "absolute"
-    errors = np.abs(members - truth)
-    typical = (errors @ emphasis / len(truth) if absolute else np.sqrt(np.mean(errors**2, 1))).min()
+    power = 1 if absolute else 2
+    typical = np.average(np.abs(members - truth) ** power, 1, weight).min() ** (1 / power)
+    # Pinball loss is absolute error with a tilt.
+    tilt = 2 * (metric.quantile or 0.5) - 1
+    stiffness = len(truth) if convex else 1
+    sum_ridge, shift_ridge = SUM_RIDGE * stiffness, SHIFT_RIDGE * stiffness
     # In units of the best member's error, the loss is a log-likelihood that the ridges can weigh.
     centre, scale = truth.mean(), max(typical, 1e-6 * truth.std()) or 1.0
     inputs = np.vstack([(members - centre) / scale, np.ones(len(truth))])
@@ -40,23 +51,23 @@ def fit_linear(
         miss, excess = point @ inputs - wanted, point @ summing - 1
         if absolute:
             size = np.hypot(miss, _CORNER)
-            value, slope = emphasis @ size, emphasis * miss / size
-            bend = emphasis * (_CORNER**2 / size**3 + 0.1 / size)
+            value, slope = weight @ (size - tilt * miss), weight * (miss / size - tilt)
+            curvature = weight * (_CORNER**2 / size**3 + 0.1 / size)
         else:
-            value, slope, bend = miss @ miss / 2, miss, emphasis
+            value, slope, curvature = weight @ miss**2 / 2, weight * miss, weight
         return (
-            value + SUM_RIDGE * excess**2 / 2,
-            inputs @ slope + SUM_RIDGE * excess * summing,
-            lambda: (inputs * bend) @ inputs.T + SUM_RIDGE * np.outer(summing, summing),
+            value + sum_ridge * excess**2 / 2,
+            inputs @ slope + sum_ridge * excess * summing,
+            lambda: (inputs * curvature) @ inputs.T + sum_ridge * np.outer(summing, summing),
         )
 
     point = descend(
         loss,
         summing / count,
-        np.repeat([WEIGHT_RIDGE, SHIFT_RIDGE], [count, 1]),
+        np.repeat([WEIGHT_RIDGE, shift_ridge], [count, 1]),
         FREE * np.append(signed, True),
         deadline,
     )
-    weights = without_dust(point[:-1])
+    weights = without_negligible(point[:-1])
     shift = centre * (1 - weights.sum()) + scale * point[-1]
     return {"kind": "mix", "weights": weights.tolist(), "shift": float(shift)}

@@ -2,17 +2,39 @@
 
 import re
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
+from kagglekit.contracts.model import Objective
 from kagglekit.errors import DataError, nearest
 from kagglekit.metrics import formulas
 from kagglekit.metrics.descriptions import metric_from_description
 from kagglekit.metrics.metric import Metric as Metric
 
 
-def _counted(name: str, formula: formulas.CountFormula) -> Metric:
+def _of_probabilities(name: str, *formula: Any) -> Metric:
+    return Metric(name, False, ("probabilities", "probability"), "logloss", 0, *formula)
+
+
+def _of_order(name: str, binary: formulas.Formula) -> Metric:
+    formula = formulas.one_against_rest(binary)
+    return Metric(
+        name, True, ("probability", "probabilities"), "logloss", 1, formula, ranks_only=True
+    )
+
+
+def _of_counts(name: str, formula: formulas.CountFormula) -> Metric:
     return Metric(
         name, True, ("label",), "logloss", 1, formulas.counted(formula), of_counts=formula
     )
+
+
+def _error(name: str, objective: Objective, *formula: Any, **traits: Any) -> Metric:
+    return Metric(name, False, ("value",), objective, 0, *formula, **traits)
+
+
+def _pinball(name: str, quantile: float) -> Metric:
+    return _error(name, "absolute", partial(formulas.pinball, quantile), quantile=quantile)
 
 
 _MAP = Metric(
@@ -21,38 +43,35 @@ _MAP = Metric(
 _METRICS = {
     metric.name: metric
     for metric in (
+        _of_probabilities("logloss", formulas.mean_of_rows, formulas.row_log_loss),
+        _of_probabilities("balanced-logloss", formulas.mean_of_classes, formulas.row_log_loss),
+        _of_probabilities("brier", formulas.mean_of_rows, formulas.row_brier),
+        _of_order("auc", formulas.auc),
+        _of_order("average-precision", formulas.average_precision),
         Metric(
-            "logloss",
-            False,
-            ("probabilities", "probability"),
-            "logloss",
-            0,
-            formulas.mean_of_rows,
-            formulas.row_log_loss,
-        ),
-        Metric(
-            "auc",
-            True,
-            ("probability", "probabilities"),
-            "logloss",
-            1,
-            formulas.auc,
-            ranks_only=True,
+            "gini", True, ("probability", "value"), "squared", 1, formulas.gini, ranks_only=True
         ),
         Metric("accuracy", True, ("label",), "logloss", 1, formulas.accuracy),
-        _counted("f1", formulas.f1),
-        _counted("f1-macro", formulas.f1_macro),
-        _counted("balanced-accuracy", formulas.balanced_accuracy),
-        _counted("mcc", formulas.mcc),
+        _of_counts("f1", formulas.f1),
+        _of_counts("f1-macro", formulas.f1_macro),
+        # With one label a row, each miss is one false positive and one false negative.
+        Metric("f1-micro", True, ("label",), "logloss", 1, formulas.accuracy),
+        _of_counts("balanced-accuracy", formulas.balanced_accuracy),
+        _of_counts("mcc", formulas.mcc),
         Metric("qwk", True, ("ordinal",), "squared", 1, formulas.qwk),
         _MAP,
-        Metric("rmse", False, ("value",), "squared", 0, formulas.rmse),
-        Metric("rmsle", False, ("value",), "squared", 0, formulas.rmsle, logarithmic=True),
-        Metric("mae", False, ("value",), "absolute", 0, formulas.mae),
-        Metric("medae", False, ("value",), "absolute", 0, formulas.medae),
-        Metric("mape", False, ("value",), "absolute", 0, formulas.mape, relative=True),
-        Metric("smape", False, ("value",), "absolute", 0, formulas.smape, relative=True),
+        _error("rmse", "squared", formulas.rmse),
+        _error("mse", "squared", formulas.mse),
+        _error("rmsle", "squared", formulas.rmsle, logarithmic=True),
+        _error("rmspe", "squared", formulas.rmspe, relative=True, skips_zeros=True),
+        _error("mae", "absolute", formulas.mae),
+        _error("medae", "absolute", formulas.medae),
+        _error("mape", "absolute", formulas.mape, relative=True, skips_zeros=True),
+        _error("smape", "absolute", formulas.mean_of_rows, formulas.row_smape, relative=True),
+        _pinball("pinball@Q", 0.5),
         Metric("r2", True, ("value",), "squared", 1, formulas.r2),
+        Metric("pearson", True, ("value",), "squared", 1, formulas.pearson),
+        Metric("spearman", True, ("value",), "squared", 1, formulas.spearman, ranks_only=True),
     )
 }
 METRIC_NAMES = tuple(_METRICS)
@@ -69,6 +88,10 @@ def find_metric(name: str) -> Metric:
         return replace(_MAP, name=key, k=int(found[1]))
     if key.startswith("map@") or key == "map":
         raise DataError(f"{name!r} must say how many classes a row names, as in map@3.")
+    if found := re.fullmatch(r"pinball@0?(\.[0-9]*[1-9])0*", key):
+        return _pinball(f"pinball@0{found[1]}", float(found[1]))
+    if key.startswith("pinball@") or key == "pinball":
+        raise DataError(f"{name!r} must name a quantile between 0 and 1, as in pinball@0.9.")
     if key not in _METRICS:
         meant = metric_from_description(name)
         advice = f"Did you mean {meant}?" if meant else nearest(key, METRIC_NAMES)

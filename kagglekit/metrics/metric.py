@@ -8,7 +8,7 @@ import numpy as np
 
 from kagglekit.contracts.model import Objective
 from kagglekit.errors import DataError, listed
-from kagglekit.metrics.draws import Draws
+from kagglekit.metrics.draws import UNWEIGHTED, Draws, RowData
 from kagglekit.metrics.formulas import CountFormula, Formula
 
 # How a target is written in the file.
@@ -17,6 +17,20 @@ from kagglekit.metrics.formulas import CountFormula, Formula
 #   value: a number
 Form = Literal["probabilities", "probability", "label", "ordinal", "top-k", "value"]
 
+# Beyond this share, negative values are no stray returns or typos: the metric is the wrong one.
+_MOST_NEGATIVE = 0.1
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a user's metric says about itself: all that is needed of it but its scores."""
+
+    higher_is_better: bool
+    form: Form
+    k: int = 0
+    takes_rows: bool = False
+    takes_weights: bool = False
+
 
 def _unchanged(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
     return answers
@@ -24,11 +38,14 @@ def _unchanged(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Metric:
+    """A formula, with what training, blending and the file need to know about it."""
+
     name: str
     higher_is_better: bool
     forms: tuple[Form, ...]
     """The forms of target that it scores, by preference."""
     objective: Objective
+    """What models minimise for a number. For classes it is always log loss."""
     perfect: float | None
     formula: Formula
     condense: Callable[[np.ndarray, np.ndarray], np.ndarray] = _unchanged
@@ -42,26 +59,46 @@ class Metric:
     logarithmic: bool = False
     relative: bool = False
     """Whether an error counts as a share of the true value."""
-    custom: bool = False
+    skips_zeros: bool = False
+    """Whether rows whose true value is 0 are left out."""
+    quantile: float | None = None
+    """The quantile of the target that scores best, under pinball@Q."""
+    declaration: Declaration | None = None
+    """Of a user's own metric."""
 
-    def score(self, truth: np.ndarray, answers: np.ndarray) -> float:
+    @property
+    def custom(self) -> bool:
+        return self.declaration is not None
+
+    def score(self, truth: np.ndarray, answers: np.ndarray, data: RowData = UNWEIGHTED) -> float:
         """One target's score, or NaN where it has none, such as AUC on one class."""
-        return float(self.scores(truth, self.condense(truth, answers), Draws.once(len(truth)))[0])
+        draws = Draws.once(len(truth), data)
+        return float(self.scores(truth, self.condense(truth, answers), draws)[0])
 
     def scores(self, truth: np.ndarray, condensed: np.ndarray, draws: Draws) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.formula(truth, condensed, draws)
 
+    def check_values(self, target: str, values: np.ndarray) -> list[str]:
+        """Notes on the true values that are not scored as they stand. Too many are an error."""
+        if self.logarithmic and len(negative := values[values < 0]):
+            found = f"{len(negative):,} value(s) of {target} are negative: {listed(negative[:5])}"
+            if len(negative) > _MOST_NEGATIVE * len(values):
+                raise DataError(
+                    f"{self.name} takes logarithms, but {found}. Correct them, or choose another "
+                    "metric with --metric."
+                )
+            return [f"{found}. They count as 0, since {self.name} takes logarithms."]
+        if self.skips_zeros and (zeros := int((values == 0).sum())):
+            return [
+                f"{target} is 0 in {zeros:,} row(s). They have no percentage error, so they count "
+                f"neither in training nor in {self.name}."
+            ]
+        return []
+
     def to_training(self, values: np.ndarray) -> np.ndarray:
         """Values on the scale where models and blends work."""
-        if not self.logarithmic:
-            return values
-        if len(negative := values[values < 0]):
-            raise DataError(
-                f"{self.name} takes logarithms, but {len(negative):,} target values are negative: "
-                f"{listed(negative[:5])}. Correct them, or choose another metric with --metric."
-            )
-        return np.log1p(values)
+        return np.log1p(np.maximum(values, 0)) if self.logarithmic else values
 
     def from_training(self, values: np.ndarray) -> np.ndarray:
         # The ceiling keeps a wild extrapolation finite, even in float32.
@@ -74,4 +111,8 @@ class Metric:
         size = np.abs(truth)
         # Without a floor, a few targets near 0 would carry all the weight.
         weight = 1 / np.maximum(size, np.quantile(size[size > 0], 0.02))
+        if self.objective == "squared":
+            weight **= 2
+        if self.skips_zeros:
+            weight[size == 0] = 0
         return weight / weight.mean()

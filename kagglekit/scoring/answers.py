@@ -7,15 +7,16 @@ import numpy as np
 from kagglekit.data.layout import Layout, Target
 from kagglekit.errors import DataError
 from kagglekit.metrics.catalog import Metric, find_metric
+from kagglekit.metrics.draws import UNWEIGHTED, RowData
 from kagglekit.metrics.formulas import mean_of_defined
 from kagglekit.scoring.conversion import convert
-from kagglekit.scoring.rules import fit_cuts, fit_weights
 
 Arrays = Sequence[np.ndarray]
 """One array for each target."""
 Rule = dict[str, list[float]]
 Rules = list[Rule]
-"""For each target, its `cuts` or its class `weights`; empty where the plain answer is the best."""
+"""For each target: class `weights`, `cuts` between classes, a `line` (scale, shift and lowest
+value) or `zero_up_to`. It is empty where the plain answer is the best."""
 
 # A miss at this floor costs 16.1 and not 34.5, and a hit loses at most 1e-7 for each class.
 FLOOR = 1e-7
@@ -32,25 +33,6 @@ _CELLS_IN_CACHE = 65_536
 def is_rounded(target: Target, metric: Metric) -> bool:
     """Whether a target's answers have few enough digits for a float32 to hold them."""
     return target.form == "probabilities" and metric.name == "logloss"
-
-
-def needs_rule(target: Target, metric: Metric) -> bool:
-    return metric.name == "qwk" if target.is_numeric else metric.of_counts is not None
-
-
-def fit_rules(layout: Layout, predictions: Arrays, truth: Arrays) -> Rules:
-    metric = layout.metric
-    return [
-        fit_rule(*each, metric) for each in zip(layout.targets, predictions, truth, strict=True)
-    ]
-
-
-def fit_rule(target: Target, predictions: np.ndarray, truth: np.ndarray, metric: Metric) -> Rule:
-    if not needs_rule(target, metric) or not len(truth):
-        return {}
-    if metric.of_counts:
-        return {"weights": fit_weights(predictions, truth, metric.of_counts)}
-    return {"cuts": fit_cuts(predictions, truth, len(target.classes))}
 
 
 def decide(layout: Layout, predictions: Arrays, rules: Rules) -> tuple[np.ndarray, ...]:
@@ -73,6 +55,7 @@ def chunks(rows: int, like: np.ndarray) -> Iterator[slice]:
 
 
 def decide_rows(target: Target, predictions: np.ndarray, rule: Rule, metric: Metric) -> np.ndarray:
+    predictions = _corrected(target, predictions, rule)
     match target.form:
         case "probabilities" if is_rounded(target, metric):
             floored = np.clip(predictions, FLOOR, 1, dtype=np.float32)
@@ -86,7 +69,7 @@ def decide_rows(target: Target, predictions: np.ndarray, rule: Rule, metric: Met
             share = positive / (negative + positive)
             return share if metric.ranks_only else np.clip(share, FLOOR, 1 - FLOOR).round(10)
         case "label":
-            return (predictions * np.array(rule.get("weights", 1))).argmax(axis=1).astype(np.int32)
+            return predictions.argmax(axis=1).astype(np.int32)
         case "ordinal":
             cuts = rule.get("cuts", np.arange(len(target.classes) - 1) + 0.5)
             return np.searchsorted(cuts, predictions).astype(np.int32)
@@ -97,11 +80,31 @@ def decide_rows(target: Target, predictions: np.ndarray, rule: Rule, metric: Met
             return np.maximum(values, 0) if metric.logarithmic else values
 
 
-def score(layout: Layout, truth: Arrays, answers: Arrays, metric: str | None = None) -> float:
+def _corrected(target: Target, predictions: np.ndarray, rule: Rule) -> np.ndarray:
+    if "line" in rule:
+        scale, shift, lowest = rule["line"]
+        return np.maximum(scale * predictions + shift, lowest)
+    if "zero_up_to" in rule:
+        return np.where(np.abs(predictions) <= rule["zero_up_to"][0], 0, predictions)
+    if "weights" not in rule:
+        return predictions
+    if target.form != "probabilities":
+        return predictions * np.array(rule["weights"])
+    shares = np.maximum(predictions, FLOOR) * np.array(rule["weights"])
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def score(
+    layout: Layout,
+    truth: Arrays,
+    answers: Arrays,
+    metric: str | None = None,
+    data: RowData = UNWEIGHTED,
+) -> float:
     """The mean score of the targets, under the layout's metric or another beside it."""
     chosen = find_metric(metric) if metric else layout.metric
     targets = zip(layout.targets, truth, answers, strict=True)
-    return mean_score([chosen.score(*convert(*each, chosen)) for each in targets], chosen)
+    return mean_score([chosen.score(*convert(*each, chosen), data) for each in targets], chosen)
 
 
 def mean_score(scores: Sequence[float], metric: Metric) -> float:

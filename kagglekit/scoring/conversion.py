@@ -13,7 +13,7 @@ def convert(
     target: Target, truth: np.ndarray, answers: np.ndarray, metric: Metric
 ) -> tuple[np.ndarray, np.ndarray]:
     form, wanted, classes = target.form, metric.forms[0], len(target.classes)
-    if classes > 2 and (metric.name == "f1" or metric.forms == ("probability",)):
+    if classes > 2 and (metric.name == "f1" or _of_one_probability(metric)):
         raise DataError(
             f"{metric.name} scores two classes, but {target.name!r} has {classes}. "
             "Choose another metric, such as f1-macro."
@@ -29,12 +29,14 @@ def convert(
         )
     else:
         answers = _reformed(target, answers, metric)
-    if metric.logarithmic:
-        metric.to_training(truth)
     if metric.custom and wanted in (*_ONE_CLASS, "top-k"):
         # A user's function knows the labels, and not the numbers that we gave them.
         return _labels(target)[truth], _labels(target)[answers]
     return truth, answers
+
+
+def _of_one_probability(metric: Metric) -> bool:
+    return "probability" in metric.forms and "probabilities" not in metric.forms
 
 
 def _reformed(target: Target, answers: np.ndarray, metric: Metric) -> np.ndarray:

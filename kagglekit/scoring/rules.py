@@ -1,114 +1,80 @@
-"""Decision rules, for metrics under which the likeliest or nearest class is not the best answer."""
+"""Which decision rule a metric needs, fitted on labelled predictions or on labels alone."""
 
 import numpy as np
 
-from kagglekit.metrics.formulas import CountFormula
-
-_MOST_CELLS = 4_000_000
-_ROWS_FOR_OWN_WEIGHT = 100
-_ROWS_PER_BEND = 2000
-
-
-def fit_cuts(predictions: np.ndarray, truth: np.ndarray, classes: int) -> list[float]:
-    """The predictions at which the answer moves up a class, for the best kappa.
-
-    Kappa is highest when the expected class is stretched away from the mean by 1 / kappa and
-    rounded. So the cuts follow from a regression, which can't chase single rows as a search does.
-    """
-    halves = np.arange(classes - 1) + 0.5
-    mean, centred = truth.mean(), predictions - predictions.mean()
-    if (covariance := centred @ (truth - mean)) <= 0:
-        return halves.tolist()
-    slope = covariance / (centred @ centred)
-    bends = min(max(len(truth) // _ROWS_PER_BEND, 1), 30)
-    parts = np.array_split(predictions.argsort(), bends)
-    knots = np.array([predictions[part].mean() for part in parts])
-    expected = np.maximum.accumulate([truth[part].mean() for part in parts])
-    # Beyond the outer knots the straight line goes on.
-    knots = np.concatenate([[knots[0] - classes / slope], knots, [knots[-1] + classes / slope]])
-    expected = np.concatenate([[expected[0] - classes], expected, [expected[-1] + classes]])
-    kappa = slope * centred.std() / truth.std()
-    for _ in range(4):
-        cuts = np.interp(mean + kappa * (halves - mean), expected, knots)
-        given = np.searchsorted(cuts, predictions)
-        by_chance = truth.var() + np.mean((given - mean) ** 2)
-        kappa = np.clip(1 - np.mean((truth - given) ** 2) / by_chance, 0.01, 1)
-    return cuts.tolist()
+from kagglekit.data.layout import Target
+from kagglekit.metrics.catalog import Metric
+from kagglekit.metrics.draws import UNWEIGHTED, RowData
+from kagglekit.scoring import thresholds
+from kagglekit.scoring.answers import Rule
+from kagglekit.scoring.correction import fit_correction
 
 
-def fit_weights(predictions: np.ndarray, truth: np.ndarray, formula: CountFormula) -> list[float]:
-    """What to multiply each class's probability by, before taking the largest.
-
-    One power of the class shares serves every class. Then each class with enough rows gets a
-    weight of its own, which for two classes is a threshold.
-    """
-    classes = predictions.shape[1]
-    rarity = -np.log((np.bincount(truth, minlength=classes) + 1) / (len(truth) + classes))
-    if predictions.size > _MOST_CELLS:
-        rows = np.random.default_rng(0).permutation(len(truth))[: _MOST_CELLS // classes]
-        predictions, truth = predictions[rows], truth[rows]
-    logs = np.log(np.maximum(predictions, 1e-30), dtype=np.float32)
-    actual = np.bincount(truth, minlength=classes).astype(np.float64)
-    shift = np.zeros(classes)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if classes == 2:
-            own = [1]
-        else:
-            own = np.flatnonzero(actual >= _ROWS_FOR_OWN_WEIGHT).tolist()
-            shift = _best_power(logs, truth, actual, rarity, formula) * rarity
-        for k in own:
-            shift[k] += _best_shift(logs + shift.astype(np.float32), truth, actual, k, formula)
-    return np.exp(shift - shift.max()).tolist()
+def needs_rule(metric: Metric) -> bool:
+    if metric.custom or metric.quantile:
+        return True
+    return metric.of_counts is not None or metric.name in ("qwk", "smape", "balanced-logloss")
 
 
-def _best_power(
-    logs: np.ndarray,
+def fit_rule(
+    target: Target,
+    metric: Metric,
+    predictions: np.ndarray,
     truth: np.ndarray,
-    actual: np.ndarray,
-    rarity: np.ndarray,
-    formula: CountFormula,
-) -> float:
-    powers = np.linspace(-0.2, 1.4, 17)
-    scores = []
-    for power in powers:
-        given = (logs + (power * rarity).astype(np.float32)).argmax(axis=1)
-        hits = np.bincount(truth, truth == given, len(actual))
-        scores.append(formula(actual, np.bincount(given, minlength=len(actual)), hits))
-    return float(powers[_smooth_peak(np.array(scores), width=1.5)])
+    data: RowData = UNWEIGHTED,
+    units: np.ndarray | None = None,
+) -> Rule:
+    """Rows that share one of the `units` are not independent evidence."""
+    if not needs_rule(metric) or not len(truth):
+        return {}
+    if metric.custom or metric.quantile:
+        units = np.arange(len(truth)) if units is None else units
+        return fit_correction(target, metric, predictions, truth, data, units)
+    weight = data.unit_weight(len(truth))
+    rows = (predictions, truth, weight) if weight.all() else _counted(predictions, truth, weight)
+    if metric.of_counts:
+        return {"weights": thresholds.fit_weights(*rows, metric.of_counts)}
+    if metric.name == "balanced-logloss":
+        return {"weights": thresholds.fit_balance(*rows)}
+    if metric.name == "qwk":
+        return {"cuts": thresholds.fit_cuts(*rows, len(target.classes))}
+    return {} if truth.all() else {"zero_up_to": [thresholds.fit_zero_threshold(*rows)]}
 
 
-def _best_shift(
-    logs: np.ndarray, truth: np.ndarray, actual: np.ndarray, k: int, formula: CountFormula
-) -> float:
-    """How much to add to class k's column of `logs`, which this overwrites."""
-    own = logs[:, k].copy()
-    logs[:, k] = -np.inf
-    rival = logs.argmax(axis=1)
-    needed = logs[np.arange(len(truth)), rival] - own
-    # Steps run evenly through the class's own rows, so that a rare class is searched as finely.
-    levels = np.unique(needed)
-    if not actual[k] or len(levels) == 1:
-        return 0.0
-    wanted = np.quantile(needed[truth == k], np.linspace(0, 1, 101), method="nearest")
-    # Each lies half way to the next row, which matters where the classes are far apart.
-    shifts = ((levels + np.append(levels[1:], levels[-1] + 2)) / 2)[np.searchsorted(levels, wanted)]
-    step = np.searchsorted(shifts, needed, side="right")
-    size = (len(shifts) + 1, len(actual))
-
-    def counts(where: np.ndarray | None, where_own: np.ndarray | None) -> np.ndarray:
-        moved = np.bincount(step * size[1] + rival, where, size[0] * size[1]).reshape(size)
-        kept = moved.sum(axis=0) - moved.cumsum(axis=0)
-        kept[:, k] = np.bincount(step, where_own, size[0]).cumsum()
-        return kept[:-1].astype(np.float64)
-
-    scores = formula(actual, counts(None, None), counts(truth == rival, truth == k))
-    # With fewer rows the curve is noisier, unless the class is easy to tell from the others.
-    doubt = max(1 - scores.max(), 0) ** 0.5
-    return float(shifts[_smooth_peak(scores, width=0.1 + 60 * doubt / actual[k] ** (1 / 3))])
+def rule_from_labels(
+    target: Target, metric: Metric, predictions: np.ndarray, known: np.ndarray, data: RowData
+) -> Rule:
+    """For `predictions` that no scored fold informs, from the `known` labels of training rows."""
+    if metric.name == "balanced-logloss":
+        rarity = thresholds.rarity_of(known, data.unit_weight(len(known)), len(target.classes))
+        return {"weights": np.exp(rarity - rarity.max()).tolist()}
+    if metric.name == "smape" and known.any() and not known.all():
+        return {"zero_up_to": [float(np.abs(known[known != 0]).min() / 2)]}
+    if (
+        metric.name == "smape"
+        or metric.quantile
+        or (metric.custom and not _can_simulate(target, metric))
+    ):
+        return {}
+    return fit_rule(target, metric, predictions, _simulated(predictions, known))
 
 
-def _smooth_peak(scores: np.ndarray, width: float) -> int:
-    """The middle of the highest stretch of a noisy curve, and not its luckiest point."""
-    places = np.arange(len(scores))
-    kernel = np.exp(-0.5 * ((places[:, None] - places) / width) ** 2)
-    return int((kernel @ scores / kernel.sum(axis=1)).argmax())
+def _can_simulate(target: Target, metric: Metric) -> bool:
+    """Probabilities say how labels fall, but a number does not, nor do they fit made-up rows."""
+    return not target.is_numeric and not (metric.declaration and metric.declaration.takes_rows)
+
+
+def _simulated(predictions: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Labels drawn as if the predictions were right."""
+    random = np.random.default_rng(0)
+    if predictions.ndim == 1:
+        unexplained = max(known.var() - predictions.var(), 0) if len(known) else 0
+        return predictions + random.normal(0, unexplained**0.5, len(predictions))
+    return (predictions.cumsum(axis=1)[:, :-1] < random.random((len(predictions), 1))).sum(axis=1)
+
+
+def _counted(
+    predictions: np.ndarray, truth: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    kept = weight > 0
+    return predictions[kept], truth[kept], weight[kept] * kept.mean()

@@ -1,12 +1,23 @@
 import json
+import math
+import time
 
 import numpy as np
 import pytest
-from predictions import CASES, layout_for, plain_folds, simulate, softmax, with_other_labels
+from predictions import (
+    CASES,
+    layout_for,
+    plain_folds,
+    simulate,
+    softmax,
+    time_folds,
+    with_other_labels,
+)
 
 from kagglekit import DataError
 from kagglekit.blending.blend import METHODS, apply_recipe, blend
 from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.draws import RowData
 from kagglekit.scoring.answers import score
 from kagglekit.scoring.evaluation import evaluate
 
@@ -18,13 +29,17 @@ KINDS = [
     ("rmsle", 0),
     ("mape", 0),
     ("medae", 0),
+    ("spearman", 0),
 ]
 BLENDS = [
-    (method, *kind) for method in METHODS for kind in KINDS if method != "rank" or kind[0] == "auc"
+    (method, *kind)
+    for method in METHODS
+    for kind in KINDS
+    if method != "rank" or find_metric(kind[0]).ranks_only
 ]
 
 
-def merit(layout, truth, predictions, folds):
+def signed_score(layout, truth, predictions, folds):
     """The score and its resamples, signed so that higher is better."""
     found = evaluate(layout, truth, predictions, folds, folds.count)
     sign = 1 if layout.metric.higher_is_better else -1
@@ -68,8 +83,8 @@ def test_fitted_weights_beat_every_member_and_the_mean(method, metric, classes):
     truth, members = simulate(layout, 4000, noises=[0.8, 0.8, 0.8, 6])
     blended = blend(method, layout, truth, members, folds, 5)
     rivals = [*members, blend("mean", layout, truth, members, folds, 5).oof]
-    best = max(merit(layout, truth, rival, folds)[0] for rival in rivals)
-    assert merit(layout, truth, blended.oof, folds)[0] > best
+    best = max(signed_score(layout, truth, rival, folds)[0] for rival in rivals)
+    assert signed_score(layout, truth, blended.oof, folds)[0] > best
     assert abs(blended.weights[3]) < 0.1 < min(blended.weights[:3])
 
 
@@ -87,7 +102,7 @@ def test_with_shuffled_labels_no_blend_beats_the_prior(method, metric, classes, 
         prior = np.tile(np.bincount(truth, minlength=classes) / 300, (300, 1)).astype(np.float32)
     oof = blend(method, layout, [truth], [*members, (prior,)], folds, 5).oof
     (ours, again), (base, base_again) = (
-        merit(layout, [truth], each, folds) for each in (oof, [prior])
+        signed_score(layout, [truth], each, folds) for each in (oof, [prior])
     )
     assert ours - base <= 3 * (again - base_again).std() + 1e-9
 
@@ -113,7 +128,7 @@ def test_each_target_gets_its_own_weights():
 @pytest.mark.parametrize(("metric", "classes"), KINDS)
 def test_one_covered_fold_is_scored_with_equal_weights(metric, classes, tmp_path):
     layout, folds = layout_for(metric, classes), plain_folds(2000)
-    truth, members = simulate(layout, 2000, noises=[0.2, 4])
+    truth, members = simulate(layout, 2000, noises=[0.2, 1])
     for at, (member,) in enumerate(members):
         member[folds.fold > 0] = np.nan
         np.save(tmp_path / f"{at}.npy", member)
@@ -123,7 +138,72 @@ def test_one_covered_fold_is_scored_with_equal_weights(metric, classes, tmp_path
     )
     assert np.array_equal(climbed.oof[0], mean.oof[0], equal_nan=True)
     assert np.array_equal(np.isnan(climbed.oof[0]), np.isnan(members[0][0]))
-    assert climbed.weights[0] > 0.7
+    assert climbed.weights[0] > 0.6
+
+
+@pytest.mark.parametrize("fault", ["noisy", "constant"])
+@pytest.mark.parametrize(("metric", "classes"), KINDS)
+def test_a_far_worse_member_spoils_no_fold_in_time(metric, classes, fault):
+    layout, folds = layout_for(metric, classes), time_folds(3000)
+    truth, (*good, (bad,)) = simulate(layout, 3000, noises=[0.5, 0.5, 9])
+    if fault == "constant":
+        bad[:] = good[0][0].mean(axis=0)
+    spoilt, sound = (
+        blend("hill-climb", layout, truth, each, folds, 4).oof for each in ([*good, (bad,)], good)
+    )
+    first = folds.scored(0)
+    assert spoilt[0][first] == pytest.approx(sound[0][first])
+    (ours, again), (theirs, _) = (
+        signed_score(layout, truth, each, folds) for each in (spoilt, sound)
+    )
+    assert ours > theirs - again.std()
+
+
+def test_of_two_members_a_wild_one_is_left_out_of_the_first_fold_but_a_trend_is_not_wild():
+    layout, folds = layout_for("rmse"), time_folds(1000)
+    trend = np.arange(1000.0)
+    first, wild = folds.scored(0), 5 * trend
+    for other, expected in ((wild, trend), (trend + 20, trend + 10)):
+        (oof,) = blend("hill-climb", layout, [trend], [(trend,), (other,)], folds, 4).oof
+        assert oof[first] == pytest.approx(expected[first])
+
+
+def test_in_time_one_periods_bias_is_not_carried_into_the_next():
+    layout, folds = layout_for("rmse"), time_folds(5000)
+    signal, noise = np.random.default_rng(0).normal(size=(2, 5000))
+    truth = signal + 0.1 * noise + np.where(folds.fold == 0, 1, 0)
+    (oof,) = blend("hill-climb", layout, [truth], [(signal,)], folds, 4).oof
+    assert oof[1000:] == pytest.approx(signal[1000:], abs=0.02)
+
+
+@pytest.mark.parametrize(("metric", "classes"), [*KINDS, ("smape", 0), ("mae", 0)])
+@pytest.mark.parametrize("noises", [[0.5], [0, 9], [0.8, 0.8, 0.9, 6]])
+def test_cut_short_says_whether_the_deadline_changed_the_result(metric, classes, noises):
+    layout, folds = layout_for(metric, classes), plain_folds(4000, 3)
+    truth, members = simulate(layout, 4000, noises=noises)
+    whole, late, roomy = (
+        blend("hill-climb", layout, truth, members, folds, 3, deadline)
+        for deadline in (math.inf, 0, time.monotonic() + 1e6)
+    )
+    assert not whole.cut_short
+    assert not roomy.cut_short
+    same = late.recipe == whole.recipe and np.array_equal(late.oof, whole.oof)
+    assert late.cut_short != same
+    assert not blend("mean", layout, truth, members, folds, 3, 0).cut_short
+
+
+@pytest.mark.parametrize(("metric", "classes"), KINDS)
+def test_weights_follow_the_rows_that_count(metric, classes):
+    layout, folds = layout_for(metric, classes), plain_folds(2000)
+    truth, ((good,), (bad,)) = simulate(layout, 2000, noises=[0, 3])
+    heavy = np.arange(2000) < 500
+    first, second = bad.copy(), good.copy()
+    first[heavy], second[heavy] = good[heavy], bad[heavy]
+    plain, weighted = (
+        blend("hill-climb", layout, truth, [(first,), (second,)], folds, 5, data=RowData(weight))
+        for weight in (None, np.where(heavy, 30.0, 1))
+    )
+    assert plain.weights[0] < 0.5 < weighted.weights[0]
 
 
 @pytest.mark.parametrize("method", ["hill-climb", "stack"])
@@ -175,7 +255,7 @@ def test_ranks_ignore_each_members_scale():
 
 
 def test_a_wrong_method_is_refused():
-    with pytest.raises(DataError, match="suit auc alone"):
+    with pytest.raises(DataError, match="such as auc"):
         applied("rank", layout_for("logloss", 2), [[[0.5, 0.5]]])
     with pytest.raises(DataError, match="Did you mean hill-climb"):
         applied("hillclimb", layout_for("rmse"), [[1.0]])

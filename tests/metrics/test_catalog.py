@@ -3,16 +3,15 @@ import sys
 
 import numpy as np
 import pytest
-from predictions import layout_for, plain_folds, simulate
 
 from kagglekit import DataError
 from kagglekit.metrics.catalog import METRIC_NAMES, find_metric
 from kagglekit.metrics.descriptions import metric_from_description
-from kagglekit.scoring.answers import score
-from kagglekit.scoring.evaluation import evaluate
 
 
-@pytest.mark.parametrize("name", [name.replace("K", "2") for name in METRIC_NAMES])
+@pytest.mark.parametrize(
+    "name", [name.replace("K", "2").replace("Q", "0.9") for name in METRIC_NAMES]
+)
 def test_right_answers_are_perfect_and_better_than_wrong_ones(name):
     metric, truth = find_metric(name), np.array([0, 1, 1, 0, 1])
     shape = {"probabilities": lambda each: np.eye(2)[each], "top-k": lambda each: each[:, None]}
@@ -24,7 +23,16 @@ def test_right_answers_are_perfect_and_better_than_wrong_ones(name):
 
 @pytest.mark.parametrize(
     ("typed", "advice"),
-    [("rmlse", "rmsle"), ("roc_auc", "Did you mean auc"), ("map@K", "map@3"), ("map@0", "map@3")],
+    [
+        ("rmlse", "rmsle"),
+        ("roc_auc", "Did you mean auc"),
+        ("map@K", "map@3"),
+        ("map@0", "map@3"),
+        *[
+            (typed, "pinball@0.9")
+            for typed in ("pinball", "pinball@Q", "pinball@90", "pinball@0.0")
+        ],
+    ],
 )
 def test_a_wrong_name_gets_the_nearest(typed, advice):
     with pytest.raises(DataError, match=advice):
@@ -78,12 +86,24 @@ def test_rmsle_trains_on_logarithms_and_never_predicts_below_zero():
     assert rmsle.from_training(rmsle.to_training(values)) == pytest.approx(values)
     assert rmsle.from_training(np.array([-3.0])) == 0
     assert np.isfinite(rmsle.from_training(np.array([1e6], np.float32)))
+
+
+def test_under_rmsle_a_few_negative_values_count_as_zero_and_many_are_refused():
+    rmsle, values = find_metric("rmsle"), np.array([-2.0, *[0] * 20])
+    assert not rmsle.to_training(values).any()
+    assert rmsle.score(values, 0 * values) == 0
+    assert "1 value(s) of y are negative: -2.0" in rmsle.check_values("y", values)[0]
+    assert rmsle.check_values("y", values[1:]) == []
     with pytest.raises(DataError, match=r"negative: -2\.0"):
-        rmsle.to_training(np.array([1.0, -2]))
+        rmsle.check_values("y", values[:3])
+
+
+def test_a_quantile_has_one_name_however_it_is_typed():
+    assert {find_metric(each).name for each in ("pinball@.9", "Pinball@0.90")} == {"pinball@0.9"}
 
 
 def test_mape_weighs_small_targets_up_but_not_without_limit():
-    weight = find_metric("mape").training_weight(np.array([0.0, *[1, 10] * 50]))
+    weight = find_metric("mape").training_weight(np.array([1e-9, *[1, 10] * 50]))
     assert weight[0] == weight[1] == pytest.approx(10 * weight[2])
     assert weight.mean() == pytest.approx(1)
     assert find_metric("mae").training_weight(np.ones(3)) is None
@@ -96,45 +116,10 @@ def test_the_catalog_loads_no_heavy_library():
     assert not {"polars", "pandas", "scipy", "sklearn"} & set(loaded)
 
 
-def own_metric(folder, body, *lines):
-    source = "\n".join(["def own(y_true, y_pred):", f"    return {body}", *lines])
-    (folder / "metric.py").write_text(source, encoding="utf-8")
-    return f"{folder / 'metric.py'}:own"
-
-
-def test_a_users_metric_is_evaluated_like_ours(tmp_path):
-    said = ["own.higher_is_better = False", "own.form = 'value'"]
-    own = layout_for(own_metric(tmp_path, "abs(y_true - y_pred).mean()", *said))
-    truth, (member,) = simulate(own, 100)
-    theirs = evaluate(own, truth, member, plain_folds(100), 5)
-    ours = evaluate(layout_for("mae"), truth, member, plain_folds(100), 5)
-    assert theirs.score == pytest.approx(ours.score)
-    assert theirs.resampled == pytest.approx(ours.resampled)
-
-    truth, (member,) = simulate(own, 40_000)
-    theirs, ours = (
-        evaluate(layout, truth, member, plain_folds(40_000, 2), 2)
-        for layout in (own, layout_for("mae"))
-    )
-    assert theirs.fold_scores == pytest.approx(ours.fold_scores)
-    assert theirs.resampled.std(axis=1) == pytest.approx(ours.resampled.std(axis=1), rel=0.25)
-
-
-@pytest.mark.parametrize(("labels", "seen"), [(("3", "8"), "8"), (("no", "yes"), "'yes'")])
-def test_a_users_metric_sees_labels_and_not_class_numbers(tmp_path, labels, seen):
-    said = ["own.higher_is_better = True", "own.form = 'label'"]
-    name = own_metric(tmp_path, f"(y_true == {seen}).sum() + 10 * (y_pred == {seen}).sum()", *said)
-    assert score(layout_for(name, labels), [np.array([0, 1, 1])], [np.array([0, 0, 1])]) == 12
-
-
-@pytest.mark.parametrize("said", [[], ["own.form = 'value'"], ["own.higher_is_better = True"]])
-def test_a_users_metric_must_state_its_direction_and_form(tmp_path, said):
-    with pytest.raises(DataError, match=r"own\.higher_is_better = True"):
-        find_metric(own_metric(tmp_path, "0", *said))
-
-
-@pytest.mark.parametrize(("body", "cause"), [("1 / 0", "line 2"), ("y_true", "one number")])
-def test_a_failing_metric_is_named(tmp_path, body, cause):
-    name = own_metric(tmp_path, body, "own.higher_is_better = True", "own.form = 'value'")
-    with pytest.raises(DataError, match=rf"metric\.py:own failed.*{cause}"):
-        score(layout_for(name), [np.ones(3)], [np.ones(3)])
+@pytest.mark.parametrize(("name", "power"), [("mape", 1), ("rmspe", 2)])
+def test_a_zero_has_no_percentage_error(name, power):
+    metric, truth = find_metric(name), np.array([0.0, 1, 1, 10])
+    assert metric.score(truth, truth * 1.1 + [5, 0, 0, 0]) == pytest.approx(0.1)
+    weight = metric.training_weight(truth)
+    assert weight / weight[3] == pytest.approx([0, 10**power, 10**power, 1])
+    assert "y is 0 in 1 row" in metric.check_values("y", truth)[0]

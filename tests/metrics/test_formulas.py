@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from predictions import CASES, layout_for, simulate, softmax
+from scipy import stats
 from sklearn import metrics as reference
 
 from kagglekit.metrics.catalog import find_metric
-from kagglekit.metrics.draws import Draws
+from kagglekit.metrics.draws import Draws, RowData
 from kagglekit.scoring.answers import decide
 
 seeds = st.integers(0, 2**32 - 1)
@@ -52,6 +53,7 @@ def test_label_metrics_agree_with_scikit_learn(seed, classes):
         "accuracy": reference.accuracy_score(truth, given),
         "f1-macro": reference.f1_score(truth, given, average="macro"),
         "balanced-accuracy": reference.balanced_accuracy_score(truth, given),
+        "f1-micro": reference.f1_score(truth, given, average="micro"),
         "mcc": reference.matthews_corrcoef(truth, given),
         "qwk": reference.cohen_kappa_score(
             truth, given, labels=list(range(classes)), weights="quadratic"
@@ -74,6 +76,10 @@ def test_value_metrics_agree_with_scikit_learn(seed, rows):
         "medae": reference.median_absolute_error(truth, given),
         "mape": reference.mean_absolute_percentage_error(truth, given),
         "r2": reference.r2_score(truth, given),
+        "mse": reference.mean_squared_error(truth, given),
+        "rmspe": np.sqrt(np.mean((1 - given / truth) ** 2)),
+        "pinball@0.9": reference.mean_pinball_loss(truth, given, alpha=0.9),
+        "pearson": stats.pearsonr(truth, given).statistic,
     }
     assert {name: find_metric(name).score(truth, given) for name in expected} == pytest.approx(
         expected
@@ -100,7 +106,7 @@ def test_smape_is_a_percentage_and_forgives_two_zeros():
     assert find_metric("smape").score(truth, given) == pytest.approx((0 + 100 + 200 + 0) / 4)
 
 
-@pytest.mark.parametrize("name", ["auc", "qwk", "r2"])
+@pytest.mark.parametrize("name", ["auc", "qwk", "r2", "pearson", "spearman", "gini"])
 def test_a_constant_target_has_no_score(name):
     assert np.isnan(find_metric(name).score(np.ones(7, int), np.ones(7, int)))
 
@@ -113,6 +119,61 @@ def test_a_draw_scores_as_its_repeated_rows_would(name, classes):
     draws = Draws(np.arange(1200) % 300, random.multinomial(300, [1 / 300] * 300, 5).astype(float))
     rows = [np.arange(1200).repeat(counts.astype(int)[draws.block]) for counts in draws.counts]
     expected = [metric.score(truth[each], answers[each]) for each in rows]
-    # AUC is resampled to first order; its resamples spread by about 0.013.
-    near = pytest.approx(expected, abs=0.002 if name == "auc" else 1e-10)
+    # Ranks are not worked out again for a resample; those of AUC spread by about 0.013.
+    near = pytest.approx(
+        expected, abs={"auc": 2e-3, "gini": 0.01, "spearman": 0.01}.get(name, 1e-10)
+    )
     assert metric.scores(truth, metric.condense(truth, answers), draws) == near
+
+
+@given(seeds, st.integers(2, 40))
+def test_metrics_of_order_agree_with_the_libraries_with_ties(seed, levels):
+    truth, given = np.arange(60) % 4, np.random.default_rng(seed).integers(levels, size=60) / levels
+    rare = (truth == 0) * 1
+    assert find_metric("average-precision").score(rare, given) == pytest.approx(
+        reference.average_precision_score(rare, given)
+    )
+    assert find_metric("gini").score(rare, given) == pytest.approx(
+        2 * reference.roc_auc_score(rare, given) - 1
+    )
+    assert find_metric("spearman").score(truth, given) == pytest.approx(
+        stats.spearmanr(truth, given).statistic
+    )
+
+
+@given(seeds)
+def test_gini_of_values_is_the_area_under_the_lorenz_curve(seed):
+    truth, given = np.random.default_rng(seed).lognormal(size=(2, 30))
+
+    def area(order):
+        return (truth[np.argsort(-order)].cumsum() / truth.sum()).sum() - 31 / 2
+
+    assert find_metric("gini").score(truth, given) == pytest.approx(area(given) / area(truth))
+
+
+@given(seeds, st.integers(2, 5))
+def test_brier_and_balanced_log_loss_agree_with_scikit_learn(seed, classes):
+    truth = np.minimum(np.arange(30) % 7, classes - 1)
+    shares = np.random.default_rng(seed).dirichlet(np.ones(classes), 30)
+    balanced = reference.log_loss(truth, shares, sample_weight=1 / np.bincount(truth)[truth])
+    brier = sum(reference.brier_score_loss(truth == k, shares[:, k]) for k in range(classes))
+    for answers in (shares, shares[:, 1]) if classes == 2 else (shares,):
+        assert find_metric("balanced-logloss").score(truth, answers) == pytest.approx(balanced)
+        assert find_metric("brier").score(truth, answers) == pytest.approx(
+            brier / 2 if classes == 2 else brier
+        )
+
+
+@pytest.mark.parametrize("name", ["pearson", "spearman", "gini"])
+def test_constant_answers_have_no_correlation(name):
+    assert find_metric(name).score(np.arange(7.0), np.full(7, 0.1)) == pytest.approx(0)
+
+
+@pytest.mark.parametrize(("name", "classes"), CASES)
+def test_a_weight_counts_as_that_many_rows_at_any_scale(name, classes):
+    layout, metric = layout_for(name, classes), find_metric(name)
+    (truth,), (member,) = simulate(layout, 300)
+    (answers,) = decide(layout, member, [{}])
+    weight = np.random.default_rng(0).integers(4, size=300)
+    repeated = metric.score(truth.repeat(weight), answers.repeat(weight, axis=0))
+    assert metric.score(truth, answers, RowData(weight / 70)) == pytest.approx(repeated)

@@ -3,10 +3,19 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from predictions import CASES, layout_for, plain_folds, simulate, softmax, with_other_labels
+from predictions import (
+    CASES,
+    fit_rules,
+    layout_for,
+    plain_folds,
+    simulate,
+    softmax,
+    with_other_labels,
+)
 
 from kagglekit import DataError
-from kagglekit.scoring.answers import decide, fit_rules, score
+from kagglekit.metrics.draws import RowData
+from kagglekit.scoring.answers import decide, score
 from kagglekit.scoring.evaluation import evaluate, fold_answers
 from kagglekit.validation.folds import Folds
 
@@ -30,6 +39,11 @@ def test_the_local_score_is_the_score_of_the_covered_folds_answers(metric, class
             score(layout, [truth[rows]], [answers[rows]])
         )
         assert found.fold_rows[fold] == len(rows)
+        rows = valid & (folds.fold <= fold)
+        assert found.running_scores[fold] == pytest.approx(
+            score(layout, [truth[rows]], [answers[rows]])
+        )
+    assert found.running_scores[-1] == found.score
     assert found.resampled.shape == (covered, 100)
     assert np.isfinite(found.resampled).all()
     assert json.loads(json.dumps(found.rules)) == fit_rules(layout, [given[valid]], [truth[valid]])
@@ -166,3 +180,64 @@ def test_another_metric_scores_the_same_answers():
 def test_a_target_with_an_infinite_error_is_not_left_out_of_the_mean():
     with pytest.raises(DataError, match="enormous"):
         score(layout_for("rmse", targets=2), [np.ones(2)] * 2, [np.ones(2), np.full(2, 1e200)])
+
+
+@pytest.mark.parametrize("covered", [1, 5])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_balanced_log_loss_divides_by_the_class_shares_only_once(classes, covered):
+    layout, folds = layout_for("balanced-logloss", classes), plain_folds(5000)
+    (truth,), ((given,),) = simulate(layout, 5000, rarity=2)
+    balanced = softmax(np.log(given / np.bincount(truth)))
+    rows = folds.fold < covered
+    best = score(layout, [truth[rows]], decide(layout, [balanced[rows]], [{}]))
+    for predictions in (given, balanced) if covered > 1 else (given,):
+        found = evaluate(layout, [truth], [predictions], folds, covered)
+        assert found.score == pytest.approx(best, abs=0.015)
+
+
+@pytest.mark.parametrize("covered", [1, 5])
+def test_under_smape_a_prediction_near_zero_is_zero(covered):
+    layout, folds, random = layout_for("smape"), plain_folds(500), np.random.default_rng(0)
+    truth = random.uniform(30, 70, 500) * (random.random(500) < 0.5)
+    assert evaluate(layout, [truth], [truth + random.normal(size=500)], folds, covered).score < 2
+    assert evaluate(layout, [truth + 1], [truth + 1.1], folds, covered).rules == [{}]
+
+
+def test_a_median_is_moved_to_the_quantile_and_a_quantile_is_left_alone():
+    layout, folds = layout_for("pinball@0.9"), plain_folds(4000)
+    median, noise = np.random.default_rng(0).normal(size=(2, 4000))
+    moved, left = (
+        evaluate(layout, [median + noise], [each], folds, 5) for each in (median, median + 1.2816)
+    )
+    assert left.rules == [{}]
+    assert moved.score == pytest.approx(left.score, rel=0.02)
+
+
+@pytest.mark.parametrize(("metric", "classes"), [*RULED, ("balanced-logloss", 2)])
+def test_rules_heed_weights_as_they_would_repeated_rows(metric, classes):
+    layout, folds = layout_for(metric, classes), plain_folds(6000)
+    (truth,), ((given,),) = simulate(layout, 6000)
+    # The rows that count are underpredicted for the last class.
+    heavy = np.arange(6000) < 3000
+    given[heavy] = (
+        given[heavy] - 1
+        if given.ndim == 1
+        else softmax(np.log(given[heavy]) - 2 * np.arange(classes))
+    )
+    data = RowData(np.where(heavy, 50.0, np.arange(6000) % 2))
+    weighted, plain = (
+        score(layout, [truth], decide(layout, [given], found.rules), data=data)
+        for found in (
+            evaluate(layout, [truth], [given], folds, 5, each) for each in (data, RowData())
+        )
+    )
+    assert (weighted > plain) == layout.metric.higher_is_better
+    found = evaluate(layout, [truth], [given], folds, 5, data)
+    answers = fold_answers(layout, [truth], [given], folds, 5, data)
+    assert found.score == pytest.approx(score(layout, [truth], answers, data=data))
+
+
+def test_intervals_are_weighted():
+    layout, folds = layout_for("mae"), plain_folds(1000)
+    errors, data = np.arange(1000.0) % 2, RowData(np.arange(1000.0) % 2)
+    assert evaluate(layout, [0 * errors], [errors], folds, 5, data).resampled == pytest.approx(1)

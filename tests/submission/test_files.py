@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from predictions import CASES, layout_for, sample_for, simulate, softmax
+from predictions import CASES, fit_rules, layout_for, sample_for, simulate, softmax
 
 from kagglekit import SubmissionError
 from kagglekit.data.labels import label_key
-from kagglekit.scoring.answers import decide, fit_rules
+from kagglekit.scoring.answers import decide
 from kagglekit.submission.validator import check_submission
 from kagglekit.submission.writer import write_submission
 

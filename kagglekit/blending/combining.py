@@ -1,11 +1,11 @@
-"""One target's part of a recipe, and the predictions that follow from it."""
+"""How one target's members are combined, and the predictions that follow."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-Part = dict[str, Any]
+Combination = dict[str, Any]
 """JSON with a `kind`, a member's `weights`, and whatever else that kind needs."""
 
 SMOOTHING = 1e-7
@@ -13,51 +13,62 @@ SMOOTHING = 1e-7
 _QUANTILES = 257
 
 
-def mixture(amounts: np.ndarray) -> Part:
+def mixture(amounts: np.ndarray) -> Combination:
     return {"kind": "mix", "weights": (amounts / amounts.sum()).tolist(), "shift": 0.0}
 
 
-def ranking(members: Sequence[np.ndarray]) -> Part:
+def ranking(members: Sequence[np.ndarray]) -> Combination:
     """Each column's quantiles, so that a row's rank does not depend on the rows sent with it."""
-    first = 1 if members[0].shape[1] == 2 else 0
-    scales = [[_rank_scale(column) for column in member.T[first:]] for member in members]
+    first = 1 if members[0].shape[1:] == (2,) else 0
+    columns = [np.atleast_2d(member.T)[first:] for member in members]
+    scales = [[_rank_scale(column) for column in each] for each in columns]
     return {**mixture(np.ones(len(members))), "kind": "rank", "scales": scales}
 
 
-def influence(part: Part) -> np.ndarray:
+def influence(combination: Combination) -> np.ndarray:
     """How much each member counts. One that counts for nothing is never read."""
-    weights = np.array(part["weights"])
-    return part["power"] * weights + np.array(part["powers"]) if part["kind"] == "pool" else weights
+    weights = np.array(combination["weights"])
+    return (
+        combination["power"] * weights + np.array(combination["powers"])
+        if combination["kind"] == "pool"
+        else weights
+    )
 
 
-def needed(part: Part) -> list[int]:
-    return np.flatnonzero(np.abs(part["weights"]) + np.abs(part.get("powers", 0))).tolist()
+def needed(combination: Combination) -> list[int]:
+    return np.flatnonzero(
+        np.abs(combination["weights"]) + np.abs(combination.get("powers", 0))
+    ).tolist()
 
 
-def combine(part: Part, members: dict[int, np.ndarray]) -> np.ndarray:
+def combine(combination: Combination, members: dict[int, np.ndarray]) -> np.ndarray:
     """The blend of the `needed` members' rows, with numbers on the training scale."""
     numeric = next(iter(members.values())).ndim == 1
-    match part["kind"]:
+    match combination["kind"]:
         case "mix":
-            blended = _weighted(part["weights"], members) + part["shift"]
+            blended = _weighted(combination["weights"], members) + combination["shift"]
         case "vote" if numeric:
             blended = np.median(list(members.values()), axis=0)
         case "vote":
             # The mean probability is worth less than one vote, so it only breaks ties.
-            blended = _weighted(part["weights"], members)
+            blended = _weighted(combination["weights"], members)
             for member in members.values():
                 blended[np.arange(len(member)), member.argmax(axis=1)] += 1
         case "rank":
-            ranks = {at: _ranks(member, part["scales"][at]) for at, member in members.items()}
-            blended = _weighted(part["weights"], ranks)
+            ranks = {
+                at: _ranks(member, combination["scales"][at]) for at, member in members.items()
+            }
+            blended = _weighted(combination["weights"], ranks)
         case _:
-            logs = {at: log_of(member) for at, member in members.items() if part["powers"][at]}
-            pooled = part["power"] * log_of(_weighted(part["weights"], members))
-            pooled += np.array(part["bias"], np.float32)
-            if correction := part.get("correction"):
+            logs = {
+                at: log_of(member) for at, member in members.items() if combination["powers"][at]
+            }
+            pooled = combination["power"] * log_of(_weighted(combination["weights"], members))
+            pooled += np.array(combination["bias"], np.float32)
+            if correction := combination.get("correction"):
                 inputs = np.sqrt(np.hstack([members[at] for at in correction["members"]]))
                 pooled += inputs @ np.array(correction["coefficients"], np.float32).T
-            blended = softmax(pooled + _weighted(part["powers"], logs), 1)
+            blended = softmax(pooled + _weighted(combination["powers"], logs), 1)
     if numeric:
         return blended
     blended = np.maximum(blended, 1e-15)
@@ -77,7 +88,7 @@ def softmax(logits: np.ndarray, axis: int) -> np.ndarray:
     return logits
 
 
-def without_dust(weights: np.ndarray) -> np.ndarray:
+def without_negligible(weights: np.ndarray) -> np.ndarray:
     """Weights too small to matter go to the others, so that fewer models are needed to predict."""
     size = np.abs(weights)
     if not size.any():
@@ -93,12 +104,17 @@ def _weighted(weights: Sequence[float], members: dict[int, np.ndarray]) -> Any:
 def _rank_scale(column: np.ndarray) -> list[list[float]]:
     ordered = np.sort(column).astype(np.float64)
     values = np.unique(ordered[np.linspace(0, len(ordered) - 1, _QUANTILES).astype(int)])
-    values = np.union1d(values, [0, 1])
+    # Outer points keep the order of rows beyond those seen.
+    low, high = values[0], values[-1]
+    ends = [0, 1] if low >= 0 and high <= 1 else [2 * low - high, 2 * high - low]
+    values = np.union1d(values, ends)
     below, through = (np.searchsorted(ordered, values, side) for side in ("left", "right"))
     return [values.tolist(), ((below + through + 1) / (2 * len(ordered) + 2)).tolist()]
 
 
 def _ranks(member: np.ndarray, scales: list[list[list[float]]]) -> np.ndarray:
+    if member.ndim == 1:
+        return np.interp(member, scales[0][0], scales[0][1])
     columns = member.T[-len(scales) :]
     ranks = [
         np.interp(column, values, ranks)

@@ -1,0 +1,131 @@
+"""How a method chooses one target's weights from the folds that it is allowed to see."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from kagglekit.blending.combining import Combination, combine, mixture, ranking
+from kagglekit.blending.correction import with_correction
+from kagglekit.blending.deadline import Deadline
+from kagglekit.blending.greedy import fit_greedily
+from kagglekit.blending.pooling import FoldSample, fit_pool
+from kagglekit.blending.regression import fit_linear
+from kagglekit.blending.unscored import plausible_mean
+from kagglekit.data.layout import Target
+from kagglekit.metrics.catalog import Metric
+from kagglekit.metrics.draws import RowData
+from kagglekit.scoring.answers import decide_rows
+from kagglekit.scoring.rules import fit_rule
+from kagglekit.validation.folds import Folds
+
+# Weights are chosen on a sample: beyond these sizes, more rows no longer move them.
+_MOST_CELLS = 30_000_000
+_MOST_ROWS = 300_000
+_MOST_ROWS_FOR_GREEDY = 30_000
+# On fewer rows, letting a member count against the others mostly fits noise.
+_ROWS_FOR_NEGATIVE_WEIGHTS = 20_000
+
+
+class Fitter:
+    """Fits one target's combination, for a fold or for the file."""
+
+    def __init__(
+        self,
+        method: str,
+        target: Target,
+        metric: Metric,
+        truth: np.ndarray,
+        members: Sequence[np.ndarray],
+        data: RowData,
+        folds: Folds,
+        covered: int,
+        deadline: Deadline,
+    ) -> None:
+        self._method, self._target, self._metric = method, target, metric
+        self._truth, self._members, self._data = truth, members, data
+        self._folds, self._deadline = folds, deadline
+        self._greedy = method == "hill-climb" and _lacks_smooth_loss(target, metric)
+        most = _MOST_ROWS_FOR_GREEDY if self._greedy else _MOST_ROWS
+        most = min(most, _MOST_CELLS // (len(members) * members[0][0].size))
+        self._rows = [_sample(folds.scored(fold), most // covered) for fold in range(covered)]
+
+    def for_fold(self, fold: int) -> Combination:
+        if self._method not in ("hill-climb", "stack"):
+            return self._fixed
+        if informing := self._folds.informing(fold, len(self._rows)):
+            return self._fit(informing)
+        return self._plausible_mean(self._rows[fold], self._folds.training(fold))
+
+    def for_file(self) -> Combination:
+        if self._method not in ("hill-climb", "stack"):
+            return self._fixed
+        return self._fit(range(len(self._rows)))
+
+    @cached_property
+    def _fixed(self) -> Combination:
+        if self._method == "rank":
+            return ranking(self._predictions(np.concatenate(self._rows)))
+        equal = mixture(np.ones(len(self._members)))
+        return {**equal, "kind": "vote"} if self._method == "vote" else equal
+
+    def _fit(self, folds: Sequence[int]) -> Combination:
+        rows = np.concatenate([self._rows[fold] for fold in folds])
+        if self._greedy:
+            return self._fit_greedily(rows)
+        stacks = self._method == "stack"
+        # A member's bias in one period says little about the next, so in time none is undone
+        # by a negative weight or a shift.
+        convex = self._folds.ordered and not stacks
+        many = sum(map(len, self._rows)) >= _ROWS_FOR_NEGATIVE_WEIGHTS
+        signed = self._varied & (stacks or (many and not convex))
+        if self._target.is_numeric:
+            members, truth = np.array(self._predictions(rows)), self._truth[rows]
+            weight = self._data.take(rows).unit_weight(len(rows))
+            return fit_linear(members, truth, weight, self._metric, signed, convex, self._deadline)
+        weight = self._data.take(rows).unit_weight(len(rows)).astype(np.float32)
+        ends = np.cumsum([len(self._rows[fold]) for fold in folds])
+        samples = [
+            self._samples[fold].weighted(each)
+            for fold, each in zip(folds, np.split(weight, ends[:-1]), strict=True)
+        ]
+        pool = fit_pool(samples, signed, self._deadline)
+        return with_correction(pool, samples, self._varied, self._deadline)
+
+    def _fit_greedily(self, rows: np.ndarray) -> Combination:
+        target, metric = self._target, self._metric
+        members, truth, data = self._predictions(rows), self._truth[rows], self._data.take(rows)
+        # Members are judged as the file will be, under a decision rule; one rule serves them all.
+        typical = combine(self._plausible_mean(rows, rows), dict(enumerate(members)))
+        rule = fit_rule(target, metric, typical, truth, data, self._folds.unit[rows])
+        sign = 1 if metric.higher_is_better else -1
+
+        def score(blended: np.ndarray) -> float:
+            return sign * metric.score(truth, decide_rows(target, blended, rule, metric), data)
+
+        return fit_greedily(members, score, self._deadline)
+
+    def _plausible_mean(self, rows: np.ndarray, known: np.ndarray) -> Combination:
+        return plausible_mean(self._predictions(rows), self._metric.to_training(self._truth[known]))
+
+    @cached_property
+    def _varied(self) -> np.ndarray:
+        """A fold's constant is the mean of the other folds, so its negative gives the fold away."""
+        return np.array([np.ptp(each, axis=0).any() for each in self._predictions(self._rows[0])])
+
+    @cached_property
+    def _samples(self) -> list[FoldSample]:
+        return [FoldSample.of(self._predictions(rows), self._truth[rows]) for rows in self._rows]
+
+    def _predictions(self, rows: np.ndarray) -> list[np.ndarray]:
+        return [self._metric.to_training(np.asarray(member[rows])) for member in self._members]
+
+
+def _lacks_smooth_loss(target: Target, metric: Metric) -> bool:
+    if metric.custom:
+        return target.form in ("value", "probability", "probabilities")
+    return metric.name in ("medae", "smape")
+
+
+def _sample(rows: np.ndarray, most: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).permutation(rows)[: max(most, 100)])
