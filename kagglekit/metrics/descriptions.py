@@ -9,22 +9,31 @@ _COLUMNWISE = "(meancolumnwise)?"
 _MSE = "mse|meansquared?error"
 _DESCRIPTIONS = {
     "logloss": f"({_COLUMNWISE}|multiclass|binary)log(arithmic)?loss|multiclassloss(deprecated)?",
+    "balanced-logloss": "balancedlog(arithmic)?loss",
+    "brier": "brier(scoreloss)?",
     "auc": f"{_COLUMNWISE}(auc|rocauc|aucroc|"
     "areaunder(the)?(roc|receiveroperatingcharacteristic)?curve)",
+    "gini": "normalizedgini(index|coefficient)?",
+    "average-precision": "(sklearn)?averageprecision",
     "accuracy": "(categorization|classification)?accuracy",
     "f1": "binaryf1",
     "f1-macro": "macro(averaged)?f1?|f1?(score)?macro",
+    "f1-micro": "micro(averaged)?f1?|f1?(score)?micro",
     "balanced-accuracy": "balancedaccuracy",
     "mcc": "mcc|matthews(correlation(coefficient)?|corrcoef)",
     "qwk": "qwk|quadratic(ally)?weighted(cohens?)?kappa",
+    "mse": _MSE,
     "rmse": f"{_COLUMNWISE}(rmse|rootmeansquared?error)",
     # Kaggle's "Mean Squared Log Error" is scored with the root taken.
     "rmsle": f"{_COLUMNWISE}(rmsle|(root)?meansquared?log(arithmic)?error)",
+    "rmspe": "rmspe|rootmeansquared?percent(age)?error",
     "mae": f"{_COLUMNWISE}(mae|meanabsoluteerror)",
     "medae": "medae|medianabsoluteerror",
     "mape": "mape|meanabsolutepercent(age)?error",
     "smape": "smape|symmetricmeanabsolutepercent(age)?error",
     "r2": "r2|rsquared|(r2score)?coefficientofdetermination",
+    "pearson": "pearsons?r?(correlation(coefficient)?)?",
+    "spearman": f"{_COLUMNWISE}spearmans?r?((rank)?correlation(coefficient)?)?",
 }
 
 

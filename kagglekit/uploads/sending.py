@@ -87,7 +87,7 @@ class _Sender:
         self.client.close()
         question = f"Upload {upload.name} to {self.client.slug}?"
         if risky:
-            question = f"{self._risk()} Send {upload.name} again, at the risk of a double?"
+            question = f"{self._risk()} Send {upload.name} again anyway?"
         if quota and quota.left:
             question += f" You have {quota.left} left."
         if self.workspace.ask(question, ["y", "n"]) != "y":
@@ -101,10 +101,10 @@ class _Sender:
             self.ledger.note(upload, listed) if listed else upload, reported=True
         )
         if upload.status == "error":
-            rules = page(self.client.slug, "overview/evaluation")
+            evaluation = page(self.client.slug, "overview/evaluation")
             raise SubmissionError(
                 f"Kaggle took the file but could not score it: {upload.error or 'no reason given'}"
-                f"\nCompare {self.checked.path} with {rules}"
+                f"\nCompare {self.checked.path} with {evaluation}"
             )
         return upload
 

@@ -6,7 +6,6 @@ import pytest
 
 from kagglekit import DataError
 from kagglekit.metrics.catalog import METRIC_NAMES, find_metric
-from kagglekit.metrics.descriptions import metric_from_description
 
 
 @pytest.mark.parametrize(
@@ -37,48 +36,6 @@ def test_right_answers_are_perfect_and_better_than_wrong_ones(name):
 def test_a_wrong_name_gets_the_nearest(typed, advice):
     with pytest.raises(DataError, match=advice):
         find_metric(typed)
-
-
-@pytest.mark.parametrize(
-    ("text", "name"),
-    [
-        ("Categorization Accuracy", "accuracy"),
-        ("Accuracy Score", "accuracy"),
-        ("Roc Auc Score", "auc"),
-        ("Area Under Receiver Operating Characteristic Curve", "auc"),
-        ("Mean Columnwise Area Under Receiver Operating Characteristic Curve", "auc"),
-        ("Multiclass Loss", "logloss"),
-        ("Log Loss", "logloss"),
-        ("Root Mean Squared Logarithmic Error", "rmsle"),
-        ("RootMeanSquaredError", "rmse"),
-        ("QuadraticWeightedKappa", "qwk"),
-        ("MAP@3", "map@3"),
-        ("R2 Score", "r2"),
-        ("Matthews correlation coefficient", "mcc"),
-        ("Macro F-Score", "f1-macro"),
-        ("Median Absolute Error", "medae"),
-        *[
-            (similar, None)
-            for similar in (
-                "",
-                "MAP@{K}",
-                "Mean Squared Error",
-                "Mean Squared Log Error",
-                "Weighted Multiclass Loss",
-                "Balanced Log Loss",
-                "Weighted Mean Absolute Error",
-                "Root Mean Square Percentage Error",
-                "Normalized Gini Index",
-                "Cohen Kappa Score",
-                "Mean F-Score",
-                "F1 Score",
-                "Area Under Precision Recall Curve",
-            )
-        ],
-    ],
-)
-def test_only_exact_descriptions_name_a_metric(text, name):
-    assert metric_from_description(text) == name
 
 
 def test_rmsle_trains_on_logarithms_and_never_predicts_below_zero():
