@@ -1,22 +1,24 @@
-"""Many rows for each key as one row, in streaming passes that never hold the table in memory."""
+"""Many rows for each key as one row, from a table that is read a part at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
+from kagglekit.data.groups import GroupedColumn, Groups, as_number
 from kagglekit.io.headers import words
 
 SAMPLE_ROWS = 100_000
 _TIME_WORDS = {"date", "time", "timestamp", "day", "days", "week", "weeks", "month", "months"}
-_TIME_WORDS |= {"year", "step", "seq", "sequence", "period"}
+_TIME_WORDS |= {"year", "datetime", "step", "seq", "sequence", "period"}
 _ID_WORDS = {"id", "key", "code", "nbr", "no", "uid", "uuid", "guid", "sku"}
 _COUNTED_LEVELS = 30
 _SHARED_LEVELS = 4
 _WINDOW_SHARES = (0.1, 0.35)
-_DAY = 86_400e6
-_FIRST, _LAST, _COUNT = "\0first", "\0last", "\0count"
-_BY_LEVEL = ("distinct", "commonest", "count", "share")
+_CELLS_AT_ONCE = 60_000_000
+_ROW = "\0row number"
 
 
 @dataclass(frozen=True)
@@ -59,24 +61,34 @@ def summarise(
         sample = sample_of(table)
         order = order or order_column(sample.drop(keys))
         summaries = choose_summaries(sample.drop(keys), order)
-    table, schema = table.drop_nulls(keys), table.collect_schema()
-    by_level: dict[str, list[Summary]] = {}
-    plain = []
-    for each in summaries:
-        (by_level.setdefault(each.column, []) if each.how in _BY_LEVEL else plain).append(each)
+    parts = parts_by_key(table.drop_nulls(keys), keys, len(table.collect_schema()))
+    return pl.concat(summarise_part(part, keys, summaries, order, weight) for part in parts).sort(
+        keys
+    )
 
-    ordered = table
-    if order and any(each.how in ("first", "last") for each in plain):
-        time = as_number(order, schema[order])
-        ends = table.group_by(keys).agg(time.min().alias(_FIRST), time.max().alias(_LAST))
-        ordered = table.join(streamed(ends).lazy(), on=keys, how="left")
-    values = (_aggregate(each, schema, order, weight).alias(each.name) for each in plain)
-    found = streamed(ordered.group_by(keys).agg(values)).sort(keys)
-    for column, wanted in by_level.items():
-        levels = _level_summaries(table, keys, column, wanted, weight)
-        aligned = found.select(keys).join(levels, on=keys, how="left", maintain_order="left")
-        found = found.hstack(aligned.drop(keys))
-    return found.select(*keys, *(each.name for each in summaries))
+
+def parts_by_key(table: pl.LazyFrame, keys: list[str], width: int) -> Iterator[pl.DataFrame]:
+    """Parts that fit in memory with `width` columns. All of a key's rows are in one of them."""
+    count = streamed(table.select(pl.len())).item() * width // _CELLS_AT_ONCE + 1
+    for at in range(count):
+        yield streamed(table if count == 1 else table.filter(pl.struct(keys).hash() % count == at))
+
+
+def summarise_part(
+    part: pl.DataFrame,
+    keys: list[str],
+    summaries: Sequence[Summary],
+    order: str | None,
+    weight: str | None,
+) -> pl.DataFrame:
+    by_column: dict[str, list[Summary]] = {}
+    for each in summaries:
+        by_column.setdefault(each.column, []).append(each)
+    groups = Groups(part, keys, order, weight)
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        made = pool.map(partial(_of_column, groups), by_column.values())
+        found = groups.keys.hstack([series for column in made for series in column])
+    return found[[*keys, *(each.name for each in summaries)]]
 
 
 def choose_summaries(sample: pl.DataFrame, order: str | None = None) -> list[Summary]:
@@ -118,18 +130,11 @@ def is_id_name(name: str) -> bool:
     return bool(_ID_WORDS & set(words(name)))
 
 
-def as_number(name: str, dtype: pl.DataType) -> pl.Expr:
-    """A date as days since 1970; a number as it is."""
-    if dtype.is_temporal():
-        return pl.col(name).dt.epoch("us") / _DAY
-    return pl.col(name).cast(pl.Float64)
-
-
 def sample_of(table: pl.LazyFrame, most: int = SAMPLE_ROWS) -> pl.DataFrame:
     """Evenly spaced rows; all of a small table."""
     step = streamed(table.select(pl.len())).item() // most + 1
-    numbered = table.with_row_index(_COUNT)
-    return streamed(numbered.filter(pl.col(_COUNT) % step == 0).drop(_COUNT))
+    numbered = table.with_row_index(_ROW)
+    return streamed(numbered.filter(pl.col(_ROW) % step == 0).drop(_ROW))
 
 
 def streamed(query: pl.LazyFrame) -> pl.DataFrame:
@@ -162,50 +167,14 @@ def _windows(sample: pl.DataFrame, order: str) -> list[tuple[float, float]]:
     return [(length, times[0] - length) for length in sorted(lengths) if length > 0]
 
 
-def _aggregate(each: Summary, schema: pl.Schema, order: str | None, weight: str | None) -> pl.Expr:
-    time = as_number(order, schema[order]) if order else pl.lit(None)
-    if each.how == "rows":
-        return (pl.len() if each.since is None else (time >= each.since).sum()).cast(pl.Int32)
-    cells, dtype = pl.col(each.column), schema[each.column]
-    if each.how in ("min", "max"):
-        return getattr(cells, each.how)()
-    if each.how in ("first", "last"):
-        # Of rows that tie, the largest value: the answer must not depend on the rows' order.
-        return pl.when(time == pl.col(_FIRST if each.how == "first" else _LAST)).then(cells).max()
-    numbers = as_number(each.column, dtype)
-    if each.how == "span":
-        return (numbers.max() - numbers.min()).cast(pl.Float32)
-    if each.how == "sum" and weight not in (None, each.column):
-        numbers = numbers * pl.col(weight).fill_null(1)
-    if dtype.is_float():
-        # Singles add up exactly in double precision, in whatever order the threads meet them.
-        numbers = numbers.cast(pl.Float32).cast(pl.Float64)
-    if each.since is not None:
-        numbers = pl.when(time >= each.since).then(numbers)
-    return getattr(numbers, each.how)().cast(pl.Float32)
+def _of_column(groups: Groups, wanted: list[Summary]) -> list[pl.Series]:
+    cells = groups.column(wanted[0].column or groups.keys.columns[0])
+    return [_value(cells, each).alias(each.name) for each in wanted]
 
 
-def _level_summaries(
-    table: pl.LazyFrame, keys: list[str], column: str, wanted: list[Summary], weight: str | None
-) -> pl.DataFrame:
-    """Count each key's values first, which leaves far fewer rows to look through for each."""
-    size = pl.len() if weight is None else pl.col(weight).fill_null(1).sum()
-    counts = streamed(table.group_by(*keys, column).agg(size.alias(_COUNT)))
-    cells, count = pl.col(column), pl.col(_COUNT)
-    if any(each.how == "commonest" for each in wanted):
-        most = pl.when(cells.is_not_null()).then(count).max().over(keys)
-        counts = counts.with_columns(pl.when(count == most).then(cells).alias(_FIRST))
-
-    def value(each: Summary) -> pl.Expr:
-        if each.how == "distinct":
-            return cells.count().cast(pl.Int32)
-        if each.how == "commonest":
-            return pl.col(_FIRST).min()
-        found = pl.when(cells == each.level).then(count).otherwise(0).sum()
-        if each.how == "share":
-            return (found / count.sum()).cast(pl.Float32)
-        return found.cast(pl.Int32 if weight is None else pl.Float32)
-
-    return streamed(
-        counts.lazy().group_by(keys).agg(value(each).alias(each.name) for each in wanted)
-    )
+def _value(cells: GroupedColumn, summary: Summary) -> pl.Series:
+    if summary.level is not None:
+        return getattr(cells, summary.how)(summary.level)
+    if summary.since is not None:
+        return getattr(cells, summary.how)(summary.since)
+    return getattr(cells, summary.how)()

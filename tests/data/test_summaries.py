@@ -39,10 +39,12 @@ def test_summaries_equal_those_worked_out_for_each_key():
         assert row["shop=a.share"] == pytest.approx((own["shop"] == "a").mean())
 
 
-def test_the_order_of_rows_changes_nothing():
-    table = purchases().with_columns(pl.col("at").dt.truncate("1mo"))
-    shuffled = table.sample(fraction=1, shuffle=True, seed=1)
-    assert summarise(table.lazy(), ["card"]).equals(summarise(shuffled.lazy(), ["card"]))
+def test_a_table_too_large_for_memory_gives_the_same_in_parts(monkeypatch):
+    table = purchases().with_columns(pl.col("at").dt.truncate("1mo")).lazy()
+    whole = summarise(table, ["card"])
+    monkeypatch.setattr("kagglekit.data.summaries._CELLS_AT_ONCE", 1_000)
+    assert summarise(table, ["card"]).equals(whole)
+    assert summarise(table.head(0), ["card"], [Summary("std", "amount")]).shape == (0, 2)
 
 
 def test_missing_keys_and_values_and_weights():
