@@ -1,7 +1,9 @@
 """Files on disk or inside zips, read in place."""
 
+import bz2
 import gzip
 import io
+import lzma
 import shutil
 import zipfile
 import zlib
@@ -10,12 +12,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO
+from typing import IO, Any
 
 from kagglekit.errors import DataError
 from kagglekit.io.limits import MAX_ARCHIVE_BYTES, MAX_NESTING, check_size
 from kagglekit.storage.atomic import atomic
 
+COMPRESSED: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+UNSUPPORTED = (".7z", ".rar", ".zst", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _BLOCK = 2**24
 _TELLING_BYTES = 2**28
 """So much of a table tells how well the rest of it packs."""
@@ -74,16 +82,16 @@ def members(archive: Stored) -> list[Stored]:
     ]
 
 
-def gunzipped(file: Stored, most: int = -1) -> Stored:
-    """The file inside a .gz, which does not state its size and so is measured as it is read."""
+def decompressed(file: Stored, most: int = -1) -> Stored:
+    """The file inside a .gz or its like, which states no size and so is measured as it is read."""
     content = io.BytesIO()
-    with _readable(file.name), file.open() as stream, gzip.open(stream) as unzipped:
+    with _readable(file.name), file.open() as stream, COMPRESSED[file.suffix](stream) as unzipped:
         while not 0 <= most <= content.tell() and (block := unzipped.read(_BLOCK)):
             content.write(block)
             if content.tell() > _TELLING_BYTES:
                 check_size(file.name, content.tell() * file.size // stream.tell())
     data = content.getvalue()
-    return Stored(file.name[: -len(".gz")], len(data), lambda: io.BytesIO(data), file.nesting)
+    return Stored(file.name[: -len(file.suffix)], len(data), lambda: io.BytesIO(data), file.nesting)
 
 
 def unpack(archive: Path, folder: Path) -> list[Path]:
@@ -124,7 +132,17 @@ def _readable(name: str) -> Iterator[None]:
     try:
         yield
     # zipfile reports a password as a RuntimeError, and an unknown method as a subclass of it.
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (
+        zipfile.BadZipFile,
+        lzma.LZMAError,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        OSError,
+    ) as error:
+        # gzip and bz2 report damage as an OSError with no number, unlike the system's own faults.
+        if isinstance(error, OSError) and error.errno:
+            raise
         raise DataError(
             f"{name} can't be unpacked ({error}). Download it again, or unpack it yourself."
         ) from error

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -13,10 +14,13 @@ import polars as pl
 from kagglekit.errors import DataError
 from kagglekit.io.headers import HEAD_ROWS, Header, find_header
 from kagglekit.io.limits import check_cells
+from kagglekit.wording import shortened
 
 # A tie goes to the first, since a file of semicolons may hold as many decimal commas.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _COMMA_NUMBER = r"^[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$"
+_FEWEST_SWALLOWED = 5
+"""So many separators in a quoted value, each in its place, are no chance."""
 
 csv.field_size_limit(2**31 - 1)
 
@@ -49,13 +53,17 @@ def read_delimited(
     if form.padded:
         quirks.append("a space follows each separator")
     table = None
-    if form.suits_polars and form.shared_ending and not numeric:
+    if form.suits_polars and form.separator != "," and b'"' in data:
+        table = _read_line_by_line(data, form)
+    if form.suits_polars and table is None and form.shared_ending and not numeric:
         table = _read_first_column(data, form)
     if form.suits_polars and table is None:
         table = _read_quickly(data, form, numeric)
     if table is None:
         table = _read_carefully(file, data, form)
     _check_last_line(file, data, form.separator, table)
+    if b'"' in data:
+        _check_quotes(file, form.separator, table)
     if form.separator == ";" and (pointed := _with_decimal_points(table)) is not None:
         return pointed, [*quirks, "numbers have decimal commas"]
     return table, quirks
@@ -79,8 +87,10 @@ def _survey(file: str, data: bytes, expected: Sequence[str]) -> _Form:
     header = find_header(file, head, expected)
     first = next((row for row in head[max(header.first_data_row - 1, 0) :] if row), [])
     padded = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
-    suits_polars = not padded and not any(line.endswith("\r") for line in lines)
     above = lines_before[header.first_data_row]
+    # Older versions of polars take a lone header with no line end for a row.
+    has_rows = above < len(lines)
+    suits_polars = has_rows and not padded and not any(line.endswith("\r") for line in lines)
     endings = {line[max(line.find(separator), 0) :] for line in lines[above:]}
     ending = endings.pop() if len(endings) == 1 and len(lines) == HEAD_ROWS else ""
     return _Form(separator, header, above, padded, suits_polars, ending)
@@ -89,23 +99,41 @@ def _survey(file: str, data: bytes, expected: Sequence[str]) -> _Form:
 def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
     """How many lines a separator cuts into the same number of fields.
 
-    A quoted value may span lines, and go on beyond the last of them.
+    Below the header, a quoted value may span lines, and go on beyond the last of them.
     """
     reader = csv.reader(lines, delimiter=separator)
     widths: Counter[int] = Counter()
     done = 0
     for row in reader:
         spanned, done = reader.line_num - done, reader.line_num
-        unfinished = done == len(lines) and row and row[-1].endswith("\n") and widths
-        if row:
+        unfinished = done == len(lines) and row and row[-1].endswith("\n")
+        if row and not widths:
+            widths[len(row)] = 1
+        elif row:
             widths[widths.most_common(1)[0][0] if unfinished else len(row)] += spanned
     width, count = widths.most_common(1)[0] if widths else (0, 0)
     return (count, False) if width > 1 else (0, separator == ",")
 
 
-def _read_quickly(data: bytes, form: _Form, numeric: Collection[str]) -> pl.DataFrame | None:
+def _read_line_by_line(data: bytes, form: _Form) -> pl.DataFrame | None:
+    """Where every line is a whole row, no quote spans a separator, and a stray one is text."""
+    body = data.split(b"\n", form.lines_above)[-1].rstrip(b"\r\n")
+    due = (body.count(b"\n") + 1) * (len(form.header.names) - 1)
+    if body.count(form.separator.encode()) != due:
+        return None
+    table = _read_quickly(data, form, (), quote=None)
+    if table is None:
+        return None
+    inner = pl.all().str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
+    return table.with_columns(inner.fill_null(pl.all()).replace("", None))
+
+
+def _read_quickly(
+    data: bytes, form: _Form, numeric: Collection[str], quote: str | None = '"'
+) -> pl.DataFrame | None:
+    names = form.header.names
     for numbers in [set(numeric), set()] if numeric else [set()]:
-        schema = {name: pl.Float64 if name in numbers else pl.String for name in form.header.names}
+        schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
         with suppress(pl.exceptions.PolarsError):
             table = pl.read_csv(
                 data,
@@ -113,6 +141,7 @@ def _read_quickly(data: bytes, form: _Form, numeric: Collection[str]) -> pl.Data
                 separator=form.separator,
                 skip_lines=form.lines_above,
                 schema=schema,
+                quote_char=quote,
             )
             if b'"' in data:
                 return table.with_columns(pl.col(pl.String).replace("", None))
@@ -164,8 +193,24 @@ def _check_last_line(file: str, data: bytes, separator: str, table: pl.DataFrame
     if table.is_empty() or table[-1, -1] is not None or data.endswith((b"\n", b"\r")):
         return
     last = data[max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 :]
-    if last.strip() and b'"' not in last and last.count(separator.encode()) < table.width - 1:
+    short = b'"' not in last and last.count(separator.encode()) < table.width - 1
+    if short and re.search(rb"\w", last):
         raise DataError(f"{file} ends in the middle of a row. Download or save it again.")
+
+
+def _check_quotes(file: str, separator: str, table: pl.DataFrame) -> None:
+    """Two stray quotes make one value of all the rows between them."""
+    for column in table.select(pl.col(pl.String)):
+        cells = column.filter(column.str.contains("\n", literal=True))
+        marks = cells.str.count_matches(separator, literal=True)
+        whole_rows = marks == cells.str.count_matches("\n", literal=True) * (table.width - 1)
+        is_prose = cells.str.contains(f"{separator} ", literal=True)
+        if len(found := cells.filter(whole_rows & (marks >= _FEWEST_SWALLOWED) & ~is_prose)):
+            lines = found[0].splitlines()
+            raise DataError(
+                f"{file}: the quote before {shortened(lines[0])!r} makes one value of "
+                f"{len(lines):,} rows. Close that quote, and double any quote inside a value."
+            )
 
 
 def _with_decimal_points(table: pl.DataFrame) -> pl.DataFrame | None:

@@ -2,48 +2,73 @@
 
 import os
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 import polars as pl
 
 from kagglekit.contracts.adapter import Tables
 from kagglekit.errors import DataError, listed
-from kagglekit.io.archives import Stored, is_hidden, members, on_disk
+from kagglekit.io.archives import COMPRESSED, UNSUPPORTED, Stored, is_hidden, members, on_disk
+from kagglekit.io.dates import looks_like_dates
 from kagglekit.io.headers import loose, matched, words
 from kagglekit.io.numbers import is_missing_mark
-from kagglekit.io.tables import TABLE_SUFFIXES, read_header, read_table
+from kagglekit.io.tables import TABLE_SUFFIXES, Say, read_header, read_table
 
 USAGE = "Usage"
 """The column of an answers file that says whether a row is Public or Private."""
 
-_PACKED = (".zip", ".gz")
+_PACKED = (".zip", *COMPRESSED)
 _FILLERS = {"data", "dataset", "set", "table", "full", "features", "values", "x"}
 _MAX_DEPTH = 3
 _MAX_BUNDLES = 20
 
 
-def find_tables(path: Path) -> Tables | pl.DataFrame:
-    """A competition's tables, or the one labelled table that `path` is or holds."""
+@dataclass(frozen=True)
+class FoundTables(Tables):
+    """Tables, with sentences on how their files were read."""
+
+    notes: tuple[str, ...] = ()
+
+
+def find_tables(path: Path, say: Say | None = None) -> Tables | pl.DataFrame:
+    """A competition's tables, or the one labelled table that `path` is or holds.
+
+    `say` is told what was left out of one table; a competition's have notes for that.
+    """
     if not path.exists():
         raise DataError(f"{path} does not exist. Give --data a folder, Kaggle's zip or one table.")
     if path.is_file() and path.suffix.lower() != ".zip":
-        return read_table(path)
+        return read_table(path, say=say)
     files = _opened(_walk(path) if path.is_dir() else members(on_disk(path)))
     tables = [file for file in files if _is_table(file) and _words(file) != ["submission"]]
     if len(tables) == 1 and not _with_role(tables, "test"):
-        return read_table(tables[0])
+        return read_table(tables[0], say=say)
+    if not _is_complete(files):
+        _check_archives(_with_role(files, "train|test"))
     sample_file = _sample_file(path, files)
     tables = [file for file in tables if file != sample_file]
-    if len(tables) == 1 and (halves := _cut_by_sample(tables[0], sample_file)):
-        return halves
-    train_file, test_file = _main_pair(path, tables)
-    main = (train_file, test_file, sample_file)
-    # Unzipping takes most of the time, and lets other threads run.
-    with ThreadPoolExecutor(2) as pool:
-        train, test, sample = pool.map(read_table, main)
+    rows: dict[str, int] = {}
+    notes: list[str] = []
+
+    def read(file: Stored, expected: Sequence[str] = ()) -> pl.DataFrame:
+        table = read_table(file, expected, notes.append)
+        rows[file.name] = table.height
+        return table
+
+    main: tuple[Stored, ...]
+    if _with_role(tables, "test"):
+        main = (*_main_pair(path, tables), sample_file)
+        # Unzipping takes most of the time, and lets other threads run.
+        with ThreadPoolExecutor(2) as pool:
+            train, test, sample = pool.map(read, main)
+    else:
+        sample = read(sample_file)
+        main = (_labelled_file(path, tables, sample), sample_file)
+        train, test = _cut_by_sample(path, tables, read(main[0]), sample)
 
     keys = {loose(name) for name in [sample.columns[0], *set(sample.columns) & set(test.columns)]}
     others, answers, unused = {}, None, []
@@ -52,12 +77,15 @@ def find_tables(path: Path) -> Tables | pl.DataFrame:
             continue
         header = _header(file) if _stem(file) not in map(_stem, main) else set()
         if _with_role([file], "answer|solution") and loose(USAGE) in header:
-            answers = read_table(file, [*sample.columns, USAGE])
+            answers = read(file, [*sample.columns, USAGE])
         elif _adds_columns(file, header, keys, train, test):
-            others[file.name] = read_table(file)
+            others[file.name] = read(file)
         else:
             unused.append(file.name)
-    return Tables(train, test, sample, others, answers, tuple(unused))
+    names = dict.fromkeys([*(file.name for file in main), *rows])
+    counts = listed((f"{name} {rows[name]:,}" for name in names), 30)
+    read_notes = (f"Rows read: {counts}.", *sorted(notes))
+    return FoundTables(train, test, sample, others, answers, tuple(unused), read_notes)
 
 
 def twin_name(name: str) -> str:
@@ -103,7 +131,7 @@ def _is_table(file: Stored) -> bool:
     suffix = name.with_suffix("").suffix if name.suffix in _PACKED else name.suffix
     if suffix in (".txt", ".dat", ".json"):
         return bool(_with_role([file], "train|test|sample"))
-    return suffix in TABLE_SUFFIXES
+    return suffix in TABLE_SUFFIXES or (not suffix and name.suffix in COMPRESSED)
 
 
 def _stem_of(name: str) -> str:
@@ -135,39 +163,68 @@ def _sample_file(path: Path, files: list[Stored]) -> Stored:
     # A host's benchmarks differ only in their predictions.
     if found := [file for file in tables if "benchmark" in _stem(file)]:
         return found[0]
-    # In a folder, a file of this name is the user's own.
-    if found := [file for file in tables if file.nesting and _words(file) == ["submission"]]:
+    # Beside any of the above, a file of this name is the user's own.
+    if found := [file for file in tables if _words(file) in (["submission"], ["submissions"])]:
         return _only(path, "sample submission", found)
+    _check_archives(files)
     raise DataError(
         f"{path} holds no sample submission. Add it under the name sample_submission.csv, or give "
         f"--data one labelled file to practise on. Found: {_names(files)}."
     )
 
 
-def _cut_by_sample(file: Stored, sample_file: Stored) -> Tables | None:
-    """Train and test from one table, in which the host left the test rows' target empty."""
-    table, sample = read_table(file), read_table(sample_file)
-    own = matched(sample.columns[:1], table.columns).get(sample.columns[0])
-    if own is None:
-        return None
-    asked = table[own].is_in(sample.to_series().implode()).fill_null(False)
+def _check_archives(files: list[Stored]) -> None:
+    if packed := [file for file in files if file.name.lower().endswith(UNSUPPORTED)]:
+        raise DataError(f"Archives such as {_names(packed)} are not supported. Unpack them first.")
+
+
+def _labelled_file(path: Path, tables: list[Stored], sample: pl.DataFrame) -> Stored:
+    """Where there is no test file, the table that holds what the sample asks for."""
+    tables = [file for file in tables if not _with_role([file], "answer|solution|submission")]
+    holding = [file for file in tables if loose(sample.columns[-1]) in _header(file)]
+    found = _with_role(holding, "train") or holding or _with_role(tables, "train")
+    if not found and len(tables) != 1:
+        raise _lacking(path, "train", tables)
+    return _only(path, "training table", found or tables)
+
+
+def _cut_by_sample(
+    path: Path, tables: list[Stored], table: pl.DataFrame, sample: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Train, and as test its rows whose target the host left empty, or else the sample's ids."""
+    own = matched(sample.columns, table.columns)
+    keys = [name for name in sample.columns[:-1] if sample[name].n_unique() > 1 and name in own]
+    keys = keys or sample.columns[:1]
+    if keys[0] not in own:
+        return table, sample[keys]
+    row = pl.struct(pl.col(own[name]).alias(name) for name in keys)
+    asked = table.select(row.is_in(sample[keys].to_struct().implode())).to_series()
     train, test = table.filter(~asked), table.filter(asked)
     hidden = [
         name
         for name in table.columns
         if is_missing_mark(test[name]).all() and not is_missing_mark(train[name]).all()
     ]
-    return Tables(train, test.drop(hidden), sample) if hidden and test.height else None
+    if hidden and test.height:
+        return train, test.drop(hidden)
+    # Unlike a date or several keys, a plain id can't stand in for the columns of a test file.
+    is_plain = len(keys) == 1 and not looks_like_dates(sample[keys[0]]).all()
+    if test.height or (is_plain and table.width > sample.width):
+        raise _lacking(path, "test", tables)
+    return table, sample[keys]
+
+
+def _lacking(path: Path, role: str, tables: list[Stored]) -> DataError:
+    return DataError(
+        f"{path} holds no table with {role} in its name. Found: {_names(tables)}. "
+        "Give --data the folder or zip with all the competition's files."
+    )
 
 
 def _main_pair(path: Path, tables: list[Stored]) -> tuple[Stored, Stored]:
     trains, tests = _with_role(tables, "train"), _with_role(tables, "test")
-    for role, found in (("train", trains), ("test", tests)):
-        if not found:
-            raise DataError(
-                f"{path} holds no table with {role} in its name. Found: {_names(tables)}. "
-                "Give --data the folder or zip with all the competition's files."
-            )
+    if not trains:
+        raise _lacking(path, "train", tables)
     pairs = [
         (train, test)
         for train in trains

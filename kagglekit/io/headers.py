@@ -58,9 +58,7 @@ def find_header(file: str, head: Sequence[Sequence[str]], expected: Sequence[str
     if not any(map(any, rows)):
         raise DataError(f"{file} is empty. Save or download it again.")
     wanted = {loose(name) for name in expected}
-    hits = [
-        len(wanted & {loose(cell) for cell in row if not _is_number(cell)}) for row in rows[:20]
-    ]
+    hits = [len(wanted & {loose(cell) for cell in row if not is_number(cell)}) for row in rows[:20]]
     known = max(hits) > 0 and max(hits) >= min(2, len(wanted))
     at = hits.index(max(hits)) if known else _first_table_row(rows)
     quirks = [f"{at} line(s) stand above the table"] if at else []
@@ -119,7 +117,7 @@ def _names_groups(rows: list[list[str]], at: int) -> bool:
     below = rows[at + 1 : at + 2]
     if not below or not all(below[0]) or all(rows[at][1:]):
         return False
-    return not any(map(_is_number, below[0])) and _heads_numbers(below[0], rows[at + 2 :])
+    return not any(map(is_number, below[0])) and _heads_numbers(below[0], rows[at + 2 :])
 
 
 def _reach(row: list[str]) -> int:
@@ -136,13 +134,14 @@ def _heads_numbers(row: list[str], below: list[list[str]]) -> bool:
     """Whether some cell is a name above a column of numbers, dates or codes."""
     return any(
         all(_has_digit(value) for value in values)
-        and (not _has_digit(cell) or (not _is_number(cell) and all(map(_is_number, values))))
+        and (not _has_digit(cell) or (not is_number(cell) and all(map(is_number, values))))
         for cell, values in _columns(row, below)
     )
 
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
-    numbers = [cell for cell in row if _is_number(cell)]
+    below = [each for each in below if each != row]
+    numbers = [cell for cell in row if is_number(cell)]
     counting = [[str(first + at) for at in range(len(numbers))] for first in (0, 1)]
     if (len(row) > 2 and len(numbers) > 1 and numbers in counting) or _heads_numbers(row, below):
         return False
@@ -150,12 +149,12 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
 
 
 def _shape(cell: str) -> str:
-    return "9" if _is_number(cell) else re.sub(r"\d+", "9", cell)
+    return "9" if is_number(cell) else re.sub(r"\d+", "9", cell)
 
 
 def _has_digit(cell: str) -> bool:
     return any(map(str.isdigit, cell))
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None

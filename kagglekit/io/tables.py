@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import io
 import logging
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
 from kagglekit.errors import DataError, listed
-from kagglekit.io.archives import Stored, gunzipped, members, on_disk
+from kagglekit.io.archives import COMPRESSED, UNSUPPORTED, Stored, decompressed, members, on_disk
 from kagglekit.io.delimited import read_delimited, read_names
-from kagglekit.io.headers import HEAD_ROWS, find_header, is_unnamed, name_columns
+from kagglekit.io.headers import HEAD_ROWS, find_header, name_columns
 from kagglekit.io.limits import check_cells, check_size
+from kagglekit.io.nested import flattened, read_json
+from kagglekit.io.remarks import LEFT_OUT, without_remarks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,15 +24,27 @@ if TYPE_CHECKING:
     Source: TypeAlias = Path | str | Stored | pl.DataFrame | pd.DataFrame
 
 _PARQUET = (".parquet", ".pq")
+_ARROW = (".feather", ".ftr", ".arrow")
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", *_PARQUET, *_EXCEL)
+_JSON = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", *_PARQUET, *_ARROW, *_EXCEL)
 _HEAD_BYTES = 2**20
-_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+
+Say = Callable[[str], None]
 
 
-def read_table(source: Source, expected: Sequence[str] = ()) -> pl.DataFrame:
-    """`expected` names mend the header's spelling, and stand in for a missing header line."""
-    return read_with_quirks(source, expected)[0]
+def read_table(
+    source: Source, expected: Sequence[str] = (), say: Say | None = None
+) -> pl.DataFrame:
+    """`expected` names mend the header's spelling, and stand in for a missing header line.
+
+    `say` is told of whatever was left out.
+    """
+    table, quirks = read_with_quirks(source, expected)
+    for quirk in quirks:
+        if say and quirk.endswith(LEFT_OUT):
+            say(f"{_name_of(source)}: {quirk}.")
+    return table
 
 
 def read_with_quirks(
@@ -46,16 +59,17 @@ def read_with_quirks(
     if isinstance(source, Stored):
         table, quirks = _read_file(_unwrapped(source), expected, numeric)
     else:
-        table, quirks = _from_frame("The frame", source, expected)
-    return _without_total(*_without_blanks(table, quirks))
+        table, quirks = _from_frame(_name_of(source), source, expected)
+    table, remarks = without_remarks(_name_of(source), table, expected)
+    return table, quirks + remarks
 
 
 def read_header(file: Stored) -> list[str]:
     """A file's column names. Of a text file, only the beginning is read."""
-    file = _unwrapped(file, _HEAD_BYTES)
-    if file.suffix in (*_PARQUET, *_EXCEL, ".json"):
+    head = _unwrapped(file, _HEAD_BYTES)
+    if head.suffix in (*_PARQUET, *_ARROW, *_EXCEL, *_JSON):
         return read_table(file).columns
-    return read_names(file.name, file.read(_HEAD_BYTES))
+    return read_names(head.name, head.read(_HEAD_BYTES))
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -74,13 +88,23 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
+def _name_of(source: Source) -> str:
+    if isinstance(source, Path | str):
+        return Path(source).name
+    return source.name if isinstance(source, Stored) else "The frame"
+
+
 def _unwrapped(file: Stored, most: int = -1) -> Stored:
-    if file.suffix == ".gz":
-        return gunzipped(file, most)
+    if file.name.lower().endswith(UNSUPPORTED):
+        raise DataError(f"{file.name} is a kind of archive that is not supported. Unpack it first.")
+    if file.suffix in COMPRESSED:
+        return decompressed(file, most)
     if file.suffix != ".zip":
         return file
     inside = members(file)
-    tables = [each for each in inside if each.suffix in (*TABLE_SUFFIXES, ".zip", ".gz")] or inside
+    tables = [
+        each for each in inside if each.suffix in (*TABLE_SUFFIXES, ".zip", *COMPRESSED)
+    ] or inside
     if len(tables) != 1:
         held = listed(each.name for each in tables) or "nothing"
         raise DataError(f"{file.name} should hold one table, but holds {held}. Give that table.")
@@ -97,27 +121,20 @@ def _read_file(
             check_size(name, sum(part.size for part in members(file)))
         table, quirks = _read_workbook(name, file.read(), expected)
         return table, ["it is a spreadsheet, not CSV", *quirks]
-    if file.suffix == ".json":
-        return _from_frame(name, _read_records(name, file.read()), expected)
-    if file.suffix not in _PARQUET:
+    if file.suffix in _JSON:
+        return _from_frame(name, read_json(name, file.read()), expected)
+    if file.suffix not in (*_PARQUET, *_ARROW):
         return read_delimited(name, file.read(), expected, numeric)
+    kind, scanner = (
+        ("Arrow", pl.scan_ipc) if file.suffix in _ARROW else ("Parquet", pl.scan_parquet)
+    )
     try:
-        scan = pl.scan_parquet(io.BytesIO(file.read()))
+        scan = scanner(io.BytesIO(file.read()))
         check_cells(name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
         frame = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise DataError(f"{name} is not a whole Parquet file. Get it again.") from error
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise DataError(f"{name} is not a whole {kind} file. Get it again.") from error
     return _from_frame(name, frame.drop("__index_level_0__", strict=False), expected)
-
-
-def _read_records(name: str, data: bytes) -> pl.DataFrame:
-    """A list in a cell becomes text."""
-    try:
-        frame = pl.read_json(io.BytesIO(data), infer_schema_length=None)
-        lists = pl.selectors.list().cast(pl.List(pl.String))
-        return frame.with_columns(lists.list.join(", "))
-    except (pl.exceptions.PolarsError, RuntimeError) as error:
-        raise DataError(f"{name} is not a JSON list of flat records. Save it as CSV.") from error
 
 
 def _read_workbook(
@@ -173,37 +190,30 @@ def _from_frame(
     elif hasattr(frame, "reset_index") and hasattr(frame, "columns"):
         named = any(level and level not in frame.columns for level in frame.index.names)
         columns = [
-            pl.Series(str(label), values.astype("string") if values.dtype == object else values)
+            _from_pandas(values).alias(str(label))
             for label, values in frame.reset_index(drop=not named).items()
         ]
     else:
         raise DataError(f"Expected a path or a pandas or polars frame, not {type(frame).__name__}.")
+    columns = [flat for column in columns for flat in flattened(column)]
+    binary = [column.name for column in columns if column.dtype == pl.Binary]
+    columns = [column for column in columns if column.dtype != pl.Binary]
     names, quirks = name_columns(name, [column.name for column in columns], expected)
+    if binary:
+        quirks.append(f"the bytes in {listed(binary)} are not supported, and are {LEFT_OUT}")
     texts = (as_text(column.alias(name)) for column, name in zip(columns, names, strict=True))
     return pl.DataFrame(list(texts)).with_columns(pl.all().replace("", None)), quirks
 
 
-def _without_blanks(table: pl.DataFrame, quirks: list[str]) -> tuple[pl.DataFrame, list[str]]:
-    empty = [name for name in table.columns if is_unnamed(name) and table[name].is_null().all()]
-    if empty and table.height:
-        table, quirks = table.drop(empty), [*quirks, "a column has no name and no values"]
-    if table.width and all(table[name].has_nulls() for name in table.columns[1:]):
-        first = pl.first().cast(pl.String).str.strip_chars().replace("", None)
-        blank = pl.all_horizontal(first.is_null(), pl.exclude(table.columns[0]).is_null())
-        is_blank = table.select(blank).to_series()
-        if is_blank.any():
-            inside = bool((is_blank & ((~is_blank).cum_sum(reverse=True) > 0)).any())
-            return table.filter(~is_blank), [*quirks, *["there are blank lines"] * inside]
-    return table, quirks
+def _from_pandas(values: pd.Series) -> pl.Series:
+    """Cells of mixed types become text. Lists and dictionaries stay, as they do in Parquet."""
+    if values.dtype != object:
+        return pl.Series(values)
+    import pandas as pd
 
-
-def _without_total(table: pl.DataFrame, quirks: list[str]) -> tuple[pl.DataFrame, list[str]]:
-    """A last row headed Total, below a column of numbers or with gaps of its own, is no data."""
-    if table.height < 3 or not _TOTAL.fullmatch(str(table[-1, 0]).strip()):
-        return table, quirks
-    above = table[:-1].to_series()
-    if (above == table[-1, 0]).any() or not (
-        None in table.row(-1) or above.str.contains(r"\d").all()
-    ):
-        return table, quirks
-    return table[:-1], [*quirks, "the last line holds totals"]
+    if not values.head(100).map(pd.api.types.is_list_like).any():
+        return pl.Series(values.astype("string"))
+    try:
+        return pl.Series(pl.from_pandas(values))
+    except (ValueError, TypeError):
+        return pl.Series(values.astype("string"))

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import lzma
 import zipfile
 
 import pytest
@@ -38,6 +40,10 @@ def renamed(*names):
         USUAL,
         renamed("Train.CSV", "Test.csv", "SampleSubmission.csv"),
         renamed("train.csv", "test.csv", "gender_submission.csv"),
+        renamed("train.csv", "test.csv", "submission.csv"),
+        {name.replace("csv", "gz"): gzip.compress(text.encode()) for name, text in USUAL.items()},
+        {f"{name}.bz2": bz2.compress(text.encode()) for name, text in USUAL.items()},
+        {f"{name}.xz": lzma.compress(text.encode()) for name, text in USUAL.items()},
         renamed("cs-training.csv", "cs-test.csv", "sampleEntry.csv"),
         renamed("train_V2.csv", "test_V2.csv", "sample_submission_V2.csv"),
         renamed("train/train.csv", "test/test.csv", "test/sample_solution.csv"),
@@ -90,7 +96,8 @@ def test_one_labelled_file_is_a_frame(tmp_path):
     ("files", "cause"),
     [
         ({}, "no sample submission"),
-        (renamed("train.csv", "test.csv", "submission.csv"), "no sample submission"),
+        (renamed("train.csv.7z", "test.csv.7z", "sample.csv.7z"), "7z are not supported"),
+        (renamed("train.tar.gz", "test.csv", "sample.csv"), "not supported. Unpack"),
         (renamed("train.csv", "new.csv", "sample_submission.csv"), "no table with test"),
         ({f"{at}/{name}": text for at in "ab" for name, text in USUAL.items()}, "more than one"),
         ({"all.zip": zipped(USUAL)[:-30]}, "can't be unpacked"),
@@ -141,7 +148,7 @@ def test_records_in_json_are_a_table(tmp_path):
     assert tables.test.rows() == [("3", None)]
 
 
-@pytest.mark.parametrize("text", ["", "[1, 2]", '[{"a": 1', '{"a": {"b": 1}}', '[{"a": [[1]]}]'])
+@pytest.mark.parametrize("text", ["", "[1, 2]", '[{"a": 1', "3", '{"a": [1], "b": [1, 2]}'])
 def test_other_json_is_refused(tmp_path, text):
     with pytest.raises(DataError):
         find_tables(written(tmp_path, {"train.json": text}))

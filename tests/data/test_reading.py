@@ -229,3 +229,93 @@ def test_points_that_may_group_thousands_are_not_read_as_decimals():
         to_numbers(pl.Series("visits", ["1.751", "850", "2.300"]))
     assert to_numbers(pl.Series(["1.751", "850", "2.3"])).to_list() == [1.751, 850, 2.3]
     assert to_numbers(pl.Series(["1.751", "850.000", "0"])).to_list() == [1.751, 850, 0]
+
+
+LONG = CLEAN + BODY.replace("7,", "17,").replace("8,", "18,").replace("9,", "19,") * 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"```csv\n{LONG}```\n",
+        f"```\n{LONG}```",
+        f"{LONG}(12 rows)\n",
+        f"{LONG}\nSource: the host\nExported today\n",
+        f"{LONG}Total,3,\n\nEND\n",
+        LONG.replace("\n", "\n,$,\n", 1),
+        LONG.replace("\n", "\n,-,\n", 1),
+        LONG.replace("\n", "\nnumber,number,text\n", 1),
+        LONG.replace("\n18", "\nid,unit price,label\n18"),
+    ],
+)
+def test_lines_that_are_no_data_are_left_out_and_named(saved, text):
+    said = []
+    assert read_table(saved(text), say=said.append).equals(read_table(saved(LONG)))
+    assert "left out" in said[0]
+
+
+@pytest.mark.parametrize("row", ["5,,", "x5,2,", "5,many,a", "NA,NA,NA"])
+def test_an_odd_row_at_either_end_is_still_data(saved, row):
+    assert len(read_table(saved(LONG.replace("\n", f"\n{row}\n", 1) + row + "\n"))) == 14
+
+
+def test_two_lines_that_could_each_be_the_header_are_refused(saved):
+    with pytest.raises(DataError, match="two header lines"):
+        read_table(saved("Keys,Values\nid,y\n" + "1,0.5\n" * 9))
+
+
+TITLES = ["a", '"Deluxe lamp', "b", "c", "d", 'screen 24"', '"Big" desk', "e"]
+
+
+@pytest.mark.parametrize("mark", "\t;|")
+@pytest.mark.parametrize("count", [3, 6, 8])
+def test_a_stray_quote_is_text_where_every_line_is_a_row(saved, mark, count):
+    lines = [
+        ("id", "title", "y"),
+        *((str(n), title, "1") for n, title in enumerate(TITLES[:count])),
+    ]
+    table = read_table(saved("".join(mark.join(line) + "\n" for line in lines)))
+    assert table.rows() == lines[1:]
+
+
+def test_quotes_that_swallow_rows_of_a_csv_file_are_refused(saved):
+    text = "id,title,y\n" + "".join(f"{n},{title},1\n" for n, title in enumerate(TITLES[:6]))
+    with pytest.raises(DataError, match=r"Deluxe lamp.*one value of 5 rows"):
+        read_table(saved(text))
+
+
+def test_a_quoted_tab_in_the_header_is_no_separator(saved):
+    assert read_table(saved('a;"b\t";c\n' + "1;2;3\n" * 70)).columns == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "orient", ["records", "columns", "index", "split", "table", "lines", "list"]
+)
+def test_json_in_each_layout_of_pandas(saved, orient):
+    frame = pd.DataFrame(ROWS, columns=NAMES, index=[4, 10, 2, 7])
+    if orient == "list":
+        text = pl.from_pandas(frame).select(pl.all().implode()).write_ndjson()
+    else:
+        text = frame.to_json(orient=orient.replace("lines", "records"), lines=orient == "lines")
+    assert read_table(saved(text, "table.json"))[NAMES].rows() == ROWS
+
+
+@pytest.mark.parametrize("form", ["parquet", "feather", "jsonl", "pandas"])
+def test_nested_columns_are_flattened(tmp_path, form):
+    frame = pl.DataFrame(
+        {
+            "at": [{"x": 1, "town": {"name": "Oslo"}}, {"x": 2, "town": {"name": "Rome"}}],
+            "vector": [[1.5, 2.5], [3.5, 4.5]],
+            "items": [[{"kind": "a", "n": 2}, {"kind": "b", "n": 4}], []],
+            "grid": [[[1], [2, 3]], [[4]]],
+        }
+    )
+    path = tmp_path / f"table.{form}"
+    writers = {"parquet": frame.write_parquet, "feather": frame.write_ipc}
+    writers.get(form, frame.write_ndjson)(path)
+    table = read_table(frame.to_pandas() if form == "pandas" else path)
+    shown = table["at.x", "at.town.name", "vector.1", "items.kind", "items.n.mean", "grid.len"]
+    assert shown.rows() == [
+        ("1", "Oslo", "2.5", "a, b", "3.0", "3"),
+        ("2", "Rome", "4.5", None, None, "1"),
+    ]

@@ -1,0 +1,127 @@
+"""Lines among a table's rows that are no data: units, footers, totals, repeated headers."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from kagglekit.errors import DataError, listed
+from kagglekit.io.headers import is_number, is_unnamed
+from kagglekit.io.numbers import is_missing_mark
+from kagglekit.wording import shortened
+
+LEFT_OUT = "left out"
+"""Ends each quirk that says what was dropped."""
+
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_MOST_ABOVE, _MOST_BELOW = 2, 6
+_COMPARED_ROWS = 100
+
+Row = Sequence[str]
+
+
+def without_remarks(
+    file: str, table: pl.DataFrame, expected: Sequence[str]
+) -> tuple[pl.DataFrame, list[str]]:
+    """The rows of data, and a quirk for each kind of line that was dropped."""
+    table, quirks = _without_blanks(table)
+    if table.height < 3:
+        return table, quirks
+    table = _without_headers(table, quirks)
+    # In a short table, the rows in doubt must leave some to compare them with.
+    above = min(_MOST_ABOVE, table.height // 4)
+    below = min(_MOST_BELOW, table.height // 3)
+    middle = table[above : table.height - below]
+    usual = list(zip(*_rows(middle[:: middle.height // _COMPARED_ROWS + 1]), strict=True))
+    for row in _rows(table.head(above)):
+        if not _is_remark(row, usual):
+            break
+        if all(row) and len(set(row)) == len(row) and not set(expected) & set(table.columns):
+            raise DataError(
+                f"{file} has two header lines: {listed(table.columns)} and {listed(row)}. "
+                "Keep the one that names the columns."
+            )
+        table = table[1:]
+        quirks.append(f"the line {_shown(row)} below the header is no data, and is {LEFT_OUT}")
+    for row in _rows(table.tail(below).reverse()):
+        if not _is_total(row, table) and not _is_remark(row, usual):
+            break
+        what = "holds totals" if _is_total(row, table) else "is no data"
+        table = table[:-1]
+        quirks.append(f"the line {_shown(row)} at the end {what}, and is {LEFT_OUT}")
+    return table, quirks
+
+
+def _without_blanks(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    quirks = []
+    empty = [name for name in table.columns if is_unnamed(name) and table[name].is_null().all()]
+    if empty and table.height:
+        table = table.drop(empty)
+        quirks.append("a column has no name and no values")
+    if table.width and all(table[name].has_nulls() for name in table.columns[1:]):
+        first = pl.first().cast(pl.String).str.strip_chars().replace("", None)
+        blank = pl.all_horizontal(first.is_null(), pl.exclude(table.columns[0]).is_null())
+        is_blank = table.select(blank).to_series()
+        if (is_blank & ((~is_blank).cum_sum(reverse=True) > 0)).any():
+            quirks.append("there are blank lines")
+        if is_blank.any():
+            table = table.filter(~is_blank)
+    return table, quirks
+
+
+def _without_headers(table: pl.DataFrame, quirks: list[str]) -> pl.DataFrame:
+    """Files that were joined end to end keep each one's header."""
+    named = [column for column in table if not is_unnamed(column.name)]
+    if len(named) < 2 or any(
+        column.dtype != pl.String or is_number(column.name) for column in named
+    ):
+        return table
+    repeats = pl.repeat(True, table.height, eager=True)
+    for column in named:
+        repeats &= column.eq_missing(column.name)
+        if not repeats.any():
+            return table
+    if repeats.all():
+        return table
+    quirks.append(f"{repeats.sum():,} line(s) repeat the header, and are {LEFT_OUT}")
+    return table.filter(~repeats)
+
+
+def _is_remark(row: Row, usual: Sequence[Row]) -> bool:
+    """Whether a row has words in place of all numbers, or gaps and nothing like the other rows."""
+    words, gaps, alike = [], 0, 0
+    for cell, column in zip(row, usual, strict=True):
+        if not cell:
+            gaps += all(column)
+            continue
+        kinds = {_kind(each) for each in column if each}
+        if is_number(cell) and (not kinds or _kind(cell) in kinds):
+            return False
+        alike += not kinds or _kind(cell) in kinds
+        if kinds == {_kind("0")}:
+            words.append(cell)
+    if gaps and not alike:
+        return True
+    # A number that is only dressed up, as $12 is, begins with no letter.
+    undressed = [word for word in words if not re.match(r"\W*\d", word)]
+    return (~is_missing_mark(pl.Series(undressed, dtype=pl.String))).sum() >= 2
+
+
+def _is_total(row: Row, table: pl.DataFrame) -> bool:
+    """A last row headed Total, below a column of numbers or with gaps of its own."""
+    if not _TOTAL.fullmatch(row[0]):
+        return False
+    above = table[:-1].to_series().cast(pl.String)
+    return not (above == row[0]).any() and (not all(row) or above.str.contains(r"\d").all())
+
+
+def _kind(cell: str) -> tuple[bool, ...]:
+    return is_number(cell), " " in cell, ":" in cell, any(map(str.isalnum, cell))
+
+
+def _rows(table: pl.DataFrame) -> list[Row]:
+    return [["" if cell is None else str(cell).strip() for cell in row] for row in table.rows()]
+
+
+def _shown(row: Row) -> str:
+    return repr(shortened(",".join(row).rstrip(",")))
