@@ -14,10 +14,13 @@ _GLANCE = 2_000
 _NUMBER_LIKE = r"^\W*\d[\d.,'\s]*([eE][-+]?\d+)?\W*$"
 # Spreadsheets and libraries each have their own case for truth values.
 _RESPELLED = {"": None, "true": "True", "TRUE": "True", "false": "False", "FALSE": "False"}
+_TYPESET = dict(zip("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", strict=True))
 
 
 @dataclass(frozen=True)
-class Column:
+class TypedColumn:
+    """A column's cells, read as one kind of value."""
+
     values: pl.Series
     """Int64, Float64, Datetime or String."""
     kind: ColumnType
@@ -40,7 +43,7 @@ def stacked(train: pl.Series, test: pl.Series) -> pl.Series:
     return pl.concat([train, test.alias(train.name)])
 
 
-def infer(cells: pl.Series, seam: int = 0) -> Column:
+def infer(cells: pl.Series, seam: int = 0) -> TypedColumn:
     """`seam` is the row where a second file begins, which may spell numbers in its own way."""
     if cells.dtype.is_numeric():
         return _or_dates(read_as(cells, "number"))
@@ -61,20 +64,20 @@ def infer(cells: pl.Series, seam: int = 0) -> Column:
     return read_as(text, "category")
 
 
-def read_as(cells: pl.Series, kind: ColumnType, seam: int = 0) -> Column:
+def read_as(cells: pl.Series, kind: ColumnType, seam: int = 0) -> TypedColumn:
     if kind in ("category", "text"):
-        return Column(_words(as_text(cells)), kind)
+        return TypedColumn(_words(as_text(cells)), kind)
     if kind == "number":
         numbers = pl.concat([to_numbers(cells[:seam]), to_numbers(cells[seam:])])
-        return Column(_tidy(numbers), kind, _unreadable(cells, numbers))
+        return TypedColumn(_tidy(numbers), kind, _unreadable(cells, numbers))
     if cells.dtype in (pl.Datetime, pl.Date):
         local = cells.dt.replace_time_zone(None) if cells.dtype == pl.Datetime else cells
-        return Column(local.cast(pl.Datetime("us")), "date")
+        return TypedColumn(local.cast(pl.Datetime("us")), "date")
     dates, order = to_dates(as_text(cells), kind)
-    return Column(dates, order, _unreadable(cells, dates))
+    return TypedColumn(dates, order, _unreadable(cells, dates))
 
 
-def read_strictly(cells: pl.Series, kind: ColumnType, seam: int = 0) -> Column:
+def read_strictly(cells: pl.Series, kind: ColumnType, seam: int = 0) -> TypedColumn:
     """As `read_as`, but a column that is mostly something else is an error."""
     column = read_as(cells, kind, seam)
     if column.unreadable is not None and len(column.unreadable) > column.values.count():
@@ -103,6 +106,21 @@ def check_alike(train: pl.Series, test: pl.Series) -> None:
             )
 
 
+def in_usual_spelling(values: pl.Series, known: pl.Series) -> pl.Series:
+    """Categories that a word processor gave other quotes or dashes, as `known` mostly has them."""
+    if values.dtype != pl.String:
+        return values
+    if not any(each.str.contains_any(list(_TYPESET)).any() for each in (values, known)):
+        return values
+    counts = known.drop_nulls().alias("usual").value_counts().sort("count", "usual")
+    usual = counts.with_columns(plain=pl.col("usual").str.replace_many(_TYPESET))
+    usual = usual.unique("plain", keep="last")
+    found = values.str.replace_many(_TYPESET).replace_strict(
+        usual["plain"], usual["usual"], default=None, return_dtype=pl.String
+    )
+    return found.fill_null(values)
+
+
 def examples(cells: pl.Series) -> str:
     return listed(map(repr, cells.head(10_000).unique(maintain_order=True).head(3)))
 
@@ -115,7 +133,7 @@ def _mostly(flags: pl.Series) -> bool:
     return 2 * flags.sum() >= len(flags)
 
 
-def _or_dates(column: Column) -> Column:
+def _or_dates(column: TypedColumn) -> TypedColumn:
     """Integers that all spell a day, as 20240131 does, are dates."""
     values = column.values
     if values.dtype != pl.Int64 or not values.count() or not values.is_between(19e6, 21e6).all():
@@ -128,7 +146,7 @@ def _or_dates(column: Column) -> Column:
     )
 
 
-def _holds_numbers(text: pl.Series, column: Column) -> bool:
+def _holds_numbers(text: pl.Series, column: TypedColumn) -> bool:
     """Whether its other cells are stray marks among numbers, and not categories among codes."""
     values = column.values
     if column.unreadable is not None:

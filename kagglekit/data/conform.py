@@ -1,38 +1,40 @@
 """New rows in the schema of a Dataset, by name."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
-from kagglekit.data.columns import read_strictly
+from kagglekit.data.columns import in_usual_spelling, read_strictly
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.ids import check_present, id_key, row_numbers
-from kagglekit.data.targets import labelled_rows
+from kagglekit.data.gathering import check_one_label
+from kagglekit.data.ids import check_present, id_key, row_numbers, spelled_ids
+from kagglekit.data.one_hot import as_labels
+from kagglekit.data.truth import Truth, labelled_rows
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import matched
-from kagglekit.io.tables import as_text
-
-Say = Callable[[str], None]
+from kagglekit.io.tables import Say, as_text
 
 
 def conform(
     dataset: Dataset, table: pl.DataFrame, say: Say | None = None
 ) -> tuple[pl.Series, pl.DataFrame]:
     """The ids and the typed rows of a table to predict. Without an id, rows are numbered from 0."""
-    id_name = dataset.id_column or dataset.layout.id
-    table = table.rename(matched(table.columns, [*dataset.test.columns, id_name]))
     if table.is_empty():
         raise DataError("The table has no rows to predict.")
+    table = _shaped(dataset, table)
     needed = [name for name in dataset.test.columns if name not in dataset.joined]
-    if missing := [name for name in needed if name not in table.columns]:
+    needed = list(dict.fromkeys([*needed, *dataset.layout.keys]))
+    if missing := [name for name in needed if not matched([name], table.columns)]:
         raise DataError(
             f"The new rows lack the column(s) {listed(missing)}. "
             "Give a table with the columns of the test file."
         )
-    if id_name in table.columns:
+    id_name = dataset.id_column or dataset.layout.id
+    ids = spelled_ids(table, dataset.layout.keys, dataset.id_format)
+    if id_name in table.columns and not dataset.layout.keys:
         ids = as_text(table[id_name])
-        check_present(ids, "The table to predict")
+    if ids is not None:
+        check_present(ids.alias(dataset.layout.id), "The table to predict")
         table = table.hstack(_looked_up(dataset, ids).drop(table.columns, strict=False))
         return ids.alias(dataset.layout.id), _typed(dataset, table, say)
     rows = _typed(dataset, table, say)
@@ -43,22 +45,49 @@ def conform(
 
 def conform_labelled(
     dataset: Dataset, table: pl.DataFrame, say: Say | None = None
-) -> tuple[pl.DataFrame, tuple[np.ndarray, ...]]:
-    """Further training rows and their truth. Rows without a label are left out."""
-    targets = [target.name for target in dataset.layout.targets]
+) -> tuple[pl.DataFrame, pl.DataFrame, Truth]:
+    """Further training rows that have a label: with all their columns, typed, and their truth."""
+    layout = dataset.layout
+    targets = [target.name for target in layout.targets]
     table = table.rename(matched(table.columns, [*dataset.train.columns, *targets]))
+    first = layout.targets[0]
+    one_hot = matched(table.columns, first.classes)
+    if first.name not in table.columns and first.classes and len(one_hot) == len(first.classes):
+        classes = as_labels(table[list(one_hot)].rename(one_hot))
+        table = table.with_columns(classes.alias(first.name))
     if missing := [name for name in targets if name not in table.columns]:
         raise DataError(
             f"The extra rows lack the target {listed(missing)}; they have {listed(table.columns)}. "
             "Name their columns as the training file does."
         )
+    table = _shaped(dataset, table, targets)
     if not set(table.columns) & set(dataset.train.columns):
         raise DataError(
             f"The extra rows have none of the training columns ({listed(dataset.train.columns)}). "
             "Name their columns as the training file does."
         )
-    labelled, truth = labelled_rows(dataset.layout.targets, table)
-    return _typed(dataset, table.filter(labelled), say), truth
+    labelled, truth = labelled_rows(layout.targets, table)
+    if say and not labelled.all():
+        say(f"{(~labelled).sum():,} extra row(s) have no target and are left out.")
+    table = table.filter(labelled)
+    return table, _typed(dataset, table, say), truth
+
+
+def _shaped(dataset: Dataset, table: pl.DataFrame, targets: Sequence[str] = ()) -> pl.DataFrame:
+    """A table as the test file was after reading: ids taken apart, and a row for each id."""
+    id_format, gathering = dataset.id_format, dataset.gathering
+    id_name = dataset.id_column or dataset.layout.id
+    parts = id_format.parts if id_format else ()
+    gathered = (*gathering.keys, *gathering.read_as) if gathering else ()
+    names = [*dataset.test.columns, id_name, *parts, *gathered, *targets]
+    table = table.rename(matched(table.columns, names))
+    if id_format and id_name in table.columns and not set(parts) <= set(table.columns):
+        table = table.hstack(id_format.split(table[id_name]).drop(table.columns, strict=False))
+    if gathering is None:
+        return table
+    rows = gathering.apply(table)
+    check_one_label(table, gathering.keys, list(targets))
+    return rows
 
 
 def _typed(dataset: Dataset, table: pl.DataFrame, say: Say | None) -> pl.DataFrame:
@@ -71,6 +100,9 @@ def _typed(dataset: Dataset, table: pl.DataFrame, say: Say | None) -> pl.DataFra
             continue
         column = read_strictly(table[name], dataset.read_as[name])
         values = column.values
+        if dtype == pl.String:
+            seen = pl.concat([dataset.train[name], dataset.test[name]])
+            values = values.zip_with(values.is_in(seen.implode()), in_usual_spelling(values, seen))
         notes += column.notes
         # A fraction in a column that was whole in training keeps its value.
         columns.append(values if values.dtype == pl.Float64 else values.cast(dtype))

@@ -5,20 +5,27 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from kagglekit.data.layout import Layout
+from kagglekit.data.composite import IdFormat
+from kagglekit.data.gathering import Gathering
+from kagglekit.data.layout import Layout, joined_keys
 from kagglekit.data.settings import ColumnType
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """The typed rows of train and test, their labels, and the submission that is due."""
+
     train: pl.DataFrame
     """Typed columns that may become features: no target, plain row id or train-only column."""
     test: pl.DataFrame
     """The same schema as `train`, in the sample's row order."""
     truth: tuple[np.ndarray, ...]
-    """For each target, the training rows' class numbers (int32) or values (float64)."""
+    """For each target, the training rows' class numbers (int32) or values (float64).
+
+    Where a row lacks one of several targets, -1 or NaN: see `layout.known`.
+    """
     train_ids: pl.Series
-    """As text; row numbers from 0 where the training file has no id."""
+    """As text, spelled as the sample spells its own; row numbers from 0 where train has none."""
     sample: pl.DataFrame
     layout: Layout
     fingerprint: str
@@ -36,7 +43,13 @@ class Dataset:
     """The columns that came from other tables, by id."""
     split_column: pl.Series | None = None
     """The training column that `split_by` names, which need not be a feature."""
+    withheld: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Typed columns of both files that are no features: the training rows, then the test rows."""
+    id_format: IdFormat | None = None
+    """How the host joined columns to make the ids, if it did."""
+    gathering: Gathering | None = None
+    """How several rows become one, where the files have several for each id."""
 
     @property
     def test_ids(self) -> pl.Series:
-        return self.sample[self.layout.id]
+        return joined_keys(self.sample[list(self.layout.id_names)])

@@ -3,27 +3,44 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import permutations
 
 import polars as pl
 
-from kagglekit.data.columns import Column, examples, infer, stacked
+from kagglekit.data.columns import TypedColumn, examples, infer, stacked
+from kagglekit.data.composite import IdFormat, formats_that_spell, formats_that_split
+from kagglekit.data.layout import joined_keys
 from kagglekit.data.questions import Ask, choose, column_named
+from kagglekit.data.summaries import is_time_name
 from kagglekit.errors import DataError, listed
-from kagglekit.io.headers import is_unnamed, matched
+from kagglekit.io.headers import is_unnamed, loose, matched, words
 from kagglekit.io.tables import as_text
 
 ID_SEPARATOR = r"[\W_]+"
 _UUID = r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_INDEX_WORDS = {"index", "idx", "row", "rownum", "rowid", "unnamed"}
+_SURE_COLLISIONS = 10
 
 
 @dataclass(frozen=True)
 class Ids:
-    in_sample: str
-    in_test: str | None
+    """How the sample names the test rows."""
+
+    in_sample: tuple[str, ...]
+    in_test: tuple[str, ...] = ()
+    """The test columns that hold the same values; none if the host made the ids."""
+    column: str | None = None
+    """The one of them that names a row alone, if any does."""
     order: pl.Series | None = None
-    """For each row of the sample, its test row, unless both are in the same order."""
-    how: str = ""
+    """For each row of the sample, its place among test's ids, unless that is the same."""
+    format: IdFormat | None = None
+    repeat: bool = False
+    """Whether the files have several rows for an id."""
+
+    @property
+    def description(self) -> str:
+        if self.format:
+            return f"{listed(self.format.parts)} joined by {self.format.mark}"
+        return listed(self.in_test) or "the test rows' numbers, in the file's order"
 
 
 def id_key(cells: pl.Series) -> pl.Series:
@@ -34,49 +51,83 @@ def id_key(cells: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.replace(r"^(\d+)\.0+$", "${1}")
 
 
-def find_ids(test: pl.DataFrame, sample: pl.DataFrame, stated: str | None, ask: Ask | None) -> Ids:
+def find_ids(
+    train: pl.DataFrame,
+    test: pl.DataFrame,
+    sample: pl.DataFrame,
+    stated: str | None,
+    ask: Ask | None,
+) -> Ids:
+    if len(keys := _keys(test, sample)) > 1:
+        return _by_keys(train, test, sample, keys, stated)
     names = [name for name in sample.columns if not is_unnamed(name)]
     names = names if len(names) > 1 else sample.columns
     namesakes = matched(names, test.columns)
-    if stated and matched([stated], sample.columns) and not matched([stated], test.columns):
-        in_sample, in_test = column_named(stated, sample.columns, "in the sample"), None
-    elif stated:
+    in_test = None
+    if stated and matched([stated], test.columns):
         in_test = column_named(stated, test.columns, "in the test file to be the id")
         in_sample = next((name for name in names if namesakes.get(name) == in_test), names[0])
+    elif stated and "+" not in stated:
+        among = sample if matched([stated], sample.columns) else test
+        in_sample = column_named(stated, among.columns, "in the test file to be the id")
     else:
-        # Some hosts leave the target's column in the test file, empty.
-        varied = [
-            name
-            for name, own in namesakes.items()
-            if min(sample[name].head(1000).n_unique(), test[own].head(1000).n_unique()) > 1
-        ]
-        in_sample = (varied or names)[0]
+        in_sample = next(iter(keys), names[0])
         in_test = namesakes.get(in_sample)
     wanted = as_text(sample[in_sample])
     _check_unique(wanted, "The sample")
     if in_test is None:
         fitting = [each.name for each in test if _holds(each, wanted)]
         if not fitting:
-            return _without_column(test, wanted)
+            return _without_column(test, wanted, stated, ask)
         alike = all(test[name].equals(test[fitting[0]]) for name in fitting)
         question = f"Several test columns hold the sample's {in_sample} values. Which is the id?"
         in_test = fitting[0] if alike else choose(question, fitting, "Say which with --id.", ask)
-    return Ids(in_sample, in_test, _order(as_text(test[in_test]), wanted))
+    return _by_keys(train, test, sample, {in_sample: in_test}, stated)
+
+
+def with_id_parts(
+    train: pl.DataFrame, test: pl.DataFrame, stated: str | None, ask: Ask | None
+) -> pl.DataFrame:
+    """A test set that holds nothing but ids, as the training columns that they are made of."""
+    if test.width > 1 or test.columns[0] in train.columns or test.to_series().has_nulls():
+        return test
+    ids = as_text(test.to_series())
+    if not (formats := formats_that_split(train, ids)):
+        raise DataError(
+            f"The test set has only the ids {examples(ids)}, and they are not made of training "
+            f"columns ({listed(train.columns)}). Add the test file with the rows to predict."
+        )
+    return _chosen(formats, ids.name, stated, ask).split(ids)
+
+
+def spelled_ids(
+    table: pl.DataFrame, keys: tuple[str, ...], id_format: IdFormat | None
+) -> pl.Series | None:
+    """A table's ids as the host would write them, if it has the columns that make them."""
+    needed = id_format.parts if id_format else keys
+    own = matched(needed, table.columns)
+    if not needed or len(own) < len(needed):
+        return None
+    parts = pl.DataFrame({name: table[own[name]] for name in needed})
+    return id_format.spell(parts) if id_format else joined_keys(parts)
 
 
 def training_ids(train: pl.DataFrame, name: str | None) -> pl.Series | None:
     """The training file's own ids, if every row has a different one."""
     if name is None or name not in train.columns:
         return None
-    ids = as_text(train[name])
-    return ids if not ids.has_nulls() and ids.n_unique() == len(ids) else None
+    return if_distinct(as_text(train[name]))
+
+
+def if_distinct(ids: pl.Series | None) -> pl.Series | None:
+    return ids if ids is not None and not ids.has_nulls() and ids.n_unique() == len(ids) else None
 
 
 def row_numbers(count: int) -> pl.Series:
     return pl.int_range(count, eager=True).cast(pl.String)
 
 
-def is_structured(ids: Column, train_rows: int) -> bool:
+def is_structured(ids: TypedColumn, train_rows: int) -> bool:
     """Whether an id is a date, or has a part that rows share, such as a group's number."""
     if ids.kind.startswith("date"):
         return True
@@ -89,14 +140,21 @@ def is_structured(ids: Column, train_rows: int) -> bool:
     return any(1 < part.drop_nulls().n_unique() < 0.9 * part.count() for part in parts)
 
 
-def counts_rows(values: pl.Series, train_rows: int) -> bool:
-    """Whether a column numbers the training rows, or those of train and test together."""
+def is_row_number(values: pl.Series, train_rows: int) -> bool:
+    """Whether a column numbers the rows, even if some were removed or shuffled since."""
     if values.dtype != pl.Int64 or values.has_nulls() or train_rows < 20:
         return False
-    return any(
-        (rows - rows.min()).max() == len(rows) - 1 and rows.n_unique() == len(rows)
-        for rows in (values.head(train_rows), values)
-    )
+    train, test = values.head(train_rows), values.slice(train_rows)
+    if train.head(1000).is_duplicated().any() or train.n_unique() < train_rows:
+        return False
+    if any(_span(rows) == len(rows) == rows.n_unique() for rows in (train, values)):
+        return True
+    if is_time_name(values.name) or test.n_unique() < len(test):
+        return False
+    # Measurements that lay so densely would repeat a value, as birthdays do in a class.
+    collisions = train_rows**2 / (2 * _span(train))
+    dense = collisions >= _SURE_COLLISIONS and train.is_between(0, 2 * _span(train)).all()
+    return dense or set(words(values.name)) <= _INDEX_WORDS | {"id", "no", "number", "0"}
 
 
 def check_present(ids: pl.Series, file: str) -> None:
@@ -112,8 +170,7 @@ def _check_unique(ids: pl.Series, file: str) -> None:
     if ids.n_unique() < len(ids):
         raise DataError(
             f"{file} repeats values of {ids.name}: {examples(ids.filter(ids.is_duplicated()))}. "
-            "Each row needs its own id. Name the id with --id, or keep one row for each in train "
-            "and test and move the details to an extra table."
+            "Remove the repeated rows, or name the id with --id."
         )
 
 
@@ -123,17 +180,72 @@ def _holds(cells: pl.Series, wanted: pl.Series) -> bool:
     return id_key(cells).sort().equals(id_key(wanted).sort())
 
 
-def _order(ids: pl.Series, wanted: pl.Series) -> pl.Series | None:
+def _span(numbers: pl.Series) -> int:
+    return numbers.to_frame().select(pl.first().max() - pl.first().min() + 1).item()
+
+
+def _keys(test: pl.DataFrame, sample: pl.DataFrame) -> dict[str, str]:
+    """The sample's columns that name rows, and their namesakes in test."""
+    names = [name for name in sample.columns if not is_unnamed(name)]
+    namesakes = matched(names, test.columns)
+    # Some hosts leave the target's column in the test file, empty or constant.
+    varied = {
+        name: own
+        for name, own in namesakes.items()
+        if all(cells.ne_missing(cells[0]).any() for cells in (sample[name], test[own]))
+    }
+    if varied and len(namesakes) < len(names):
+        return namesakes
+    if len(varied) < len(names):
+        return varied
+    first, *rest = names
+    for name in rest:
+        if as_text(sample[name]).equals(as_text(test[varied[name]])):
+            raise DataError(
+                f"The sample copies the test column {name}, and asks for none that test lacks. "
+                "Remove the answers from the test file."
+            )
+    return {first: varied[first]}
+
+
+def _by_keys(
+    train: pl.DataFrame,
+    test: pl.DataFrame,
+    sample: pl.DataFrame,
+    keys: dict[str, str],
+    stated: str | None,
+) -> Ids:
+    in_sample, in_test = tuple(keys), tuple(keys.values())
+    given, wanted = test[list(in_test)], sample[list(in_sample)]
+    if len(keys) > 1:
+        _check_unique(joined_keys(wanted), "The sample")
+    repeat = (
+        given.height > wanted.height
+        and set(in_test) <= set(train.columns)
+        and all(rows.n_unique() < rows.height for rows in (given, train[list(in_test)]))
+    )
+    if repeat:
+        given = given.filter(joined_keys(given).is_first_distinct())
+
+    def names_a_row(name: str) -> bool:
+        cells = stacked(train[name], test[name]) if name in train.columns else test[name]
+        return cells.is_unique().all()
+
+    alone = [name for name in in_test if len(keys) == 1 or names_a_row(name)]
+    column = next(iter([*matched([stated or ""], alone).values(), *alone]), None)
+    return Ids(in_sample, in_test, column, _order(given, wanted), repeat=repeat)
+
+
+def _order(test: pl.DataFrame, sample: pl.DataFrame) -> pl.Series | None:
+    """Both tables hold only the columns that name a row."""
+    ids, wanted = joined_keys(test), joined_keys(sample)
     if ids.equals(wanted):
         return None
     _check_unique(ids, "The test file")
     keys, wanted_keys = ids, wanted
     if not wanted.is_in(ids.implode()).all():
-        keys, wanted_keys = id_key(ids), id_key(wanted)
-        with suppress(DataError):
-            both = infer(stacked(keys, wanted_keys))
-            if both.kind.startswith("date"):
-                keys, wanted_keys = both.values[: len(ids)], both.values[len(ids) :]
+        both = joined_keys(pl.DataFrame(list(map(_comparable, test, sample))))
+        keys, wanted_keys = both[: len(ids)], both[len(ids) :]
     missing = wanted.filter(~wanted_keys.is_in(keys.implode()).fill_null(False))
     extra = ids.filter(~keys.is_in(wanted_keys.implode()).fill_null(False))
     faults = [
@@ -149,23 +261,58 @@ def _order(ids: pl.Series, wanted: pl.Series) -> pl.Series | None:
     return wanted_keys.replace_strict(keys, pl.int_range(len(keys), eager=True))
 
 
-def _without_column(test: pl.DataFrame, wanted: pl.Series) -> Ids:
+def _comparable(one: pl.Series, other: pl.Series) -> pl.Series:
+    """Both columns' cells, with one spelling for each number or date."""
+    both = stacked(id_key(one), id_key(other))
+    with suppress(DataError):
+        if (typed := infer(both)).kind.startswith("date"):
+            return typed.values
+    return both
+
+
+def _without_column(
+    test: pl.DataFrame, wanted: pl.Series, stated: str | None, ask: Ask | None
+) -> Ids:
     """Ids that the host made by numbering the test rows, or by joining a few of their columns."""
     name = wanted.name
     if len(wanted) == test.height:
         numbers = id_key(wanted).cast(pl.Int64, strict=False)
         if not numbers.has_nulls() and (numbers.diff() == 1).all():
-            return Ids(name, None, how="the test rows' numbers, in the file's order")
-        known = wanted.implode()
-        for size in (2, 3):
-            for parts in permutations(test.columns[:5], size):
-                for mark in "_-":
-                    made = pl.concat_str(parts, separator=mark).alias(name)
-                    if test.head(3).select(made.is_in(known).fill_null(False).all()).item():
-                        order = _order(test.select(made).to_series(), wanted)
-                        return Ids(name, None, order, f"{listed(parts)} joined by {mark}")
+            return Ids((name,))
+        if formats := list(formats_that_spell(test, wanted)):
+            # Hosts write the sample from the test rows, so both come in the same order.
+            aligned = [each for each in formats if each.spell(test).equals(wanted)]
+            chosen = _chosen(formats, name, stated, ask, aligned)
+            order = _order(chosen.spell(test).to_frame(name), wanted.to_frame())
+            return Ids((name,), order=order, format=chosen)
     raise DataError(
         f"No column of the test file ({test.height:,} rows) holds the sample's {len(wanted):,} "
         f"values of {name}, such as {examples(wanted)}. Check that both files are whole and "
         "from the same competition."
     )
+
+
+def _chosen(
+    formats: list[IdFormat],
+    name: str,
+    stated: str | None,
+    ask: Ask | None,
+    aligned: list[IdFormat] | None = None,
+) -> IdFormat:
+    """The format that the user states, the column's name lists, or the rows' order shows."""
+    by_parts = {"+".join(each.parts): each for each in reversed(formats)}
+    if stated and "+" in stated:
+        return by_parts[column_named(stated, by_parts, "that makes the sample's ids")]
+    if named := [each for each in formats if _is_named(each, name)]:
+        formats, aligned = named, [each for each in aligned or () if each in named]
+    if aligned or len({each.parts for each in formats}) == 1:
+        return (aligned or formats)[0]
+    question = f"The sample's {name} joins several columns. Which, and in what order?"
+    choices = list(dict.fromkeys("+".join(each.parts) for each in formats))
+    return by_parts[choose(question, choices, "Say which with --id.", ask)]
+
+
+def _is_named(id_format: IdFormat, name: str) -> bool:
+    """Whether a name such as `store_item_date` lists the parts in their order."""
+    firsts = (re.escape((words(part) or [part])[0]) for part in id_format.parts)
+    return re.search(".*".join(firsts), loose(name)) is not None

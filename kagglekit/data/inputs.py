@@ -2,23 +2,33 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import polars as pl
 
-from kagglekit.data.columns import Column, check_alike, infer, read_as, read_strictly
+from kagglekit.data.columns import (
+    TypedColumn,
+    check_alike,
+    in_usual_spelling,
+    infer,
+    read_as,
+    read_strictly,
+)
 from kagglekit.data.fingerprint import column_digest
-from kagglekit.data.ids import counts_rows, is_structured
+from kagglekit.data.ids import is_row_number, is_structured
 from kagglekit.data.settings import ColumnType
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import is_unnamed
 
 
 @dataclass(frozen=True)
-class Inputs:
-    columns: dict[str, Column] = field(default_factory=dict)
-    """Each with the training rows, then the test rows."""
+class SharedColumns:
+    """Train's and test's columns, each with the training rows and then the test rows."""
+
+    columns: dict[str, TypedColumn] = field(default_factory=dict)
+    """Those that may become features."""
+    withheld: list[pl.Series] = field(default_factory=list)
     digests: list[bytes] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -29,36 +39,38 @@ def read_inputs(
     id_name: str | None,
     types: dict[str, ColumnType],
     drop: set[str],
-) -> Inputs:
-    inputs = Inputs()
+) -> SharedColumns:
+    shared = SharedColumns()
     counters, unseen = [], []
     read = partial(_read, train_rows=train_rows, types=types, drop=drop)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         for column, digest, new in pool.map(read, (c for c in cells if not is_unnamed(c.name))):
             name = column.values.name
-            if name == id_name and name not in types and not is_structured(column, train_rows):
-                continue
+            inferred = name not in types
             if name != id_name:
-                inputs.digests.append(digest)
-            if name in drop:
-                continue
-            if name not in types and counts_rows(column.values, train_rows):
+                shared.digests.append(digest)
+            if name in drop or (
+                name == id_name and inferred and not is_structured(column, train_rows)
+            ):
+                shared.withheld.append(column.values)
+            elif inferred and is_row_number(column.values, train_rows):
+                shared.withheld.append(column.values)
                 counters.append(name)
-                continue
-            inputs.columns[name] = column
-            if new and name != id_name:
-                unseen.append(f"{name} ({new:,})")
-            inputs.notes.extend(column.notes)
+            else:
+                shared.columns[name] = column
+                shared.notes.extend(column.notes)
+                if new and name != id_name:
+                    unseen.append(f"{name} ({new:,})")
     if counters:
-        inputs.notes.append(f"Row numbers, so not features: {listed(counters)}.")
+        shared.notes.append(f"Row numbers, so not features: {listed(counters)}.")
     if unseen:
-        inputs.notes.append(f"Test rows with a category that train lacks: {listed(unseen)}.")
-    return inputs
+        shared.notes.append(f"Test rows with a category that train lacks: {listed(unseen)}.")
+    return shared
 
 
 def _read(
     cells: pl.Series, train_rows: int, types: dict[str, ColumnType], drop: set[str]
-) -> tuple[Column, bytes, int]:
+) -> tuple[TypedColumn, bytes, int]:
     """The column, the digest of its inferred form, and its test rows with a new category."""
     declared = types.get(cells.name)
     try:
@@ -72,10 +84,11 @@ def _read(
     digest = column_digest(column.values)
     if declared:
         column = read_strictly(cells, declared, train_rows)
+    column = replace(column, values=in_usual_spelling(column.values, column.values))
     return column, digest, _new_categories(column, train_rows)
 
 
-def _new_categories(column: Column, train_rows: int) -> int:
+def _new_categories(column: TypedColumn, train_rows: int) -> int:
     if column.kind != "category":
         return 0
     known = column.values[:train_rows].unique()

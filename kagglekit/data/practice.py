@@ -14,9 +14,9 @@ from kagglekit.data.inputs import read_inputs
 from kagglekit.data.questions import column_named
 from kagglekit.data.settings import Settings, split_column_name
 from kagglekit.data.targets import classes_of, form_for, positive_last
-from kagglekit.data.units import adapter_groups, split_key, units_of
+from kagglekit.data.units import adapter_groups, split_column, split_key, units_of
 from kagglekit.errors import DataError, listed
-from kagglekit.io.discovery import USAGE
+from kagglekit.io.discovery import USAGE, FoundTables
 from kagglekit.io.headers import loose, matched
 from kagglekit.io.tables import as_text
 from kagglekit.metrics.catalog import Metric, find_metric
@@ -42,7 +42,13 @@ def practice_tables(
     table, id_name = _with_id(labelled, settings.id or adapter.id)
     if clash := {id_name, USAGE} & set(targets):
         raise DataError(f"The target can't be the id, or be named {USAGE}. Rename {listed(clash)}.")
-    table = table.filter(*(as_text(table[name]).str.strip_chars() != "" for name in targets))
+    rows_read = table.height
+    filled = (as_text(table[name]).str.strip_chars().fill_null("") != "" for name in targets)
+    table = table.filter(pl.any_horizontal(filled))
+    notes = [f"Rows read: {rows_read:,}."]
+    if table.height < rows_read:
+        notes.append(f"{rows_read - table.height:,} row(s) have no target and are left out.")
+    tidy = pl.DataFrame([labels.tidied(table[name])[0] for name in targets])
 
     share = settings.test_size or adapter.test_size or DEFAULT_TEST_SIZE
     seed = adapter.split_seed if settings.split_seed is None else settings.split_seed
@@ -66,14 +72,17 @@ def practice_tables(
     guesses = [
         pl.lit(guess).alias(column)
         for name in targets
-        for column, guess in _guesses(table[name], alone, metric, adapter, settings).items()
+        for column, guess in _guesses(tidy[name], alone, metric, adapter, settings).items()
     ]
     # The test rows are shuffled, so their first half is a random one.
     usage = pl.Series(
         USAGE, np.where(np.arange(held.height) < held.height // 2, "Public", "Private")
     )
-    answers = pl.DataFrame([*(as_text(held[name]) for name in (id_name, *targets)), usage])
-    return Tables(train, held.drop(targets), held[[id_name]].with_columns(guesses), answers=answers)
+    truth = tidy[order[in_test]]
+    usage = usage.set(truth.select(pl.all_horizontal(pl.all().is_null())).to_series(), "Ignored")
+    answers = pl.DataFrame([*map(as_text, [held[id_name], *truth]), usage])
+    sample = held[[id_name]].with_columns(guesses)
+    return FoundTables(train, held.drop(targets), sample, answers=answers, notes=tuple(notes))
 
 
 def _key(
@@ -85,10 +94,13 @@ def _key(
     spelled = matched(settings.types, table.columns)
     types = {name: settings.types[given] for given, name in spelled.items()}
     if settings.split_by:
-        name, part = split_column_name(settings.split_by)
-        cells = table[column_named(name, table.columns, "to split by")]
-        column = read_strictly(cells, types[cells.name]) if cells.name in types else infer(cells)
-        return split_key(column.values, part, settings.split)
+
+        def read(name: str) -> pl.Series:
+            cells = table[name]
+            return (read_strictly(cells, types[name]) if name in types else infer(cells)).values
+
+        column = split_column(settings.split_by, table.columns, read)
+        return split_key(column, split_column_name(settings.split_by)[1], settings.split)
     if type(adapter).groups is Adapter.groups:
         return None
     inputs = read_inputs(table.drop(targets), table.height, id_name, types, set())
@@ -129,8 +141,6 @@ def _guesses(
     if metric is None:
         found = labels.distinct(cells.head(10_000))
         return {name: "0" if labels.are_numbers(found) else found[0]}
-    if metric.forms == ("value",):
-        return {name: "0"}
     per_class = alone and "probabilities" in metric.forms and len(labels.distinct(cells)) > 2
     form = form_for(metric, cells, per_class)
     if form == "value":

@@ -75,7 +75,9 @@ def _are_names(value: Any) -> bool:
 _KEYS = {
     "data": _Key("A folder, Kaggle's zip, or one labelled file.", '"data"'),
     "metric": _Key("The competition's metric, or file.py:name.", '"auc"'),
-    "id": _Key("The test column that holds the sample's ids.", '"id"'),
+    "id": _Key(
+        "The test column that holds the sample's ids, or those that make them, as a+b.", '"id"'
+    ),
     "target": _Key("The training columns to predict.", '["y"]', "a list of names", _are_names),
     "positive": _Key("Of two classes, the one whose probability is asked for.", '"yes"'),
     "folds": _Key(
@@ -91,7 +93,8 @@ _KEYS = {
         lambda value: value in get_args(Split),
     ),
     "split_by": _Key(
-        "The column for grouped or time. May end in :day, :week, :month, :year or :prefix.",
+        "The column for grouped or time, or several as year+month. "
+        "May end in :day, :week, :month, :year or :prefix.",
         '"date:week"',
     ),
     "fold_file": _Key("Your own folds: a table of ids and folds, or an .npy array.", '"folds.csv"'),

@@ -1,12 +1,15 @@
 """A Dataset in a folder of open formats, so that a Run outlives the files it was trained on."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from kagglekit.data.composite import IdFormat
 from kagglekit.data.dataset import Dataset
+from kagglekit.data.gathering import Gathering
 from kagglekit.data.layout import Layout
 from kagglekit.metrics.metric import Metric
 from kagglekit.storage.records import intact, read_record, write_record
@@ -17,7 +20,7 @@ _REMEDY = "Remove its folder and train again."
 def save_dataset(dataset: Dataset, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     # Most of a sample is the same value in every row.
-    predictions = dataset.sample.drop(dataset.layout.id).select(cs.string() | cs.integer())
+    predictions = dataset.sample.drop(dataset.layout.id_names).select(cs.string() | cs.integer())
     varied = predictions.select(pl.all().ne_missing(pl.all().first()).any())
     constants = {each.name: predictions.head(1)[0, each.name] for each in varied if not each[0]}
     tables = {
@@ -29,6 +32,8 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
     }
     if dataset.split_column is not None:
         tables["split"] = dataset.split_column.to_frame()
+    if dataset.withheld.width:
+        tables["withheld"] = dataset.withheld
     for name, table in tables.items():
         with (folder / f"{name}.parquet").open("wb") as file:
             table.write_parquet(file, compression="lz4", statistics=False)
@@ -40,6 +45,8 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         "id_column": dataset.id_column,
         "joined": dataset.joined,
         "sample_constants": constants,
+        "id_format": dataset.id_format and asdict(dataset.id_format),
+        "gathering": dataset.gathering and asdict(dataset.gathering),
     }
     write_record(folder / "dataset.json", record)
 
@@ -62,6 +69,7 @@ def _load(folder: Path, metric: Metric) -> Dataset:
     record = read_record(folder / "dataset.json", _REMEDY)
     layout = Layout.from_json(record["layout"], metric)
     constants = (pl.lit(value).alias(name) for name, value in record["sample_constants"].items())
+    id_format, gathering = record.get("id_format"), record.get("gathering")
     return Dataset(
         train=table("train"),
         test=table("test"),
@@ -75,4 +83,7 @@ def _load(folder: Path, metric: Metric) -> Dataset:
         id_column=record["id_column"],
         joined=tuple(record["joined"]),
         split_column=table("split").to_series() if (folder / "split.parquet").exists() else None,
+        withheld=table("withheld") if (folder / "withheld.parquet").exists() else pl.DataFrame(),
+        id_format=id_format and IdFormat.from_json(id_format),
+        gathering=gathering and Gathering.from_json(gathering),
     )

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
 from kagglekit.data import labels
-from kagglekit.data.columns import examples, infer, read_as
+from kagglekit.data.columns import examples, infer
+from kagglekit.data.labels import MAX_CLASSES
 from kagglekit.data.layout import Form, Target
 from kagglekit.data.questions import Ask, choose, column_named
 from kagglekit.errors import DataError, listed
@@ -15,7 +15,7 @@ from kagglekit.io.headers import loose, matched, words
 from kagglekit.io.tables import as_text
 from kagglekit.metrics.catalog import Metric
 
-MAX_CLASSES = 5_000
+_RANGE_WORDS = {"lower", "upper", "low", "high", "lo", "hi", "min", "max", "median", "mean", "std"}
 _SAY_TARGET = "Say which with --target."
 
 
@@ -69,14 +69,14 @@ def match_targets(
 def fitting_metrics(match: Match, cells: pl.Series, shown: pl.Series) -> list[str]:
     """The metrics that suit a target, given its cells in train and those `shown` in the sample."""
     if match.classes:
-        return ["logloss", "auc"]
+        return ["logloss", "auc", "balanced-logloss"]
     classes = labels.distinct(cells.head(10_000))
     numeric = labels.are_numbers(classes) or not _are_classes(cells)
-    for_values = ["rmse", "rmsle", "mae", "medae", "mape", "smape", "r2"]
+    for_values = ["rmse", "mse", "rmsle", "mae", "medae", "mape", "smape", "rmspe", "r2"]
     if numeric and not _are_classes(cells):
         return for_values
     if len(classes) == 2:
-        return ["auc", "logloss", "accuracy", "f1", "mcc"]
+        return ["auc", "logloss", "accuracy", "f1", "mcc", "gini", "balanced-logloss"]
     guesses = (as_text(shown)[0] or "").split()
     if len(guesses) > 1 and set(guesses) <= set(classes):
         return [f"map@{len(guesses)}"]
@@ -92,6 +92,11 @@ def form_for(metric: Metric, cells: pl.Series, per_class: bool) -> Form:
     for form in metric.forms:
         if form in allowed:
             return form
+    if "probability" in metric.forms and not per_class and _are_shares(cells):
+        raise DataError(
+            f"{cells.name} holds probabilities, not classes, and {metric.name} on such labels is "
+            "not supported. With --metric rmse they are learnt as numbers."
+        )
     found = (
         "the sample has a column for each class"
         if per_class
@@ -115,6 +120,8 @@ def describe_target(
     if form == "value":
         return Target(match.name, form, match.columns)
     classes = list(match.classes) or classes_of(cells, metric)
+    if form in ("label", "top-k"):
+        _check_single_labels(match.name, classes, shown, form)
     if form == "ordinal" and not labels.are_numbers(classes):
         raise DataError(
             f"{metric.name} needs classes in order, but those of {match.name} are "
@@ -174,35 +181,6 @@ def positive_last(
     return sorted(classes, key=lambda label: label == positive)
 
 
-def truth_of(target: Target, cells: pl.Series) -> pl.Series:
-    """Class numbers or values, with null for a row that has no label."""
-    if target.form == "value":
-        column = read_as(cells, "number")
-        truth, stray = column.values.cast(pl.Float64), column.unreadable
-        wanted = "a number, as the metric needs"
-    else:
-        truth = labels.class_numbers(cells, target.classes)
-        stray = as_text(cells.filter(truth.is_null())).str.strip_chars().replace("", None)
-        stray, wanted = stray.drop_nulls(), f"one of the classes {listed(target.classes)}"
-    if stray is not None and len(stray):
-        raise DataError(
-            f"{len(stray):,} value(s) of the target {target.name} are not {wanted}: "
-            f"{examples(stray)}. Mend those rows, or check --target and --metric."
-        )
-    return truth
-
-
-def labelled_rows(
-    targets: Sequence[Target], table: pl.DataFrame
-) -> tuple[pl.Series, tuple[np.ndarray, ...]]:
-    """Which rows have every target, and the truth of those rows."""
-    truth = pl.DataFrame([truth_of(target, table[target.name]) for target in targets])
-    whole = truth.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    if not whole.any():
-        raise DataError(f"No row has a value for {listed(truth.columns)}. Check --target.")
-    return whole, tuple(column.to_numpy(writable=True) for column in truth.filter(whole))
-
-
 def _paired(stated: Sequence[str], asked: Sequence[str], by_name: dict[str, str]) -> list[Match]:
     """Targets that the user lists in the sample's order, under names of their own."""
     if len(stated) != len(asked):
@@ -232,6 +210,12 @@ def _by_classes(
             near = (
                 f" {name} comes close, but the sample has no column for {listed(sorted(lacking))}."
             )
+    values = [name for name in names if not _are_classes(train[name])]
+    if not matches and not near and values and (len(names) == 1 or _name_a_range(asked)):
+        raise DataError(
+            f"The sample asks for {len(asked)} numbers ({listed(asked)}) where train has one "
+            f"({listed(values)}). Intervals, quantiles and distributions are not supported."
+        )
     if not matches:
         raise DataError(
             f"The sample's columns ({listed(asked)}) are neither columns of train nor the classes "
@@ -244,12 +228,42 @@ def _by_classes(
     return matches[named[0]]
 
 
+def _name_a_range(columns: Sequence[str]) -> bool:
+    return all(any(w in _RANGE_WORDS or w.isdigit() for w in words(name)) for name in columns)
+
+
+def _are_shares(cells: pl.Series) -> bool:
+    values = infer(cells).values
+    return values.dtype == pl.Float64 and bool(values.is_between(0, 1).all())
+
+
+def _check_single_labels(name: str, classes: list[str], shown: pl.Series, form: Form) -> None:
+    """Stop where a cell of the target lists several labels."""
+    if not (spaced := [label for label in classes if len(label.split()) > 1]):
+        return
+    tags = {tag for label in classes for tag in label.split()}
+    example = as_text(shown)[0] or ""
+    listed_in_sample = example not in classes and set(example.split() or [""]) <= tags
+    if len(spaced) > 1 and (listed_in_sample or tags <= set(classes)):
+        raise DataError(
+            f"The target {name} holds lists of tags, such as {spaced[0]!r}. Several labels in one "
+            "cell are not supported."
+        )
+    if form == "top-k":
+        raise DataError(
+            f"Spaces separate the classes in a row, but these classes of {name} "
+            f"contain one: {listed(spaced)}. Spell them in train as the sample does."
+        )
+
+
 def _can_be_scored(cells: pl.Series, forms: Sequence[Form]) -> bool:
     """Whether a column could be the target behind one column of the sample."""
-    if "probability" in forms:
-        return _has_two_labels(cells)
+    if "probability" in forms and _has_two_labels(cells):
+        return True
     if "value" in forms or "ordinal" in forms:
         return infer(cells).kind == "number"
+    if "probability" in forms:
+        return False
     return _are_classes(cells, MAX_CLASSES) and cells.n_unique() < cells.count()
 
 
@@ -284,11 +298,6 @@ def _in_sample_spelling(target: Target, shown: pl.Series) -> Target:
     """Labels go into the file, so they must be of the sample's vocabulary."""
     used = as_text(shown).drop_nulls().unique(maintain_order=True).head(MAX_CLASSES).to_list()
     if target.form == "top-k":
-        if spaced := [label for label in target.classes if len(label.split()) > 1]:
-            raise DataError(
-                f"Spaces separate the classes in a row, but these classes of {target.name} "
-                f"contain one: {listed(spaced)}. Spell them in train as the sample does."
-            )
         used = [label for cell in used for label in cell.split()]
     if labels.are_numbers(target.classes) and labels.are_numbers(used):
         # A scorer that reads integers refuses 1.0, and one that reads floats accepts 1.
@@ -298,6 +307,8 @@ def _in_sample_spelling(target: Target, shown: pl.Series) -> Target:
     spelled = {labels.label_key(label): label for label in used}
     keys = [labels.label_key(label) for label in target.classes]
     if used and not spelled.keys() & set(keys):
+        if shown.n_unique() == 1 and labels.is_placeholder(as_text(shown)[0], target.classes):
+            return _in_sample_spelling(target, shown.clear())
         raise DataError(
             f"Train spells the classes of {target.name} as {listed(target.classes)}, but the "
             f"sample holds {listed(used)}. If Kaggle wants the sample's labels, write them in "

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import polars as pl
 
-from kagglekit.data.labels import class_numbers
+from kagglekit.data.labels import class_numbers_of_truth, flags
 from kagglekit.data.layout import Layout, Target
 from kagglekit.errors import DataError, SubmissionError, listed
 from kagglekit.io.headers import matched
-from kagglekit.io.numbers import to_numbers
+from kagglekit.io.numbers import is_missing_mark, to_numbers
 from kagglekit.io.tables import as_text, read_table
 from kagglekit.scoring.answers import Arrays, score
 from kagglekit.submission.faults import some_values
@@ -28,13 +28,14 @@ def read_answers(
     source: "Source", layout: Layout, part: Part = "all"
 ) -> tuple[pl.Series, tuple[np.ndarray, ...]]:
     """The ids and the truth of one part of the answers, which without a Usage column are whole."""
-    own = dict.fromkeys([layout.id, *(target.name for target in layout.targets)])
+    own = dict.fromkeys([*layout.id_names, *(target.name for target in layout.targets)])
     table = read_table(source, list(own))
     table = table.rename(matched(table.columns, {*own, *layout.header, USAGE}))
+    table = layout.with_id(table)
     if layout.id not in table.columns:
         raise DataError(
-            f"The answers have no column {layout.id!r}, only {listed(table.columns)}. "
-            "Name their id column as the sample does."
+            f"The answers have no column {listed(map(repr, layout.id_names))}, only "
+            f"{listed(table.columns)}. Name their id column as the sample does."
         )
     ids = table[layout.id]
     if len(bad := ids.filter(ids.is_null() | ~ids.is_first_distinct())):
@@ -45,7 +46,8 @@ def read_answers(
         table = table.filter(_in_part(table[USAGE], part))
     if table.is_empty():
         raise DataError(f"The answers have no rows to score in the part {part!r}.")
-    return table[layout.id], tuple(_truth(table, target) for target in layout.targets)
+    truth = tuple(_truth(table, target, len(layout.targets) > 1) for target in layout.targets)
+    return table[layout.id], truth
 
 
 def grade(
@@ -62,13 +64,15 @@ def grade(
     """
     table, quirks = read_submission(source, layout)
     if sample is None:
-        own = table[layout.id].drop_nulls() if layout.id in table.columns else ids
+        keyed = layout.with_id(table)
+        own = keyed[layout.id].drop_nulls() if layout.id in keyed.columns else ids
         sample = (
             pl.concat([without_points(own, ids), ids])
             .unique(maintain_order=True)
             .to_frame(layout.id)
         )
-    rows = rows_of(ids, as_text(sample[layout.id]))
+    wanted = as_text(layout.with_id(sample)[layout.id])
+    rows = rows_of(without_points(ids, wanted), wanted)
     if len(unknown := ids.filter(rows.is_null())):
         raise DataError(
             f"The answers have {counted(len(unknown), 'id')} that the sample lacks: "
@@ -95,7 +99,7 @@ def _in_part(usage: pl.Series, part: Part) -> pl.Series:
     return said != "ignored" if part == "all" else said == part
 
 
-def _truth(table: pl.DataFrame, target: Target) -> np.ndarray:
+def _truth(table: pl.DataFrame, target: Target, may_have_gaps: bool) -> np.ndarray:
     present = set(table.columns)
     if target.form == "probabilities" and present >= set(target.columns):
         return _one_hot(table, target)
@@ -110,22 +114,19 @@ def _truth(table: pl.DataFrame, target: Target) -> np.ndarray:
         read = to_numbers(column)
         bad, wanted = ~read.is_finite().fill_null(False), "numbers"
     else:
-        read = class_numbers(column, target.classes)
+        read = class_numbers_of_truth(column, target.classes)
         if read.has_nulls() and target.form == "probability":
             # Answers in the sample's shape say 1 for the positive class, whatever its label.
             read = read if flags(column).has_nulls() else flags(column)
         bad, wanted = read.is_null(), f"among the classes {listed(target.classes, 8)}"
+    if may_have_gaps:
+        bad &= ~is_missing_mark(column)
     if bad.any():
         raise DataError(
             f"In the answers, {counted(int(bad.sum()), 'value')} of {name!r} should be {wanted}: "
             f"{some_values(column.filter(bad))}. Mend or remove those rows."
         )
-    return read.to_numpy()
-
-
-def flags(column: pl.Series) -> pl.Series:
-    """0 or 1, or null for a cell that is neither."""
-    return class_numbers(column, ("0", "False", "1", "True")) // 2
+    return read.fill_null(np.nan if target.form == "value" else -1).to_numpy()
 
 
 def _one_hot(table: pl.DataFrame, target: Target) -> np.ndarray:

@@ -53,7 +53,7 @@ def check_table(
     metric = layout.metric
     faults = [Fault("format", f"Kaggle wants plain CSV like the sample, but {q}.") for q in quirks]
     faults += _header_faults(table, layout)
-    wanted = as_text(sample[layout.id])
+    table, wanted = layout.with_id(table), as_text(layout.with_id(sample)[layout.id])
     has_ids = layout.id in table.columns
     in_order = has_ids and table[layout.id].equals(wanted)
     id_faults = _id_faults(table[layout.id], wanted) if has_ids and not in_order else []
@@ -86,7 +86,8 @@ def rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
 
 def without_points(ids: pl.Series, wanted: pl.Series) -> pl.Series:
     """Kaggle may refuse the id 7.0 for 7, but it can mean nothing else."""
-    return ids if wanted.str.ends_with(".0").any() else ids.str.strip_suffix(".0")
+    pointed = r"\.0(\||$)"
+    return ids if wanted.str.contains(pointed).any() else ids.str.replace_all(pointed, "${1}")
 
 
 def _header_faults(table: pl.DataFrame, layout: Layout) -> list[Fault]:
@@ -147,7 +148,9 @@ def _hard_faults(layout: Layout, answers: Arrays, metric: Metric) -> list[Fault]
     ]
     if not hard or metric.custom:
         return []
-    harm = "leave most rows tied" if metric.ranks_only else "cost 34.5 for each miss"
+    harm = "leave most rows tied" if metric.ranks_only else "cost more than honest ones"
+    if metric.name.endswith("logloss"):
+        harm = "cost 34.5 for each miss"
     message = (
         f"Every probability for {listed(hard)} is 0 or 1. Under {metric.name} such answers "
         f"{harm}. Submit probabilities, as predict_proba gives them."

@@ -38,7 +38,7 @@ def check_ending(path: Path) -> None:
 
 def submission_table(layout: Layout, ids: pl.Series, answers: Arrays) -> pl.DataFrame:
     metric = layout.metric
-    columns = {layout.id: ids}
+    columns = layout.id_columns(ids).to_dict()
     for target, given in zip(layout.targets, answers, strict=True):
         columns.update(zip(target.columns, _columns(target, given, metric), strict=True))
     return pl.DataFrame({name: columns[name] for name in layout.header})

@@ -48,7 +48,7 @@ def test_ways_in_which_a_sample_names_its_rows(test, sample, id_column):
         ("id,x / 7,1 / 7,2", "id,y / 7,0 / 8,0", "test file repeats"),
         ("id,x / 7,1 / 8,2", "id,y / 7,0 / 7,0", "sample repeats"),
         ("id,x / 7,1 / 8,2", "key,y / a,0 / b,0", "No column of the test file"),
-        ("id,x / 7,1 / 8,2", "id,x,y / 7,1,0 / 8,2,0", "copies the test column x"),
+        ("id,x / 7,1 / 8,2", "id,x / 7,1 / 8,2", "copies the test column x"),
         ("a,x / 7,8 / 8,7", "key,y / 7,0 / 8,0", "a, x. Say which with --id"),
     ],
 )
@@ -247,7 +247,14 @@ def test_a_row_alone_is_read_as_it_was_among_the_others(stored):
 
 def test_extra_rows_may_lack_columns_but_not_bring_classes(stored):
     _, dataset = stored
-    rows, (truth,) = conform_labelled(dataset, table("N,Y / 1,yes / 2, / 3,no"))
+    _, rows, (truth,) = conform_labelled(dataset, table("N,Y / 1,yes / 2, / 3,no"))
     assert (rows.rows(), truth.tolist()) == ([(1, None, None), (3, None, None)], [1, 0])
     with pytest.raises(DataError, match="'maybe'"):
         conform_labelled(dataset, table("n,y / 1,maybe"))
+
+
+def test_typeset_punctuation_makes_no_new_category():
+    dataset, _, _ = with_inputs({"who": ["O'Neil", "O'Neil", "Lee"]}, {"who": ["O\u2019Neil"]})
+    assert (
+        dataset.test["who"][0] == conform(dataset, table("who / O\u2019Neil"))[1].item() == "O'Neil"
+    )

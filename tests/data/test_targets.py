@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +6,8 @@ from small_tables import build, table, with_labels
 
 from kagglekit import Adapter, DataError, Tables
 from kagglekit.data.build import build_dataset
+from kagglekit.data.conform import conform_labelled
+from kagglekit.data.layout import known
 from kagglekit.data.settings import Settings
 
 TEST = "id,x / 8,1 / 9,2"
@@ -123,7 +126,7 @@ def test_an_evident_positive_class_is_second(negative, positive):
         (["1", "1"], "accuracy", "1", "nothing to learn"),
         ([n / 8 for n in range(99)], "accuracy", "0", "99 different values"),
         ([f"c{n}" for n in range(5001)], "accuracy", "c1", "limit is 5,000 classes"),
-        (["0", "1"], None, "0", "auc, logloss, accuracy, f1, mcc. Give --metric"),
+        (["0", "1"], None, "0", "auc, logloss, accuracy, f1, mcc, gini, .*Give --metric"),
         (["a", "b", "c"], None, "a b", "could be: map@2"),
     ],
 )
@@ -177,5 +180,108 @@ def test_settings_win_over_the_adapter_and_that_over_kaggle():
     assert metric(Own(), Settings(metric="r2")) == ("r2", "r2")
     assert metric(Own(), Settings()) == ("mae", None)
     assert metric(Adapter(), Settings()) == ("rmse", "rmse")
-    with pytest.raises(DataError, match="Normalized Gini"):
-        metric(Adapter(), Settings(), "Normalized Gini")
+    with pytest.raises(DataError, match="Dice Coefficient"):
+        metric(Adapter(), Settings(), "Dice Coefficient")
+
+
+@pytest.mark.parametrize(
+    ("labels", "gap", "metric"),
+    [
+        (["0", "1"], "NA", "accuracy"),
+        (["0", "1"], "?", "auc"),
+        (["1", "2", "3"], "None", "qwk"),
+        (["No", "Yes"], "-", "auc"),
+        (["cat", "dog", "eel"], "NA", "accuracy"),
+    ],
+)
+def test_a_mark_for_a_gap_is_no_class(labels, gap, metric):
+    dataset, _, notes = with_labels([*labels, gap, labels[0]], metric, labels[0])
+    assert dataset.layout.targets[0].classes == tuple(labels)
+    assert dataset.truth[0].tolist() == [*range(len(labels)), 0]
+    assert any(note.startswith(f"Classes of y: {labels[0]} (2), {labels[1]} (1)") for note in notes)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["AS", "EU", "NA"], ["Apnea", "Insomnia", "None"], ["A", "B", "C", "D", "a"], ["+", "-"]],
+)
+def test_classes_that_look_like_gaps_or_twins_stay(labels):
+    assert with_labels(labels, "accuracy", labels[0])[0].layout.targets[0].classes == tuple(labels)
+
+
+def test_a_mark_with_a_column_in_the_sample_is_a_class():
+    sample = sample_of("y_cat", "y_dog", "y_NA")
+    assert len(build("x,y / 1,cat / 2,dog / 3,NA", TEST, sample, "logloss")[0].train) == 3
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["<=50K", ">50K", ">50K.", "<=50K."],
+        ["no", "yes", "Yes.", "NO"],
+        ["0", "1", "1.0e+00", "0."],
+    ],
+)
+def test_twin_labels_are_one_class(labels):
+    dataset, _, _ = with_labels([*labels, *labels[:2]], "accuracy", labels[0])
+    assert dataset.layout.targets[0].classes == tuple(labels[:2])
+    assert dataset.truth[0].tolist() == [0, 1, 1, 0, 0, 1]
+    assert conform_labelled(dataset, table({"x": [1], "y": [labels[2]]}))[2][0].tolist() == [1]
+
+
+@pytest.mark.parametrize("shown", ["predicted label", "NA", "?", "your answer", "xxx"])
+def test_a_placeholder_in_the_sample_is_no_vocabulary(shown):
+    assert with_labels(["cat", "dog"], "accuracy", shown)[0].layout.targets[0].classes == (
+        "cat",
+        "dog",
+    )
+
+
+ONE_HOT = "x,won_a,won_b,won_tie / 1,0,1,0 / 2,1,0,0 / 3,0,0,1"
+
+
+@pytest.mark.parametrize(
+    ("sample", "metric"),
+    [
+        (sample_of("won_tie", "won_a", "won_b"), "logloss"),
+        (sample_of("p_won_a", "p_won_b", "p_won_tie"), "logloss"),
+        ("id,winner / 8,won_a / 9,won_a", "accuracy"),
+    ],
+)
+def test_one_hot_columns_are_one_target(sample, metric):
+    dataset, settings, _ = build(ONE_HOT, TEST, sample, metric)
+    (target,) = dataset.layout.targets
+    assert (target.classes, dataset.truth[0].tolist()) == (("won_a", "won_b", "won_tie"), [1, 0, 2])
+    assert build(ONE_HOT, TEST, sample, **settings.given())[0].layout == dataset.layout
+    assert conform_labelled(dataset, table(ONE_HOT))[2][0].tolist() == [1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("train", "metric"), [(ONE_HOT, "auc"), (ONE_HOT + " / 4,1,1,0", "logloss")]
+)
+def test_columns_that_are_scored_apart_stay_apart(train, metric):
+    dataset, _, _ = build(train, TEST, sample_of("won_a", "won_b", "won_tie"), metric)
+    assert len(dataset.layout.targets) == 3
+
+
+@pytest.mark.parametrize("metric", ["mae", "auc"])
+def test_a_row_may_lack_some_of_several_targets(metric):
+    train = "x,a,b / 1,0, / 2,NA,1 / 3,, / 4,1,0"
+    dataset, _, _ = build(train, TEST, sample_of("a", "b"), metric)
+    assert [known(truth).tolist() for truth in dataset.truth] == [[1, 0, 1], [0, 1, 1]]
+    assert [truth[known(truth)].tolist() for truth in dataset.truth] == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("labels", "sample", "metric", "cause"),
+    [
+        (np.arange(40) / 3, sample_of("pi_lower", "pi_upper"), "mae", "Intervals"),
+        (np.arange(40) / 3, sample_of("q10", "q50", "q90"), "mae", "quantiles"),
+        (np.arange(40) / 40, sample_of("y"), "logloss", "holds probabilities"),
+        (["a b", "a c", "b"], "id,y / 8,a b c / 9,a b c", "map@3", "lists of tags"),
+        (["a b", "a c", "a", "b", "c"], "id,y / 8,a / 9,a", "f1-macro", "lists of tags"),
+    ],
+)
+def test_an_unsupported_form_is_called_so(labels, sample, metric, cause):
+    with pytest.raises(DataError, match=f"{cause}.* not supported"):
+        build({"x": [1] * len(labels), "y": labels}, TEST, sample, metric)
