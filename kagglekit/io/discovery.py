@@ -66,7 +66,8 @@ def find_tables(path: Path, say: Say | None = None) -> Tables | pl.DataFrame:
         with ThreadPoolExecutor(2) as pool:
             train, test, sample = pool.map(read, main)
     else:
-        sample = read(sample_file)
+        if (sample := read(sample_file)).is_empty():
+            raise DataError(f"{sample_file.name} has no rows. Download or save it again.")
         main = (_labelled_file(path, tables, sample), sample_file)
         train, test = _cut_by_sample(path, tables, read(main[0]), sample)
 
@@ -193,7 +194,11 @@ def _cut_by_sample(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Train, and as test its rows whose target the host left empty, or else the sample's ids."""
     own = matched(sample.columns, table.columns)
-    keys = [name for name in sample.columns[:-1] if sample[name].n_unique() > 1 and name in own]
+    keys = [
+        name
+        for name in sample.columns[:-1]
+        if name in own and _is_key(sample[name], table[own[name]])
+    ]
     keys = keys or sample.columns[:1]
     if keys[0] not in own:
         return table, sample[keys]
@@ -212,6 +217,14 @@ def _cut_by_sample(
     if test.height or (is_plain and table.width > sample.width):
         raise _lacking(path, "test", tables)
     return table, sample[keys]
+
+
+def _is_key(in_sample: pl.Series, in_table: pl.Series) -> bool:
+    """A column of one value is a placeholder for predictions, unless that is the next time step."""
+    if in_sample.n_unique() > 1 or looks_like_dates(in_sample).all():
+        return True
+    step = in_sample.cast(pl.Int64, strict=False)[0] or 0
+    return step > 1 and bool((in_table.cast(pl.Int64, strict=False) <= step).fill_null(False).all())
 
 
 def _lacking(path: Path, role: str, tables: list[Stored]) -> DataError:
