@@ -2,8 +2,9 @@
 
 from datetime import datetime
 from itertools import product
-from typing import Literal
+from typing import Literal, cast
 
+import numpy as np
 import polars as pl
 
 from kagglekit.errors import DataError
@@ -24,6 +25,7 @@ _DAYS: dict[DateKind, list[str]] = {
 }
 _CLOCKS = ["%H:%M:%S", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
 _TIMES = ["", "T%H%M%S", *(gap + clock for gap in (" ", "T", ", ", ":") for clock in _CLOCKS)]
+_FROM = "-from-"
 _ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 
 
@@ -32,7 +34,36 @@ def looks_like_dates(text: pl.Series) -> pl.Series:
 
 
 def to_dates(text: pl.Series, kind: DateKind = "date") -> tuple[pl.Series, DateKind]:
-    """Local clock times, with null wherever a cell is no date, and the order of day and month."""
+    """Local clock times, with null wherever a cell is no date, and the kind that reads them again.
+
+    That kind holds the order of day and month. Where two-digit years do not lie in 1969 to 2068,
+    it ends in the first of their hundred years, as in `date-day-first-from-1925`.
+    """
+    order, _, stated = kind.partition(_FROM)
+    dates, kind = _in_order(text, cast(DateKind, order))
+    if not stated and not (dates.dt.year() > 2030).any():
+        return dates, kind
+    year = dates.dt.year()
+    in_full = pl.lit(text).str.contains(pl.lit(year).cast(pl.String), literal=True)
+    is_short = pl.select(~in_full.fill_null(True)).to_series()
+    first = int(stated) if stated else _first_year(year.filter(is_short))
+    if first is None:
+        return dates, kind
+    years = ((year - first) % 100 + first - year) * is_short
+    return dates.dt.offset_by(years.cast(pl.String) + "y"), cast(DateKind, f"{kind}{_FROM}{first}")
+
+
+def _first_year(years: pl.Series) -> int | None:
+    """Where two-digit years run on across 68 and 69, their century starts after the longest gap."""
+    found = np.unique(years.to_numpy())
+    gaps = np.diff(found)
+    if not len(gaps) or gaps.max() <= 2 * (found[0] + 100 - found[-1]):
+        return None
+    # Half the gap is left on either side, for the years of new rows.
+    return 1900 + int(found[gaps.argmax() + 1]) % 100 - int(gaps.max()) // 2
+
+
+def _in_order(text: pl.Series, kind: DateKind) -> tuple[pl.Series, DateKind]:
     dates = _parsed(text, _DAYS["date"])
     if dates.null_count() == text.null_count():
         return dates, kind
@@ -80,4 +111,4 @@ def _strptime(text: pl.Series, spelling: str) -> pl.Series:
     dates = text.str.to_datetime(spelling, time_unit="us", strict=False)
     # %Y also accepts two digits, which would read 01/02/03 as a day of the year 1.
     too_early = dates < datetime(1000, 1, 1)
-    return dates.set(too_early.fill_null(False), None) if too_early.any() else dates
+    return dates.clear(len(dates)).zip_with(too_early, dates) if too_early.any() else dates
