@@ -9,6 +9,7 @@ from kagglekit.contracts.adapter import Adapter
 from kagglekit.data.ids import ID_SEPARATOR
 from kagglekit.data.questions import column_named
 from kagglekit.data.settings import PERIODS, Split, split_column_name
+from kagglekit.data.timeline import timelines
 from kagglekit.errors import DataError
 from kagglekit.extensions import blamed_on
 from kagglekit.io.headers import matched
@@ -17,12 +18,21 @@ from kagglekit.io.headers import matched
 def split_column(
     split_by: str, names: Iterable[str], read: Callable[[str], pl.Series]
 ) -> pl.Series:
-    """The column that `split_by` names. Several, as in `year+month`, make a column of structs."""
+    """The column that `split_by` names, or several as one, as in `year+month`."""
     stated, known = split_column_name(split_by)[0], list(names)
     parts = [stated] if matched([stated], known) else map(str.strip, stated.split("+"))
     found = dict.fromkeys(column_named(part, known, "to split by") for part in parts)
-    columns = [read(name) for name in found]
-    return columns[0] if len(columns) == 1 else pl.DataFrame(columns).to_struct("+".join(found))
+    return as_one(pl.DataFrame([read(name) for name in found]))
+
+
+def as_one(columns: pl.DataFrame) -> pl.Series:
+    """One column as it is; several as a column of structs, named as `split_by` states them."""
+    return columns.to_struct("+".join(columns.columns)) if columns.width > 1 else columns[:, 0]
+
+
+def columns_in(column: pl.Series) -> pl.DataFrame:
+    """The reverse of `as_one`."""
+    return column.struct.unnest() if column.dtype == pl.Struct else column.to_frame()
 
 
 def part_of(column: pl.Series, part: str | None) -> pl.Series:
@@ -35,17 +45,25 @@ def part_of(column: pl.Series, part: str | None) -> pl.Series:
 
 
 def split_key(column: pl.Series, part: str | None, split: Split | None) -> pl.Series:
-    """As `part_of`, for a column that the user chose."""
+    """Each row's group or time, from a column that `split_by` names."""
+    return split_keys([column], part, split)[0]
+
+
+def split_keys(sides: list[pl.Series], part: str | None, split: Split | None) -> list[pl.Series]:
+    """As `split_key`, for the same column in several tables."""
     needs_dates = part in PERIODS
-    if (needs_dates and column.dtype != pl.Datetime) or (
-        split == "time" and column.dtype == pl.String
-    ):
-        raise DataError(
-            f"Column {column.name} holds no dates{'' if needs_dates else ' or numbers'}, so a "
-            "split can't follow it in time. Set its type, or another split_by, in the "
-            "competition file."
-        )
-    return part_of(column, part)
+    if split == "time" or (needs_dates and sides[0].dtype != pl.Datetime):
+        times = timelines(*sides)
+        if times is None or (needs_dates and times[0].dtype != pl.Datetime):
+            raise DataError(
+                f"Column {sides[0].name} holds no dates{'' if needs_dates else ' or numbers'}, so "
+                "a split can't follow it in time. Set its type, or another split_by, in the "
+                "competition file."
+            )
+        sides = times
+    elif sides[0].dtype == pl.Struct:
+        sides = [side.struct.json_encode() for side in sides]
+    return [part_of(side, part) for side in sides]
 
 
 def adapter_groups(adapter: Adapter, rows: pl.DataFrame) -> pl.Series | None:

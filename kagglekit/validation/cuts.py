@@ -10,6 +10,8 @@ from kagglekit.data.dataset import Dataset
 from kagglekit.data.units import part_of, units_of
 from kagglekit.errors import DataError
 from kagglekit.validation.folds import Folds
+from kagglekit.validation.forecasts import gap_in_steps
+from kagglekit.wording import counted
 
 SEED = 42
 
@@ -35,7 +37,7 @@ def _strata(dataset: Dataset) -> np.ndarray:
     columns = [
         truth
         if target.classes or len(np.unique(truth)) <= 50
-        else np.searchsorted(np.quantile(truth, np.arange(1, 10) / 10), truth)
+        else np.searchsorted(np.nanquantile(truth, np.arange(1, 10) / 10), truth)
         for target, truth in zip(dataset.layout.targets, dataset.truth, strict=True)
     ]
     return pl.DataFrame(columns).to_struct().rank("dense").to_numpy() - 1
@@ -68,10 +70,10 @@ def _balanced(sizes: np.ndarray, count: int) -> np.ndarray:
     return fold
 
 
-def by_time(key: pl.Series, count: int, test_rows: int) -> Folds:
+def by_time(key: pl.Series, test_key: pl.Series, count: int) -> Folds:
     """The latest rows in blocks about as long as the test set; the rest always train."""
     if key.dtype == pl.Datetime and part_of(key, "day").n_unique() >= 20 * count:
-        key = part_of(key, "day")
+        key, test_key = part_of(key, "day"), part_of(test_key, "day")
     unit = units_of(key)
     ends = np.cumsum(np.bincount(unit))
     if len(ends) - key.null_count() <= count:
@@ -79,10 +81,17 @@ def by_time(key: pl.Series, count: int, test_rows: int) -> Folds:
             f"{key.name} has too few different values for {count} folds in time. "
             "Give fewer --folds, or set another split in the competition file."
         )
-    length = np.clip(test_rows, len(unit) / (4 * count), len(unit) / (2 * count))
+    length = np.clip(len(test_key), len(unit) / (4 * count), len(unit) / (2 * count))
     starts = np.searchsorted(ends, len(unit) - length * np.arange(count, 0, -1), side="right")
     # Each block needs a unit of its own, and the first needs one before it.
     steps = np.arange(count)
     starts = np.clip(np.maximum.accumulate(starts - steps), 1, len(ends) - count) + steps
     fold = (np.searchsorted(starts, unit, side="right") - 1).astype(np.int16)
-    return Folds(fold, unit, f"{count} folds in order of {key.name}", ordered=True)
+    wanted = gap_in_steps(key, test_key)
+    # The first fold keeps at least half of its training rows.
+    gap = min(wanted, int(starts[0] - 1 - np.searchsorted(ends, ends[starts[0] - 1] / 2)))
+    description = f"{count} folds in order of {key.name}"
+    if wanted:
+        description += f", each after a gap of {counted(gap, 'step')}"
+        description += " like the test set" if gap == wanted else f" for the test set's {wanted:,}"
+    return Folds(fold, unit, description, ordered=True, gap=gap)

@@ -9,46 +9,39 @@ import polars as pl
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.settings import Split
 from kagglekit.data.units import part_of
-from kagglekit.io.headers import words
+from kagglekit.validation.forecasts import find_forecast
 
-_TIME_WORDS = {"date", "time", "timestamp", "year", "month", "week", "day", "period", "dt"}
 _DAYS = {"year": 360, "month": 28, "week": 7, "day": 1}
 _FEWEST_PERIODS = 20
 
 
 @dataclass(frozen=True)
 class HostSplit:
+    """A split that the inputs show, and the number of folds that it allows."""
+
     split: Split
     by: str
     evidence: str
+    folds: int
+
+
+def shared_columns(dataset: Dataset) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The columns that both train and test fill, whether or not they are features."""
+    rows, withheld = dataset.train.height, dataset.withheld
+    return dataset.train.hstack(withheld[:rows]), dataset.test.hstack(withheld[rows:])
 
 
 def detect_split(dataset: Dataset, folds: int) -> HostSplit | None:
-    train, test = dataset.train, dataset.test
-    for name in train.columns:
-        if _is_time(train[name]) and _comes_after(train[name], test[name]):
-            return HostSplit("time", name, "the test rows come after the training rows")
+    if forecast := find_forecast(*shared_columns(dataset)):
+        most = forecast.times.drop_nulls().n_unique() - 1
+        return HostSplit("time", forecast.by, forecast.evidence, min(folds, most))
     found = [
-        (groups, HostSplit("grouped", by, evidence))
+        (groups, HostSplit("grouped", by, evidence, folds))
         for by, evidence, ours, theirs in _candidates(dataset)
         if (groups := _groups_kept_apart(ours, theirs, folds))
     ]
     # Groups within groups are kept apart too, so the coarsest are the host's.
     return min(found, key=lambda each: each[0])[1] if found else None
-
-
-def _is_time(column: pl.Series) -> bool:
-    named = not _TIME_WORDS.isdisjoint(words(column.name))
-    return column.dtype == pl.Datetime or (column.dtype.is_numeric() and named)
-
-
-def _comes_after(train: pl.Series, test: pl.Series) -> bool:
-    if train.null_count() > 0.05 * len(train) or test.count() < 10:
-        return False
-    last = train.max()
-    later, level = (test > last).sum(), (test >= last).sum()
-    several = train.drop_nulls().n_unique() > 2
-    return several and later > test.count() / 2 and level >= 0.98 * test.count()
 
 
 def _candidates(dataset: Dataset) -> Iterator[tuple[str, str, pl.Series, pl.Series]]:

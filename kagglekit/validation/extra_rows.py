@@ -9,12 +9,12 @@ from kagglekit.contracts.adapter import Adapter
 from kagglekit.data.columns import read_strictly
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.settings import ColumnType, Settings, split_column_name
-from kagglekit.data.units import adapter_groups, split_key
+from kagglekit.data.units import adapter_groups, as_one, columns_in, split_keys
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import matched
 from kagglekit.validation.folds import Folds
 from kagglekit.validation.near_copies import copied_units
-from kagglekit.validation.plan import decide_split, split_column_of, uses_adapter_groups
+from kagglekit.validation.plan import decide_split, split_columns, uses_adapter_groups
 from kagglekit.wording import counted
 
 
@@ -112,10 +112,11 @@ def _keys(
     settings, _ = decide_split(dataset, settings)
     if settings.split_by is None:
         return None
-    ours = split_column_of(dataset, settings)
-    theirs = _extra_column(ours, settings, table, rows)
+    ours = split_columns(dataset, settings)[0]
+    columns = [_extra_column(column, settings, table, rows) for column in columns_in(ours)]
     part = split_column_name(settings.split_by)[1]
-    return split_key(ours, part, settings.split), split_key(theirs, part, settings.split)
+    ours, theirs = split_keys([ours, as_one(pl.DataFrame(columns))], part, settings.split)
+    return ours, theirs
 
 
 def _adapter_keys(

@@ -193,7 +193,7 @@ def _agree_too_well(counts: np.ndarray, new_counts: np.ndarray) -> bool:
     share = new_counts.sum() / sizes.sum()
     variance = sizes * share * (1 - share)
     full = variance >= 0.5
-    if (freedom := full.sum() - 1) < 1:
+    if (freedom := full.sum() - 1) < 2:
         return False
     statistic = ((new_counts - sizes * share) ** 2 / variance)[full].sum()
     spread = (2 + (1 - 6 * share * (1 - share)) / variance[full]).mean()

@@ -9,12 +9,11 @@ import polars as pl
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.contracts.table import INNER_PARTS
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.questions import column_named
 from kagglekit.data.settings import Settings, split_column_name
-from kagglekit.data.units import adapter_groups, split_key
+from kagglekit.data.units import adapter_groups, columns_in, split_column, split_key, split_keys
 from kagglekit.errors import DataError
 from kagglekit.validation.cuts import SEED, by_time, grouped, shuffled
-from kagglekit.validation.detection import detect_split
+from kagglekit.validation.detection import detect_split, shared_columns
 from kagglekit.validation.fold_file import read_folds
 from kagglekit.validation.folds import Folds
 
@@ -69,8 +68,7 @@ def decide_split(dataset: Dataset, settings: Settings) -> tuple[Settings, str]:
     if settings.split or settings.split_by:
         return replace(settings, folds=count, split=settings.split or "grouped"), ""
     if host := detect_split(dataset, count):
-        if host.split == "time" and settings.folds is None:
-            count = min(count, dataset.train[host.by].drop_nulls().n_unique() - 1)
+        count = settings.folds or host.folds
         return replace(settings, folds=count, split=host.split, split_by=host.by), host.evidence
     targets = dataset.layout.targets
     has_classes = len(targets) == 1 and targets[0].classes
@@ -80,28 +78,27 @@ def decide_split(dataset: Dataset, settings: Settings) -> tuple[Settings, str]:
 def _cut(dataset: Dataset, settings: Settings, count: int) -> Folds:
     if settings.split in ("plain", "stratified"):
         return shuffled(dataset, count, settings.split == "stratified")
-    key, unit = _split_key(dataset, settings)
+    ours, theirs = split_columns(dataset, settings)
+    part = split_column_name(settings.split_by or "")[1]
     if settings.split == "time":
-        return by_time(key, count, dataset.test.height)
-    return grouped(key, count, unit)
+        key, test_key = split_keys([ours, theirs], part, "time")
+        return by_time(key, test_key, count)
+    unit = {None: "groups", "prefix": "groups by the prefix"}.get(part, f"{part}s")
+    return grouped(split_key(ours, part, "grouped"), count, f"whole {unit} of {ours.name}")
 
 
-def split_column_of(dataset: Dataset, settings: Settings) -> pl.Series:
-    """The training rows' values in the column that `split_by` names."""
+def split_columns(dataset: Dataset, settings: Settings) -> tuple[pl.Series, pl.Series]:
+    """What `split_by` names, in train and in test. Where test lacks it, that side is null."""
     if settings.split_by is None:
         raise DataError(
             f"The split {settings.split} needs a column. Set split_by in the competition file."
         )
-    if dataset.split_column is not None:
-        return dataset.split_column
-    name = split_column_name(settings.split_by)[0]
-    return dataset.train[column_named(name, dataset.train.columns, "to split by")]
-
-
-def _split_key(dataset: Dataset, settings: Settings) -> tuple[pl.Series, str]:
-    column, part = split_column_of(dataset, settings), split_column_name(settings.split_by or "")[1]
-    unit = {None: "groups", "prefix": "groups by the prefix"}.get(part, f"{part}s")
-    return split_key(column, part, settings.split), f"whole {unit} of {column.name}"
+    train, test = shared_columns(dataset)
+    stated = dataset.split_column
+    if stated is not None and not set(columns_in(stated).columns) <= set(train.columns):
+        return stated, stated.clear(test.height)
+    ours = split_column(settings.split_by, train.columns, train.get_column)
+    return ours, split_column(settings.split_by, test.columns, test.get_column)
 
 
 def _own_parts(folds: Folds, rows: np.ndarray, truth: np.ndarray | None) -> np.ndarray:

@@ -125,6 +125,23 @@ def test_in_time_a_row_takes_the_unit_of_its_time_rounded_up(given):
     assert folds.ordered and placement.unit.tolist() == [-1, 0, 1, 1, 99, 100, 100]
 
 
+def test_time_may_stand_in_several_columns():
+    def monthly(rows):
+        day = pl.col("day")
+        return rows.with_columns(year=day.dt.year(), month=day.dt.strftime("%b")).drop("day")
+
+    train, test = (monthly(visits(0, days=range(*days))) for days in [(0, 360), (400, 500)])
+    extra = monthly(visits(2, 4, days=[-30, 0, 70, 380]))
+    assert placed(extra, test, train=train)[1].unit.tolist() == [-1, 0, 2, 12]
+    with pytest.raises(DataError, match="folds go by month"):
+        placed(extra.drop("month"), test, train=train)
+
+
+def test_a_sentinel_date_reaches_only_the_final_fit():
+    extra = visits(2, 3).with_columns(day=pl.Series(["1900-01-01", "2020-01-08", "2020-01-10"]))
+    assert placed(extra, split="time", split_by="day")[1].unit.tolist() == [100, 1, 2]
+
+
 def test_in_time_a_near_copy_takes_the_later_of_two_units():
     extra = TRAIN[[10, 90]].with_columns(ROUNDED, day=START + timedelta(100))
     placement = placed(extra, split="time", split_by="day", drop=("day",))[1]
