@@ -51,17 +51,19 @@ def place_extra_rows(
     else:
         unit = _group_units(*keys, folds.unit, rows)
 
-    lowest, highest = copied_units(dataset.train, folds.unit, rows).T
+    repeats, lowest, highest = _copies(dataset.train, folds.unit, rows)
     copies = lowest >= 0
-    torn = lowest != highest
-    if not folds.ordered:
-        torn |= copies & (unit <= last) & (unit != lowest)
-    unit = np.where(copies, np.maximum(unit, lowest) if folds.ordered else lowest, unit)
-    reasons = {"repeating a training row": copies & _repeats(dataset.train, rows)}
+    reasons = {"repeating a training row": repeats}
     if sealed:
-        answers = copied_units(dataset.test, np.zeros(dataset.test.height, np.int32), rows)
-        reasons["copying a test row, whose label is sealed"] = answers[:, 0] >= 0
-    reasons["nearly copying training rows that the folds may part"] = torn
+        same, near, _ = _copies(dataset.test, np.zeros(dataset.test.height, np.int32), rows)
+        reasons["copying a test row, whose label is sealed"] = same | (near >= 0)
+    reasons["nearly copying training rows that the folds may part"] = lowest != highest
+    if folds.ordered:
+        reasons["nearly copying a later training row"] = copies & (unit < lowest)
+    else:
+        elsewhere = copies & (unit <= last) & (unit != lowest)
+        reasons["nearly copying a training row of another group"] = elsewhere
+        unit = np.where(copies, lowest, unit)
 
     keep, left_out = np.ones(rows.height, bool), []
     for reason, marked in reasons.items():
@@ -73,8 +75,23 @@ def place_extra_rows(
             f"Every extra row repeats a row of the data ({'; '.join(left_out)}). "
             "Give rows that the data lacks."
         )
-    notes = [f"{each}." for each in left_out] + _limits(unit[keep], copies[keep], folds)
-    return Placement(keep, unit[keep].astype(np.int32), notes)
+    unit = unit[keep].astype(np.int32)
+    # New units are numbered among the kept rows, so that those left out change nothing.
+    unit[unit > last] = last + 1 + np.unique(unit[unit > last], return_inverse=True)[1]
+    notes = [f"{each}." for each in left_out] + _limits(unit, copies[keep], folds)
+    return Placement(keep, unit, notes)
+
+
+def _copies(
+    known: pl.DataFrame, unit: np.ndarray, rows: pl.DataFrame
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which rows repeat a known row; and `copied_units` of the rest, as if they had come alone."""
+    units = copied_units(known, unit, rows)
+    repeats = (units[:, 0] >= 0) & _equal_rows(known, rows)
+    if repeats.any():
+        units[repeats] = -1
+        units[~repeats] = copied_units(known, unit, rows.filter(~repeats))
+    return repeats, units[:, 0], units[:, 1]
 
 
 def _limits(unit: np.ndarray, copies: np.ndarray, folds: Folds) -> list[str]:
@@ -179,10 +196,7 @@ def _group_units(
     units = unit.max() + 1 + np.arange(group.max() + 1)
     units[group[: len(ours)]] = unit
     asked = group[len(ours) :]
-    placed = np.where(asked > 0, units[asked], unit.max() + 1 + len(units) + _ranks(rows))
-    new = placed > unit.max()
-    placed[new] = unit.max() + 1 + np.unique(placed[new], return_inverse=True)[1]
-    return placed
+    return np.where(asked > 0, units[asked], unit.max() + 1 + len(units) + _ranks(rows))
 
 
 def _ranks(rows: pl.DataFrame) -> np.ndarray:
@@ -190,7 +204,7 @@ def _ranks(rows: pl.DataFrame) -> np.ndarray:
     return np.argsort(rows.select(pl.arg_sort_by(rows.columns)).to_series().to_numpy())
 
 
-def _repeats(train: pl.DataFrame, rows: pl.DataFrame) -> np.ndarray:
+def _equal_rows(train: pl.DataFrame, rows: pl.DataFrame) -> np.ndarray:
     filled = [column.name for column in rows if column.count()] or rows.columns
     hashes = _stacked(train, rows)[filled].hash_rows()
     return hashes[train.height :].is_in(hashes[: train.height].implode()).to_numpy()

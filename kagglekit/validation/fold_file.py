@@ -51,7 +51,7 @@ def _from_array(path: Path, rows: int) -> pl.Series:
 
 def _from_table(path: Path, dataset: Dataset) -> pl.Series:
     id_name = dataset.layout.id
-    table = read_table(path, [id_name, "fold"])
+    table = dataset.layout.with_id(read_table(path, [*(dataset.layout.keys or [id_name]), "fold"]))
     rest = [name for name in table.columns if name != id_name and not is_unnamed(name)]
     folds = ["fold"] if "fold" in rest else [n for n in rest if "fold" in n.lower()] or rest
     if id_name not in table.columns or len(folds) != 1:

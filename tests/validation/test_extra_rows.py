@@ -33,8 +33,7 @@ def placed(extra, test=TEST, adapter=None, sealed=False, train=TRAIN, **settings
     adapter = adapter or Adapter()
     dataset, decided, _ = with_inputs(train, test, **settings)
     folds, decided = plan_folds(dataset, adapter, decided)
-    cells = table(extra).with_columns(y=pl.lit("1"))
-    rows = conform_labelled(dataset, cells)[0]
+    cells, rows, _ = conform_labelled(dataset, table(extra).with_columns(y=pl.lit("1")))
     return folds, place_extra_rows(dataset, folds, adapter, decided, cells, rows, sealed)
 
 
@@ -142,10 +141,17 @@ def test_a_sentinel_date_reaches_only_the_final_fit():
     assert placed(extra, split="time", split_by="day")[1].unit.tolist() == [100, 1, 2]
 
 
-def test_in_time_a_near_copy_takes_the_later_of_two_units():
+def test_in_time_a_near_copy_is_never_earlier_than_its_row():
     extra = TRAIN[[10, 90]].with_columns(ROUNDED, day=START + timedelta(100))
     placement = placed(extra, split="time", split_by="day", drop=("day",))[1]
-    assert placement.unit.tolist() == [50, 90]
+    assert (placement.keep.tolist(), placement.unit.tolist()) == ([True, False], [50])
+
+
+@pytest.mark.parametrize("given", [{}, {"split_by": "ward"}])
+def test_repeats_change_nothing_for_the_other_rows(given):
+    fresh = visits(2, patients=range(80))
+    with_repeats = placed(pl.concat([TRAIN, fresh]), **given)[1]
+    assert with_repeats.unit.tolist() == placed(fresh, **given)[1].unit.tolist()
 
 
 @pytest.mark.parametrize("given", [{}, {"split_by": "ward"}, {"split": "time", "split_by": "day"}])
