@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import contains
 from typing import Any, Self
 
 import polars as pl
@@ -55,15 +56,13 @@ class IdFormat:
         )
 
 
-def formats_that_spell(test: pl.DataFrame, ids: pl.Series) -> Iterator[IdFormat]:
-    """Each way to join columns of `test` that gives exactly these ids, in any order."""
+def formats_that_spell(test: pl.DataFrame, ids: pl.Series) -> list[IdFormat]:
+    """The ways to join columns of `test` that give exactly these ids, in any order."""
     probes = {column.name: _probes(column) for column in test if not column.has_nulls()}
-    for mark, prefix, suffix in _framings(ids):
-        bare = ids.str.strip_prefix(prefix).str.strip_suffix(suffix).sort()
-        for parts in _growing(test, probes, bare.to_list(), mark, ()):
-            if _joined(test, parts, mark).sort().equals(bare):
-                spans = tuple(probes[name][0].count(mark) + 1 for name in parts)
-                yield IdFormat(parts, mark, spans, prefix, suffix)
+    # The ids mostly follow the rows, which leaves far fewer columns to try.
+    own = _probes(ids)
+    in_ids = {name: cells for name, cells in probes.items() if all(map(contains, own, cells))}
+    return list(_spelling(test, in_ids, ids)) or list(_spelling(test, probes, ids))
 
 
 def formats_that_split(train: pl.DataFrame, ids: pl.Series) -> list[IdFormat]:
@@ -79,6 +78,17 @@ def formats_that_split(train: pl.DataFrame, ids: pl.Series) -> list[IdFormat]:
             scored.append((round(score, 9), IdFormat(parts, mark, spans, prefix, suffix)))
     best = max((score for score, _ in scored), default=0)
     return [each for score, each in scored if score == best]
+
+
+def _spelling(
+    test: pl.DataFrame, probes: dict[str, list[str]], ids: pl.Series
+) -> Iterator[IdFormat]:
+    for mark, prefix, suffix in _framings(ids):
+        bare = ids.str.strip_prefix(prefix).str.strip_suffix(suffix).sort()
+        for parts in _growing(test, probes, bare.to_list(), mark, ()):
+            if _joined(test, parts, mark).sort().equals(bare):
+                spans = tuple(probes[name][0].count(mark) + 1 for name in parts)
+                yield IdFormat(parts, mark, spans, prefix, suffix)
 
 
 def _framings(ids: pl.Series) -> Iterator[tuple[str, str, str]]:
@@ -107,7 +117,7 @@ def _growing(
     for name in (name for name in probes if name not in parts):
         longer = (*parts, name)
         made = [mark.join(row) for row in zip(*map(probes.__getitem__, longer), strict=True)]
-        if all(_next_of(ids, each) == each for each in made):
+        if parts and all(_next_of(ids, each) == each for each in made):
             yield longer
         elif len(longer) < _MOST_PARTS and all(
             _next_of(ids, each + mark).startswith(each + mark) for each in made

@@ -17,7 +17,7 @@ from kagglekit.io.tables import as_text
 
 ID_SEPARATOR = r"[\W_]+"
 _UUID = r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_INDEX_WORDS = {"index", "idx", "row", "rownum", "rowid", "unnamed"}
+_INDEX_WORDS = {"index", "idx", "row", "rownum", "rowid", "unnamed", "id", "no", "number", "0"}
 _SURE_COLLISIONS = 10
 
 
@@ -145,6 +145,10 @@ def is_row_number(values: pl.Series, train_rows: int) -> bool:
     if values.dtype != pl.Int64 or values.has_nulls() or train_rows < 20:
         return False
     train, test = values.head(train_rows), values.slice(train_rows)
+    named = set(words(values.name)) <= _INDEX_WORDS
+    # Frames that were stacked each count from 0.
+    if named and 2 * (train.diff() == 1).sum() > train_rows:
+        return True
     if train.head(1000).is_duplicated().any() or train.n_unique() < train_rows:
         return False
     if any(_span(rows) == len(rows) == rows.n_unique() for rows in (train, values)):
@@ -154,7 +158,7 @@ def is_row_number(values: pl.Series, train_rows: int) -> bool:
     # Measurements that lay so densely would repeat a value, as birthdays do in a class.
     collisions = train_rows**2 / (2 * _span(train))
     dense = collisions >= _SURE_COLLISIONS and train.is_between(0, 2 * _span(train)).all()
-    return dense or set(words(values.name)) <= _INDEX_WORDS | {"id", "no", "number", "0"}
+    return dense or named
 
 
 def check_present(ids: pl.Series, file: str) -> None:
@@ -175,9 +179,10 @@ def _check_unique(ids: pl.Series, file: str) -> None:
 
 
 def _holds(cells: pl.Series, wanted: pl.Series) -> bool:
-    if len(cells) != len(wanted) or cells.head(100).is_duplicated().any():
+    """Whether a column has all the wanted ids and no others, in one row each or in several."""
+    if len(cells) < len(wanted) or cells.n_unique() != len(wanted):
         return False
-    return id_key(cells).sort().equals(id_key(wanted).sort())
+    return id_key(cells).unique().sort().equals(id_key(wanted).sort())
 
 
 def _span(numbers: pl.Series) -> int:
@@ -279,7 +284,7 @@ def _without_column(
         numbers = id_key(wanted).cast(pl.Int64, strict=False)
         if not numbers.has_nulls() and (numbers.diff() == 1).all():
             return Ids((name,))
-        if formats := list(formats_that_spell(test, wanted)):
+        if formats := formats_that_spell(test, wanted):
             # Hosts write the sample from the test rows, so both come in the same order.
             aligned = [each for each in formats if each.spell(test).equals(wanted)]
             chosen = _chosen(formats, name, stated, ask, aligned)

@@ -118,8 +118,8 @@ def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
 def _read_line_by_line(data: bytes, form: _Form) -> pl.DataFrame | None:
     """Where every line is a whole row, no quote spans a separator, and a stray one is text."""
     body = data.split(b"\n", form.lines_above)[-1].rstrip(b"\r\n")
-    due = (body.count(b"\n") + 1) * (len(form.header.names) - 1)
-    if body.count(form.separator.encode()) != due:
+    lines = body.count(b"\n") + 1 - len(re.findall(rb"\n *(?=\r?\n)", body))
+    if body.count(form.separator.encode()) != lines * (len(form.header.names) - 1):
         return None
     table = _read_quickly(data, form, (), quote=None)
     if table is None:
@@ -201,16 +201,25 @@ def _check_last_line(file: str, data: bytes, separator: str, table: pl.DataFrame
 def _check_quotes(file: str, separator: str, table: pl.DataFrame) -> None:
     """Two stray quotes make one value of all the rows between them."""
     for column in table.select(pl.col(pl.String)):
-        cells = column.filter(column.str.contains("\n", literal=True))
-        marks = cells.str.count_matches(separator, literal=True)
-        whole_rows = marks == cells.str.count_matches("\n", literal=True) * (table.width - 1)
-        is_prose = cells.str.contains(f"{separator} ", literal=True)
-        if len(found := cells.filter(whole_rows & (marks >= _FEWEST_SWALLOWED) & ~is_prose)):
-            lines = found[0].splitlines()
-            raise DataError(
-                f"{file}: the quote before {shortened(lines[0])!r} makes one value of "
-                f"{len(lines):,} rows. Close that quote, and double any quote inside a value."
-            )
+        for cell in column.filter(column.str.contains("\n", literal=True)):
+            if _holds_rows(cell, separator, table.width - 1):
+                lines = cell.splitlines()
+                raise DataError(
+                    f"{file}: the quote before {shortened(lines[0])!r} makes one value of "
+                    f"{len(lines):,} rows. Close that quote, and double any quote inside a value."
+                )
+
+
+def _holds_rows(cell: str, separator: str, in_row: int) -> bool:
+    """Whether a value's lines have a row's separators, and unlike prose no space after them."""
+    first, *inner, last = cell.split("\n")
+    # The first and last lines make one row between them, if both quotes are in one column.
+    rows = [line for line in inner if line.strip()]
+    if (first + last).count(separator) == in_row:
+        rows.append(first + last)
+    return len(rows) * in_row >= _FEWEST_SWALLOWED and all(
+        row.count(separator) == in_row and f"{separator} " not in row for row in rows
+    )
 
 
 def _with_decimal_points(table: pl.DataFrame) -> pl.DataFrame | None:

@@ -13,9 +13,11 @@ from kagglekit.wording import shortened
 LEFT_OUT = "left out"
 """Ends each quirk that says what was dropped."""
 
-_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
+_NAME = re.compile(r"[^\W\d][\w .]*")
+_DRESSED_NUMBER = re.compile(r"\W*\d[\d.,'\s]*\W*")
 _MOST_ABOVE, _MOST_BELOW = 2, 6
-_COMPARED_ROWS = 100
+_FEWEST_COMPARED, _MOST_COMPARED = 4, 100
 
 Row = Sequence[str]
 
@@ -25,18 +27,19 @@ def without_remarks(
 ) -> tuple[pl.DataFrame, list[str]]:
     """The rows of data, and a quirk for each kind of line that was dropped."""
     table, quirks = _without_blanks(table)
-    if table.height < 3:
+    if table.height < 2:
         return table, quirks
     table = _without_headers(table, quirks)
     # In a short table, the rows in doubt must leave some to compare them with.
-    above = min(_MOST_ABOVE, table.height // 4)
-    below = min(_MOST_BELOW, table.height // 3)
+    above = min(_MOST_ABOVE, (table.height + 1) // 4)
+    below = min(_MOST_BELOW, max(table.height // 4, 1))
     middle = table[above : table.height - below]
-    usual = list(zip(*_rows(middle[:: middle.height // _COMPARED_ROWS + 1]), strict=True))
+    usual = list(zip(*_rows(middle[:: middle.height // _MOST_COMPARED + 1]), strict=True))
     for row in _rows(table.head(above)):
         if not _is_remark(row, usual):
             break
-        if all(row) and len(set(row)) == len(row) and not set(expected) & set(table.columns):
+        are_names = all(map(_NAME.fullmatch, row)) and len(set(row)) == len(row)
+        if are_names and not {*expected, *row} & set(table.columns):
             raise DataError(
                 f"{file} has two header lines: {listed(table.columns)} and {listed(row)}. "
                 "Keep the one that names the columns."
@@ -88,28 +91,31 @@ def _without_headers(table: pl.DataFrame, quirks: list[str]) -> pl.DataFrame:
 
 
 def _is_remark(row: Row, usual: Sequence[Row]) -> bool:
-    """Whether a row has words in place of all numbers, or gaps and nothing like the other rows."""
-    words, gaps, alike = [], 0, 0
+    """Whether a row has no number where others do, and is unlike them in some further way."""
+    # A few rows can't show what is usual, so then a row must lack even a first value.
+    if len(usual[0]) < _FEWEST_COMPARED and any(map(str.isalnum, row[0])):
+        return False
+    unlike, words = [], []
     for cell, column in zip(row, usual, strict=True):
         if not cell:
-            gaps += all(column)
             continue
-        kinds = {_kind(each) for each in column if each}
-        if is_number(cell) and (not kinds or _kind(cell) in kinds):
-            return False
-        alike += not kinds or _kind(cell) in kinds
-        if kinds == {_kind("0")}:
+        kinds = {_kind(each) for each in column if each} or {_kind(cell)}
+        if kinds == {_kind("0")} and not _DRESSED_NUMBER.fullmatch(cell) and not is_number(cell):
             words.append(cell)
-    if gaps and not alike:
-        return True
-    # A number that is only dressed up, as $12 is, begins with no letter.
-    undressed = [word for word in words if not re.match(r"\W*\d", word)]
-    return (~is_missing_mark(pl.Series(undressed, dtype=pl.String))).sum() >= 2
+        elif is_number(cell) and _kind(cell) in kinds:
+            return False
+        unlike.append(_kind(cell) not in kinds)
+    has_gap = any(not cell and all(column) for cell, column in zip(row, usual, strict=True))
+    if has_gap:
+        is_odd = all(unlike) or (words[:1] == [row[0]] and " " in row[0])
+    else:
+        is_odd = len(row) > 1 and all(re.fullmatch("[-=]+", cell) for cell in row) and all(unlike)
+    return is_odd or (~is_missing_mark(pl.Series(words, dtype=pl.String))).sum() >= 2
 
 
 def _is_total(row: Row, table: pl.DataFrame) -> bool:
     """A last row headed Total, below a column of numbers or with gaps of its own."""
-    if not _TOTAL.fullmatch(row[0]):
+    if table.height < 3 or not _TOTAL.fullmatch(row[0]):
         return False
     above = table[:-1].to_series().cast(pl.String)
     return not (above == row[0]).any() and (not all(row) or above.str.contains(r"\d").all())

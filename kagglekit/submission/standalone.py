@@ -7,6 +7,7 @@ import polars as pl
 
 from kagglekit.data.labels import flags
 from kagglekit.data.layout import KEY_MARK, Layout, Target
+from kagglekit.data.summaries import is_id_name
 from kagglekit.data.targets import describe_target, match_targets
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import is_unnamed, matched
@@ -16,6 +17,8 @@ from kagglekit.submission.grading import USAGE
 
 if TYPE_CHECKING:
     from kagglekit.io.tables import Source
+
+_MOST_KEYS = 5
 
 
 def layout_from_files(
@@ -30,15 +33,7 @@ def layout_from_files(
     scorer, known = find_metric(metric), read_table(answers)
     table = read_table(submission, known.columns)
     header = tuple(name for name in table.columns if not is_unnamed(name))
-    shared = [name for name in header if name in known.columns and known[name].is_unique().all()]
-    common = [name for name in header if name in known.columns]
-    # The fewest leading columns that tell the rows apart, where none does alone.
-    leading = (common[:count] for count in range(2, len(header)))
-    keys = tuple(
-        shared[:1]
-        if shared[:1] == common[:1]
-        else next((each for each in leading if known[each].n_unique() == known.height), shared[:1])
-    )
+    keys = _keys([name for name in header if name in known.columns], len(header), known)
     if not keys or len(header) < 2:
         raise DataError(
             f"The submission ({listed(header)}) and the answers ({listed(known.columns)}) need an "
@@ -58,3 +53,12 @@ def layout_from_files(
         for match in match_targets(known, candidates, asked, target, None)
     )
     return Layout(header, id_name, targets, scorer, several)
+
+
+def _keys(shared: list[str], width: int, answers: pl.DataFrame) -> tuple[str, ...]:
+    """An id column, or else the fewest leading columns that tell the answers' rows apart."""
+    alone = [(name,) for name in shared]
+    leading = [tuple(shared[:count]) for count in range(1, min(width, _MOST_KEYS + 1))]
+    ranked = [*(each for each in alone if is_id_name(each[0])), *leading, *alone]
+    fitting = (each for each in ranked if each and answers[list(each)].is_unique().all())
+    return next(fitting, ())

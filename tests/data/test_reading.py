@@ -240,6 +240,9 @@ LONG = CLEAN + BODY.replace("7,", "17,").replace("8,", "18,").replace("9,", "19,
         f"```csv\n{LONG}```\n",
         f"```\n{LONG}```",
         f"{LONG}(12 rows)\n",
+        f"{LONG}\nMade on,today\n",
+        LONG.replace("\n", "\n-,-,-\n", 1),
+        LONG.replace("\n", "\n0/1,[m2],text\n", 1),
         f"{LONG}\nSource: the host\nExported today\n",
         f"{LONG}Total,3,\n\nEND\n",
         LONG.replace("\n", "\n,$,\n", 1),
@@ -257,6 +260,10 @@ def test_lines_that_are_no_data_are_left_out_and_named(saved, text):
 @pytest.mark.parametrize("row", ["5,,", "x5,2,", "5,many,a", "NA,NA,NA"])
 def test_an_odd_row_at_either_end_is_still_data(saved, row):
     assert len(read_table(saved(LONG.replace("\n", f"\n{row}\n", 1) + row + "\n"))) == 14
+
+
+def test_one_row_in_a_fence_is_one_row(saved):
+    assert read_table(saved("```\nid,x\n1,2\n```\n"), ["id", "x"]).rows() == [("1", "2")]
 
 
 def test_two_lines_that_could_each_be_the_header_are_refused(saved):
@@ -278,8 +285,10 @@ def test_a_stray_quote_is_text_where_every_line_is_a_row(saved, mark, count):
     assert table.rows() == lines[1:]
 
 
-def test_quotes_that_swallow_rows_of_a_csv_file_are_refused(saved):
+@pytest.mark.parametrize("end", ['24",1', '24,1"'])
+def test_quotes_that_swallow_rows_of_a_csv_file_are_refused(saved, end):
     text = "id,title,y\n" + "".join(f"{n},{title},1\n" for n, title in enumerate(TITLES[:6]))
+    text = text.replace('24",1', end)
     with pytest.raises(DataError, match=r"Deluxe lamp.*one value of 5 rows"):
         read_table(saved(text))
 

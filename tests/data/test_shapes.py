@@ -190,6 +190,7 @@ def test_an_id_with_two_labels_is_refused():
     ("name", "numbers", "is_feature"),
     [
         ("index", [n for n in range(110) if n % 11], False),
+        ("row", [*range(60), *range(40)], False),
         ("Unnamed_0", range(0, 10_000, 100), False),
         ("n", np.random.default_rng(0).permutation(130)[:100], False),
         ("day", [n for n in range(110) if n % 11], True),
