@@ -14,6 +14,7 @@ from kagglekit.errors import DataError, KagglekitError, nearest
 from kagglekit.storage.digests import code_digest, code_files, is_own
 
 MODELS = "kagglekit.models"
+FEATURES = "kagglekit.features"
 COMPETITIONS = "kagglekit.competitions"
 
 

@@ -41,6 +41,15 @@ class Column:
     def distinct(self) -> int:
         return len(self.counts)
 
+    @cached_property
+    def varies(self) -> bool:
+        """Whether a column of numbers tells any two rows apart."""
+        for values in (self.values.head(2_000), self.values):
+            finite = values.filter(values.cast(pl.Float64).is_finite())
+            if finite.min() != finite.max() or 0 < len(finite) < len(values):
+                return True
+        return False
+
 
 @dataclass(frozen=True)
 class Frame:

@@ -91,6 +91,8 @@ class Model(ABC):
     """One model. Only `fit` and `predict` are required; each fit gets a new instance."""
 
     defaults: Mapping[str, Any] = {}
+    wants_text = False
+    """Whether its tables should hold free text as written, in `texts`."""
 
     def __init__(self, **params: Any) -> None:
         self.params: dict[str, Any] = {**self.defaults, **params}

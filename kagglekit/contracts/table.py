@@ -1,8 +1,9 @@
-"""The rows that a model sees: numbers and codes, with no names, ids or labels."""
+"""The rows that a model sees: named numbers and codes, with no ids or class names."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -33,15 +34,46 @@ class Table:
     category_roles: tuple[Role, ...]
     sparse: csr_matrix | None = None
     """float32 and never negative: the TF-IDF of free text."""
+    number_names: tuple[str, ...] = ()
+    category_names: tuple[str, ...] = ()
+    term_groups: Mapping[str, int] = field(default_factory=dict)
+    """The stretches of `sparse` in order, such as `title: words`, each with its width."""
+    texts: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Free text as written, for a model that sets `wants_text`. A missing text is None."""
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def take(self, rows: np.ndarray | slice) -> Table:
-        sparse = None if self.sparse is None else self.sparse[rows]
         return replace(
-            self, numbers=self.numbers[rows], categories=self.categories[rows], sparse=sparse
+            self,
+            numbers=self.numbers[rows],
+            categories=self.categories[rows],
+            sparse=None if self.sparse is None else self.sparse[rows],
+            texts={name: text[rows] for name, text in self.texts.items()},
         )
+
+    def with_target_columns(self, columns: np.ndarray, names: Sequence[str]) -> Table:
+        if not names:
+            return self
+        return replace(
+            self,
+            numbers=np.hstack([self.numbers, columns]),
+            number_roles=self.number_roles + ("target",) * len(names),
+            number_names=(*self.number_names, *names),
+        )
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Parts of the training rows that a model may validate on."""
+
+    parts: tuple[int, ...]
+    target_columns: np.ndarray | None = None
+    """The `target` columns fitted without these parts' labels, unless the table's already are."""
+
+
+PAIRS_OF_PARTS = tuple(Holdout((part, part + 1)) for part in range(0, INNER_PARTS, 2))
 
 
 @dataclass(frozen=True)
@@ -54,18 +86,35 @@ class Rows:
     weight: np.ndarray | None
     part: np.ndarray
     """A number below `INNER_PARTS` for each row, cut as the host cut train from test."""
+    holdouts: tuple[Holdout, ...] = PAIRS_OF_PARTS
+    """In time there is only one: the latest rows."""
 
     def __len__(self) -> int:
         return len(self.target)
 
     def take(self, rows: np.ndarray | slice) -> Rows:
         weight = None if self.weight is None else self.weight[rows]
-        return Rows(self.table.take(rows), self.target[rows], weight, self.part[rows])
+        holdouts = tuple(
+            each if each.target_columns is None else Holdout(each.parts, each.target_columns[rows])
+            for each in self.holdouts
+        )
+        return Rows(self.table.take(rows), self.target[rows], weight, self.part[rows], holdouts)
 
     def split(self, parts: int = 1) -> tuple[Rows, Rows]:
-        """Rows to fit on, and about `parts` tenths to stop early or calibrate on.
+        """Rows to fit on, and one or two tenths to stop early or calibrate on.
 
         Either side may lack a rare class.
         """
-        aside = self.part < parts
-        return self.take(~aside), self.take(aside)
+        validation, table = next(self.splits(parts))
+        rows = Rows(table, self.target, self.weight, self.part)
+        return rows.take(~validation), rows.take(validation)
+
+    def splits(self, parts: int = 1) -> Iterator[tuple[np.ndarray, Table]]:
+        """Each holdout as a mask of validation rows, with a table that knows none of its labels."""
+        for holdout in self.holdouts:
+            table = self.table
+            if holdout.target_columns is not None:
+                numbers = table.numbers.copy()
+                numbers[:, np.equal(table.number_roles, "target")] = holdout.target_columns
+                table = replace(table, numbers=numbers)
+            yield np.isin(self.part, holdout.parts[:parts]), table

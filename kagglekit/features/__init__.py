@@ -1,1 +1,1 @@
-"""From typed rows to the table that models read."""
+"""Feature blocks, and the pipeline that fits, caches and applies them."""

@@ -1,167 +1,120 @@
-"""From typed rows to the table that models read."""
+"""Fitting a recipe's blocks in turn. Each result is cached by its input and its step."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
-from typing import TYPE_CHECKING
-
-import numpy as np
 import polars as pl
 
-from kagglekit.contracts.adapter import Adapter
-from kagglekit.contracts.model import Task
-from kagglekit.contracts.table import Table
-from kagglekit.errors import DataError, listed, nearest
-from kagglekit.features.automatic import MANY_VALUES, add_automatic
-from kagglekit.features.columns import category_matrix, number_matrix, splits, varies
-from kagglekit.features.discovery import Source, discover
-from kagglekit.features.kinds import sort_columns
-from kagglekit.features.parts import days
-from kagglekit.features.supplied import Function, cross_fitted, label_free, uses_target
-from kagglekit.features.target_encoding import Key, Labels, encode
-
-if TYPE_CHECKING:
-    from kagglekit.features.text import Terms
-
-_WIDE_CATEGORY = 256
-_RARE_CATEGORY_ROWS = 50
-_MOST_ENCODED_COLUMNS = 90
-_MOST_FOUND_COLUMNS = 20
-_MOST_CLASSES_SEARCHED = 6
+from kagglekit.contracts.feature import Column, Frame
+from kagglekit.data.kinds import columns_of
+from kagglekit.features import calling
+from kagglekit.features.automatic.strings import TextShape
+from kagglekit.features.catalog import block_of
+from kagglekit.features.encoding import Encoding
+from kagglekit.features.steps import ADAPTER, Step
+from kagglekit.features.target.labels import Labels
+from kagglekit.features.target.out_of_fold import write_out_of_fold
+from kagglekit.storage.cache import Cache, content_of
+from kagglekit.storage.digests import digest
+from kagglekit.storage.folders import share
+from kagglekit.storage.mapped import read_mapped, write_mapped
 
 
-@dataclass(frozen=True)
-class Features:
-    table: Table
-    number_names: tuple[str, ...]
-    category_names: tuple[str, ...]
-    _adapter: Adapter
-    _terms: Sequence[Terms]
-    _functions: Sequence[Function]
-    _frame: pl.DataFrame
-
-    def fit_to_target(
-        self, training: np.ndarray, target: np.ndarray, part: np.ndarray, task: Task
-    ) -> tuple[np.ndarray, tuple[str, ...]]:
-        """More number columns for all rows, and their names, fitted on the rows `training`.
-
-        `target` and `part` hold a value for each of those rows, which get theirs out of fold.
-        """
-        made = list(self._fitted(Labels(training, target, part, is_classes=task.classes > 0)))
-        matrix = np.empty((len(made), len(self.table)), np.float32)
-        with np.errstate(over="ignore"):
-            for row, (_, values) in zip(matrix, made, strict=True):
-                row[:] = values
-        matrix[np.isinf(matrix)] = np.nan
-        return np.ascontiguousarray(matrix.T), tuple(name for name, _ in made)
-
-    def _fitted(self, labels: Labels) -> Iterator[tuple[str, np.ndarray]]:
-        for key in self._keys(labels):
-            yield from encode(key, labels)
-        if self._terms:
-            from kagglekit.features.text import bayes_scores
-
-            for terms in self._terms:
-                yield from bayes_scores(terms, labels)
-        for function in self._functions:
-            for made in cross_fitted(
-                function, self._frame, labels.rows, labels.target, labels.part
-            ):
-                yield made.name, made.to_numpy()
-
-    def _keys(self, labels: Labels) -> Iterator[Key]:
-        """What to encode by the target: the adapter's choice, many-valued categories, finds."""
-        table, asked = self.table, self._adapter.target_encoded
-        keys = list(map(Key, self.category_names, table.categories.T))
-        yield from (key for key in keys if key.name in asked)
-        if not self._adapter.automatic_features:
-            return
-        described = list(zip(keys, table.category_roles, table.cardinalities, strict=True))
-        widest = max((count for _, role, count in described if role != "pair"), default=0)
-        # Trees do better by themselves where categories are few and each has many rows.
-        many_valued = (
-            key
-            for key, role, count in described
-            if count > MANY_VALUES and key.name not in asked
-            if role != "pair" or widest > _WIDE_CATEGORY
-            if (role != "pair" and count > _WIDE_CATEGORY)
-            or key.typical_size(labels.rows) <= _RARE_CATEGORY_ROWS
-        )
-        yield from islice(many_valued, _MOST_ENCODED_COLUMNS // labels.width)
-        numbers = zip(self.number_names, table.numbers.T, table.number_roles, strict=True)
-        sources = [Source(key.name, key.codes) for key, role, _ in described if role != "pair"]
-        sources += [Source(name, values) for name, values, role in numbers if role == "plain"]
-        # With many classes, each find costs boosters more time than it gains them.
-        if sources and labels.classes <= _MOST_CLASSES_SEARCHED:
-            yield from islice(discover(sources, labels), _MOST_FOUND_COLUMNS // labels.width)
+def finds_text(steps: Sequence[Step]) -> bool:
+    """Telling free text from categories is part of the automatic features."""
+    return any(step.name == TextShape.name for step in steps)
 
 
-def build_features(
-    rows: pl.DataFrame,
-    adapter: Adapter,
-    types: Mapping[str, str],
-    user: Sequence[Function] = (),
-    new_rows: pl.DataFrame | None = None,
-) -> Features:
-    """Features for `rows`, then for `new_rows`, which change nothing about the former."""
-    fitted = [each for each in user if uses_target(each)]
-    unfitted = [each for each in user if not uses_target(each)]
-    frame = label_free(rows, adapter, unfitted)
-    if new_rows is not None and len(new_rows):
-        together = pl.concat([rows, new_rows.select(rows.columns)], how="vertical_relaxed")
-        frame = _append(frame, label_free(together, adapter, unfitted).slice(len(rows)))
+class Pipeline:
+    """Making one fits the blocks that see no target. The others wait for a fold's labels."""
 
-    kinds = sort_columns(frame, len(rows), types, find_text=adapter.automatic_features)
-    for name in adapter.target_encoded:
-        if name not in (names := [each.name for each in kinds.categories]):
-            raise DataError(f"target_encoded names {name}, no category. {nearest(name, names)}")
-    kinds.numbers[:] = filter(varies, kinds.numbers)
-    if adapter.automatic_features:
-        add_automatic(kinds, declared=list(types))
-    numbers = [*kinds.numbers, *filter(varies, map(days, kinds.dates))]
-    categories = list(filter(splits, kinds.categories))
-    terms, sparse = [], None
-    if kinds.texts:
-        from kagglekit.features.text import terms_of, tfidf
+    def __init__(self, steps: Sequence[Step], rows: Frame, rows_key: str, cache: Cache) -> None:
+        """`rows_key` is a fingerprint of the rows."""
+        self._steps, self._cache = steps, cache
+        self._input = [replace(each, values=each.values.clear()) for each in rows.columns.values()]
+        self._states: dict[int, Path] = {}
+        self._identities = [step.identity() for step in steps]
+        # Only someone else's blocks read the columns as they were before the encoding.
+        wanted = {step.stage for step in steps if step.uses_target and step.code}
+        self._before_encoding = replace(rows, columns={})
+        self._key = digest(rows_key, finds_text(steps))
+        label_free = [number for number, step in enumerate(steps) if not step.uses_target]
+        *describing, encoding = label_free
+        for stage, numbers in groupby(describing, lambda number: steps[number].stage):
+            if stage in wanted:
+                self._before_encoding, wanted = rows, set()
+            rows = self._fit_stage(list(numbers), rows)
+        if wanted:
+            self._before_encoding = rows
+        entry = self._entry(encoding, partial(_encode, rows))
+        self._states[encoding], self._key = entry / "state", content_of(entry)
+        self.table_folder = entry / "table"
+        # Mapped, so that this process shares the workers' copy.
+        self.table = read_mapped(self.table_folder)
 
-        terms = [each for text in kinds.texts for each in terms_of(text)]
-        sparse = tfidf(terms) if terms else None
-    if not (numbers or categories or terms):
-        raise DataError(
-            f"No column is left to learn from: {listed(frame.columns) or 'there are none'}. "
-            "A column needs values that differ, and categories that repeat. "
-            "Check the files and the dropped columns."
-        )
+    def fit_to_target(self, labels: Labels, labels_key: str) -> dict[int, Path]:
+        """By step's number, a folder with the fitted `state` and the `columns` for all rows."""
+        rows = replace(self._before_encoding, encoded=self.table)
+        return {
+            number: self._entry(number, partial(write_out_of_fold, partial(block_of, step), rows, labels), labels_key)
+            for number, step in enumerate(self._steps)
+            if step.uses_target
+        }
 
-    table = Table(
-        numbers=number_matrix(numbers, len(frame)),
-        categories=category_matrix(categories, len(frame)),
-        cardinalities=tuple(each.cardinality for each in categories),
-        number_roles=tuple(each.role for each in numbers),
-        category_roles=tuple(each.role for each in categories),
-        sparse=sparse,
-    )
-    return Features(
-        table,
-        tuple(each.name for each in numbers),
-        tuple(each.name for each in categories),
-        adapter,
-        terms,
-        fitted,
-        frame if fitted else frame.clear(),
-    )
+    def keep(self, folder: Path) -> None:
+        """Store the state of the blocks that see no target."""
+        for number, state in self._states.items():
+            share(state, folder / str(number))
+        calling.write_schema(folder, self._input)
+
+    def _entry(self, number: int, write: partial[None], *more: str) -> Path:
+        return self._cache.fetch(digest(self._key, self._identities[number], more)[:24], write)
+
+    def _fit_stage(self, numbers: list[int], given: Frame) -> Frame:
+        rows, contents = given, []
+        for number in numbers:
+            step = self._steps[number]
+            write = partial(_describe, step, given, finds_text(self._steps))
+            entry = self._entry(number, write)
+            self._states[number] = entry / "state"
+            rows = calling.with_columns(rows, _read_columns(entry), alone=step.name == ADAPTER)
+            contents.append(content_of(entry))
+        self._key = digest(contents)
+        return rows
 
 
-def _append(frame: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """The new rows below the old, in the old rows' columns."""
-    if lost := [name for name in frame.columns if name not in new.columns]:
-        raise DataError(
-            f"With the new rows, the features no longer include {listed(lost)}. "
-            "Make the feature code return the same columns for any rows."
-        )
-    pieces = [frame, new[frame.columns]]
-    # Two Enums with different values have no type in common.
-    loosened = [each.cast({pl.selectors.enum(): pl.Categorical}) for each in pieces]
-    return pl.concat(loosened, how="vertical_relaxed")
+def _describe(step: Step, rows: Frame, find_text: bool, folder: Path) -> None:
+    block = block_of(step)
+    calling.fit(block, rows, None)
+    made = calling.transform(block, rows)
+    if isinstance(made, pl.DataFrame):
+        declared = {each.name: each.kind for each in rows.columns.values() if each.declared}
+        made = columns_of(made, declared, find_text)
+    (state := folder / "state").mkdir()
+    with calling.blamed(block):
+        block.save(state)
+    calling.write_schema(state, made)
+    by_place = pl.DataFrame({str(place): each.values for place, each in enumerate(made)})
+    by_place.write_ipc(folder / "columns.arrow")
+
+
+def _read_columns(entry: Path) -> list[Column]:
+    schema = calling.read_schema(entry / "state")
+    if not schema:
+        return []
+    with (entry / "columns.arrow").open("rb") as file:
+        stored = pl.read_ipc(file)
+    return [
+        Column(name, values.rename("value"), *rest)
+        for (name, *rest), values in zip(schema, stored, strict=True)
+    ]
+
+
+def _encode(rows: Frame, folder: Path) -> None:
+    encoding = Encoding()
+    write_mapped(encoding.fit_transform(rows), folder / "table")
+    (state := folder / "state").mkdir()
+    encoding.save(state)

@@ -1,138 +1,104 @@
-"""Free text as TF-IDF, and as a few scores that trees can use."""
+"""Free text as TF-IDF. In polars it is several times faster than scikit-learn's vectorizer."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kagglekit.contracts.table import INNER_PARTS
-from kagglekit.features.columns import Column, codes_of
-from kagglekit.features.target_encoding import Labels, from_other_parts
+from kagglekit.features.codes import codes_of
+
+Terms = dict[str, Any]
+"""For one sort of term: its `vocabulary`, and each term's `idf`."""
 
 _MOST_TERMS = 100_000
 _MOST_CHARACTERS_FOR_PIECES = 20_000_000
 _PIECE_LENGTHS = (3, 4, 5)
-_MOST_SCORED_CLASSES = 12
-_VALUE_BANDS = 4
-_BAYES_SMOOTHING = 0.1
+_PIECES = "word pieces"
 
 
-@dataclass(frozen=True)
-class Terms:
-    """Rows by terms of one sort."""
-
-    name: str
-    counts: sparse.csr_matrix
-    known: int
-
-    def tfidf(self) -> sparse.csr_matrix:
-        seen = self.counts.indices[: self.counts.indptr[self.known]]
-        rows_with = np.bincount(seen, minlength=self.counts.shape[1])
-        rarity = (1 + np.log((1 + self.known) / (1 + rows_with))).astype(np.float32)
-        weights = self.counts.copy()
-        weights.data = (1 + np.log(weights.data)) * rarity[weights.indices]
-        lengths = np.sqrt(np.asarray(weights.power(2).sum(1)).ravel())
-        weights.data /= np.repeat(lengths, np.diff(weights.indptr))
-        return weights
+def fit_tfidf(text: pl.Series) -> dict[str, tuple[Terms, sparse.csr_matrix]]:
+    """For words, pairs of words and pieces of words: the terms, and the texts' weights."""
+    counted = {sort: _counts(found, len(text), None) for sort, found in _words(text).items()}
+    if text.str.len_bytes().sum() <= _MOST_CHARACTERS_FOR_PIECES:
+        counted[_PIECES] = _piece_counts(text, None)
+    fitted = {}
+    for sort, (vocabulary, counts) in counted.items():
+        if len(vocabulary):
+            texts_with = np.bincount(counts.indices, minlength=len(vocabulary))
+            idf = (1 + np.log((1 + len(text)) / (1 + texts_with))).astype(np.float32)
+            fitted[sort] = {"vocabulary": vocabulary, "idf": idf}, _weighted(counts, idf)
+    return fitted
 
 
-def terms_of(text: Column) -> list[Terms]:
-    """Words, pairs of words, and pieces of words."""
-    rows, term = len(text.values), pl.col("term")
-    words = _explode(text.values.str.to_lowercase().str.extract_all(r"\w+|[^\w\s]"))
-    pairs = words.with_columns(term + " " + term.shift(-1)).filter(
-        pl.col("row") == pl.col("row").shift(-1)
+def apply_tfidf(text: pl.Series, fitted: dict[str, Terms]) -> list[sparse.csr_matrix]:
+    words, weights = _words(text), []
+    for sort, terms in fitted.items():
+        if sort == _PIECES:
+            _, counts = _piece_counts(text, terms["vocabulary"])
+        else:
+            _, counts = _counts(words[sort], len(text), terms["vocabulary"])
+        weights.append(_weighted(counts, terms["idf"]))
+    return weights
+
+
+def side_by_side(weights: list[sparse.csr_matrix]) -> sparse.csr_matrix:
+    return sparse.hstack(weights, format="csr", dtype=np.float32)
+
+
+def _weighted(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
+    weights = counts.copy()
+    weights.data = (1 + np.log(weights.data)) * idf[weights.indices]
+    lengths = np.sqrt(np.asarray(weights.power(2).sum(1)).ravel())
+    weights.data /= np.repeat(lengths, np.diff(weights.indptr))
+    return weights
+
+
+def _words(text: pl.Series) -> dict[str, pl.DataFrame]:
+    term, row = pl.col("term"), pl.col("row")
+    words = _explode(text.str.to_lowercase().str.extract_all(r"\w+|[^\w\s]"))
+    pairs = words.with_columns(term + " " + term.shift(-1)).filter(row == row.shift(-1))
+    return {"words": words, "word pairs": pairs}
+
+
+def _counts(
+    found: pl.DataFrame, rows: int, vocabulary: pl.Series | None
+) -> tuple[pl.Series, sparse.csr_matrix]:
+    """Rows by terms. Without a vocabulary, the commonest terms make one."""
+    if vocabulary is None:
+        vocabulary = _commonest(found["term"].value_counts())
+    codes = codes_of(found["term"], vocabulary)
+    kept = codes > 0
+    cells = (found["row"].to_numpy()[kept], codes[kept] - 1)
+    ones = np.ones(kept.sum(), np.float32)
+    return vocabulary, sparse.csr_matrix((ones, cells), (rows, len(vocabulary)))
+
+
+def _piece_counts(
+    text: pl.Series, vocabulary: pl.Series | None
+) -> tuple[pl.Series, sparse.csr_matrix]:
+    """Each distinct word is cut up once, which is many times quicker than cutting each text."""
+    term = pl.col("term")
+    words = _explode(text.str.extract_all(r"\S+"))
+    uses = words["term"].value_counts().sort("term")
+    padded = uses.with_row_index("row").with_columns(term=" " + term + " ")
+    starts = padded.with_columns(start=pl.int_ranges(term.str.len_chars().clip(0, 40)))
+    starts = starts.explode("start")
+    pieces = pl.concat(
+        starts.with_columns(term.str.slice("start", length)).filter(term.str.len_chars() == length)
+        for length in _PIECE_LENGTHS
     )
-    found = {
-        "words": _count(words, rows, text.known),
-        "word pairs": _count(pairs, rows, text.known),
-    }
-    if text.seen.str.len_bytes().sum() <= _MOST_CHARACTERS_FOR_PIECES:
-        found["word pieces"] = _pieces(text)
-    return [
-        Terms(f"{text.name}: {name}", counts, text.known)
-        for name, counts in found.items()
-        if counts.shape[1]
-    ]
-
-
-def tfidf(terms: list[Terms]) -> sparse.csr_matrix:
-    return sparse.hstack([each.tfidf() for each in terms], format="csr", dtype=np.float32)
-
-
-def bayes_scores(terms: Terms, labels: Labels) -> Iterator[tuple[str, np.ndarray]]:
-    """Naive Bayes' evidence for each class, or for each band of a value, out of fold."""
-    classes = _few_classes(labels)
-    members = np.eye(classes.max() + 1, dtype=np.float32)[classes]
-    if members.shape[1] < 2:
-        return
-    present = terms.counts.sign()
-    own = [labels.part == each for each in range(INNER_PARTS)]
-    blocks = [present[labels.rows[inside]] for inside in own]
-    tallies = [block.T @ members[inside] for block, inside in zip(blocks, own, strict=True)]
-    *known, total = from_other_parts(np.stack(tallies))
-
-    def evidence(tally: np.ndarray) -> np.ndarray:
-        share = (tally.sum(0) + 1) / (tally.sum(0) + 1).sum()
-        logs = np.log(tally / share + _BAYES_SMOOTHING * len(share))
-        return logs - logs.mean(1, keepdims=True)
-
-    scores = present @ evidence(total)
-    for block, inside, tally in zip(blocks, own, known, strict=True):
-        scores[labels.rows[inside]] = block @ evidence(tally)
-    # Terms repeat one another's evidence, so long texts would be far too sure.
-    scores /= np.sqrt(np.diff(present.indptr) + 1)[:, None]
-    for place in range(1 if scores.shape[1] == 2 else 0, scores.shape[1]):
-        rivals = np.delete(scores, place, axis=1).max(1)
-        yield f"{terms.name}, evidence {place + 1}", scores[:, place] - rivals
-
-
-def _few_classes(labels: Labels) -> np.ndarray:
-    if labels.is_classes:
-        rank = np.argsort(np.argsort(-np.bincount(labels.target), kind="stable"))
-        classes = np.where(rank[labels.target] < _MOST_SCORED_CLASSES, labels.target, -1)
-    else:
-        edges = np.quantile(labels.target, np.linspace(0, 1, _VALUE_BANDS + 1)[1:-1])
-        classes = np.searchsorted(edges, labels.target)
-    return np.unique(classes, return_inverse=True)[1]
+    if vocabulary is None:
+        vocabulary = _commonest(pieces.group_by("term").agg(pl.col("count").sum()))
+    _, texts_by_words = _counts(words, len(text), uses["term"])
+    _, words_by_pieces = _counts(pieces, len(uses), vocabulary)
+    return vocabulary, (texts_by_words @ words_by_pieces).sorted_indices()
 
 
 def _explode(lists: pl.Series) -> pl.DataFrame:
     return lists.to_frame("term").with_row_index("row").explode("term").drop_nulls()
 
 
-def _matrix(found: pl.DataFrame, vocabulary: pl.Series, rows: int) -> sparse.csr_matrix:
-    codes = codes_of(found["term"], vocabulary)
-    kept = codes > 0
-    cells = (found["row"].to_numpy()[kept], codes[kept] - 1)
-    return sparse.csr_matrix((np.ones(kept.sum(), np.float32), cells), (rows, len(vocabulary)))
-
-
 def _commonest(counted: pl.DataFrame) -> pl.Series:
     repeated = counted.filter(pl.col("count") > 1)
     return repeated.sort("count", "term", descending=[True, False])["term"].head(_MOST_TERMS)
-
-
-def _count(found: pl.DataFrame, rows: int, known: int) -> sparse.csr_matrix:
-    seen = found.filter(pl.col("row") < known)
-    return _matrix(found, _commonest(seen["term"].value_counts()), rows)
-
-
-def _pieces(text: Column) -> sparse.csr_matrix:
-    """Each distinct word is cut up once, which is many times quicker than cutting each text."""
-    words = _explode(text.values.str.extract_all(r"\S+"))
-    uses = words.group_by("term").agg(count=(pl.col("row") < text.known).sum()).sort("term")
-    padded = uses.with_row_index("row").with_columns(term=" " + pl.col("term") + " ")
-    starts = padded.with_columns(start=pl.int_ranges(pl.col("term").str.len_chars().clip(0, 40)))
-    starts = starts.explode("start")
-    pieces = pl.concat(
-        starts.with_columns(pl.col("term").str.slice("start", length)).filter(
-            pl.col("term").str.len_chars() == length
-        )
-        for length in _PIECE_LENGTHS
-    )
-    vocabulary = _commonest(pieces.group_by("term").agg(pl.col("count").sum()))
-    rows_by_words = _matrix(words, uses["term"], len(text.values))
-    return (rows_by_words @ _matrix(pieces, vocabulary, len(uses))).sorted_indices()

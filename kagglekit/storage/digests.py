@@ -29,7 +29,7 @@ def code_files(script: Path) -> list[Path]:
     """A script, and the modules and packages beside it that it imports, directly or not."""
     found, seen = [script], set[str]()
     for file in found:
-        for name in _imported_names(file):
+        for name in imported_names(file):
             if name not in seen:
                 seen.add(name)
                 package = sorted((script.parent / name).rglob("*.py"))
@@ -41,16 +41,19 @@ def code_digest(script: Path) -> str:
     return digest([file_digest(file) for file in code_files(script)])
 
 
-def package_digest(module: str) -> str:
-    """Of the source of a module, or of a package with all that is in it. Runs none of it."""
+def package_files(module: str) -> list[Path]:
+    """The source of a module, or of a package with all that is in it. Runs none of it."""
     spec = find_spec(module)
     if spec is None:
-        return ""
+        return []
     if folders := spec.submodule_search_locations:
-        files = sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
-        return digest([file_digest(file) for file in files])
+        return sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
     origin = Path(spec.origin or "")
-    return code_digest(origin) if origin.suffix == ".py" else ""
+    return code_files(origin) if origin.suffix == ".py" else []
+
+
+def package_digest(module: str) -> str:
+    return digest([file_digest(file) for file in package_files(module)])
 
 
 @cache
@@ -59,19 +62,13 @@ def loaded_digest(module: str) -> str:
     return package_digest(module)
 
 
-def libraries_digest() -> str:
-    """Of the Python version, and the name and version of all that is installed."""
-    names = {each.name for folder in sys.path for each in Path(folder).glob("*.dist-info")}
-    return digest(sys.version_info[:2], sorted(names))
-
-
 def is_own(file: str) -> bool:
     """Whether a source file is the user's, rather than Python's, a library's or kagglekit's."""
     others = ("<", sysconfig.get_path("stdlib"), f"{Path(__file__).parents[1]}{os.sep}")
     return not file.startswith(others) and not re.search("(site|dist)-packages", file)
 
 
-def _imported_names(file: Path) -> list[str]:
+def imported_names(file: Path) -> list[str]:
     try:
         with _PARSING:
             nodes = list(ast.walk(ast.parse(file.read_bytes())))

@@ -30,16 +30,26 @@ def pack(thing: object) -> bytes:
 
 def object_digest(thing: object) -> str:
     """Of an object's state and code, its package, and the user's modules that it refers to."""
-    describer = _Describer(content := io.BytesIO())
-    describer.dump((thing, getattr(thing, "__code__", None)))
-    modules = {_package(each) for each in describer.modules if is_own(_file_of(each))}
+    content, referred = _described(thing)
+    modules = {_package(each) for each in referred if is_own(_file_of(each))}
     modules.add(_package(getattr(thing, "__module__", "")))
     source = [
         (loaded_digest(name), package_digest(name))
         for name in sorted(modules - {"__main__"})
         if getattr(sys.modules.get(name), "__spec__", None) and not name.startswith("_kagglekit_")
     ]
-    return digest(hashlib.sha256(content.getvalue()).hexdigest(), source)
+    return digest(hashlib.sha256(content).hexdigest(), source)
+
+
+def modules_of(thing: object) -> set[str]:
+    """The modules of the functions and classes that an object is made of."""
+    return _described(thing)[1]
+
+
+def _described(thing: object) -> tuple[bytes, set[str]]:
+    describer = _Describer(content := io.BytesIO())
+    describer.dump((thing, getattr(thing, "__code__", None)))
+    return content.getvalue(), describer.modules
 
 
 class _Describer(cloudpickle.Pickler):

@@ -9,7 +9,7 @@ from typing import Any
 from kagglekit.errors import DataError, KagglekitError
 from kagglekit.storage.atomic import write_json
 
-FORMAT = 1
+FORMAT = 2
 
 
 class DamagedError(DataError):

@@ -1,17 +1,19 @@
 """Finding, on one fold's training rows, what single columns leave unexplained.
 
-Each candidate groups the rows. It is kept if the groups' mean errors in one half of the rows
+Each candidate groups the rows. It is kept if the groups' mean residuals in one half of the rows
 foretell those in the other half, far beyond chance.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import polars as pl
 
-from kagglekit.features.target_encoding import Key, Labels
+from kagglekit.contracts.table import Table
+from kagglekit.features.target.keys import Key, Source, binned
+from kagglekit.features.target.labels import Labels
 
 _MOST_ROWS = 200_000
 _MOST_CELLS = 4_000_000
@@ -24,22 +26,14 @@ _MOST_EXACT = 12
 _MOST_PAIRS = 8
 
 
-@dataclass(frozen=True)
-class Source:
-    """A column to build on: category codes, or float32 numbers."""
-
-    name: str
-    values: np.ndarray
-
-
-class Errors:
+class _Residuals:
     """What is left of the target on a sample of the training rows."""
 
     def __init__(self, labels: Labels, columns: int) -> None:
         most = max(2_000, min(_MOST_ROWS, _MOST_CELLS // columns))
         chosen = np.sort(np.random.default_rng(0).permutation(len(labels.rows))[:most])
         self.rows = labels.rows[chosen]
-        self._half = labels.part[chosen].astype(np.int64) % 2
+        self._half = labels.inner.part[chosen].astype(np.int64) % 2
         outcomes = labels.main_outcomes()[:, chosen]
         self._left = outcomes - outcomes.mean(1, keepdims=True)
 
@@ -51,7 +45,7 @@ class Errors:
                 left -= (np.bincount(codes, left) / sizes)[codes]
 
     def signal(self, codes: np.ndarray) -> float:
-        """In standard errors."""
+        """In standard residuals."""
         cells, size = codes * 2 + self._half, 2 * (int(codes.max()) + 1)
         counts = np.bincount(cells, minlength=size) + _SMOOTHING
         agreement = variance = 0.0
@@ -77,26 +71,28 @@ class Errors:
                     break
 
 
-def discover(sources: Sequence[Source], labels: Labels) -> Iterator[Key]:
+def discover(sources: Sequence[Source], table: Table, labels: Labels) -> Iterator[Key]:
     """The numbers whose exact values matter, then the pairs of columns that act together."""
-    errors = Errors(labels, len(sources))
-    samples = [each.values[errors.rows] for each in sources]
-    coarse = [_coarse(each, each) for each in samples]
-    signals = np.array([errors.signal(codes) for codes in coarse])
+    residuals = _Residuals(labels, len(sources))
+    samples = [each.values(table, residuals.rows) for each in sources]
+    edges = [_edges(each) if each.dtype.kind == "f" else None for each in samples]
+    coarse = [
+        values.astype(np.int64) if cuts is None else binned(values, cuts)
+        for values, cuts in zip(samples, edges, strict=True)
+    ]
+    signals = np.array([residuals.signal(codes) for codes in coarse])
     order = np.argsort(-signals, kind="stable")[:_SEARCHED_COLUMNS]
     for _ in range(2):
-        errors.explain([coarse[place] for place in order if signals[place] > 1])
+        residuals.explain([coarse[place] for place in order if signals[place] > 1])
 
     repeated = [place for place in order if _is_repeated_number(samples[place])]
-    for found in errors.best([_exact(samples[each]) for each in repeated], _MOST_EXACT):
-        source = sources[repeated[found]]
-        yield Key(source.name, _exact(source.values))
+    for found in residuals.best([_exact(samples[each]) for each in repeated], _MOST_EXACT):
+        yield Key.fitted((sources[repeated[found]],), table, labels.rows)
 
     pairs = list(combinations(order[:_PAIRED_COLUMNS], 2))
-    for found in errors.best([_cross(coarse[a], coarse[b]) for a, b in pairs], _MOST_PAIRS):
-        pair = pairs[found]
-        codes = _cross(*(_coarse(sources[each].values, samples[each]) for each in pair))
-        yield Key(" & ".join(sources[each].name for each in pair), codes)
+    for found in residuals.best([_cross(coarse[a], coarse[b]) for a, b in pairs], _MOST_PAIRS):
+        pair = tuple(replace(sources[each], edges=edges[each]) for each in pairs[found])
+        yield Key.fitted(pair, table, labels.rows)
 
 
 def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -104,15 +100,13 @@ def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return _exact(joined) if joined.max() > len(joined) // 4 else joined
 
 
-def _coarse(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    """Categories as they are; numbers in bins of the sample's, or by value if they are few."""
-    if values.dtype.kind != "f":
-        return values.astype(np.int64)
+def _edges(sample: np.ndarray) -> np.ndarray:
+    """Of bins with equal shares of the rows, or with one value each if there are few."""
     present = np.sort(sample[np.isfinite(sample)][:: max(1, len(sample) // 5_000)])
     edges = np.unique(present)
     if len(edges) > 2 * _BINS:
         edges = np.unique(present[np.arange(1, _BINS) * len(present) // _BINS])
-    return np.where(np.isnan(values), 0, np.searchsorted(edges, values) + 1)
+    return edges
 
 
 def _is_repeated_number(sample: np.ndarray) -> bool:

@@ -1,0 +1,1 @@
+"""The automatic features that see no target."""

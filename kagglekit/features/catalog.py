@@ -1,0 +1,93 @@
+"""From an adapter and `--features` to steps, and from a step to its block."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+from kagglekit import extensions
+from kagglekit.contracts.adapter import Adapter
+from kagglekit.contracts.feature import Feature
+from kagglekit.errors import DataError, nearest
+from kagglekit.features.automatic.counts import Counts
+from kagglekit.features.automatic.crosses import Crosses
+from kagglekit.features.automatic.dates import DateParts
+from kagglekit.features.automatic.numbers import NumbersAsCategories, RowSummaries
+from kagglekit.features.automatic.strings import StringParts, TextShape
+from kagglekit.features.block import Block
+from kagglekit.features.encoding import Encoding
+from kagglekit.features.functions import RowsFunction, function_block
+from kagglekit.features.steps import ADAPTER, OWN, Step
+from kagglekit.features.target.evidence import TextEvidence
+from kagglekit.features.target.means import TargetMeans
+from kagglekit.user_code import Code
+
+_FROM_COLUMNS = (DateParts, StringParts, TextShape, NumbersAsCategories, RowSummaries, Crosses)
+_BLOCKS = {
+    block.name: block for block in (*_FROM_COLUMNS, Counts, Encoding, TargetMeans, TextEvidence)
+}
+
+
+def plan_steps(adapter: Adapter, adapter_code: Code | None, own: Sequence[Any]) -> list[Step]:
+    """The adapter's features, the user's in turn, the automatic ones, and the encoding."""
+    steps = []
+    if type(adapter).features is not Adapter.features:
+        steps.append(Step(ADAPTER, 0, code=adapter_code))
+    blocks = [(code, as_block(_loaded(code))) for code in map(_own_code, own)]
+    for code, block in blocks:
+        if not block.uses_target:
+            steps.append(Step(OWN, len(steps), block.version, code=code))
+    stage, automatic = len(steps), adapter.automatic_features
+    if automatic:
+        steps += [_step(block, stage) for block in _FROM_COLUMNS]
+        steps.append(_step(Counts, stage + 1))
+    steps.append(_step(Encoding, stage + 2))
+    if automatic or adapter.target_encoded:
+        asked = list(adapter.target_encoded)
+        steps.append(_step(TargetMeans, stage, asked=asked, automatic=automatic))
+    steps.append(_step(TextEvidence, stage))
+    steps += [Step(OWN, stage, each.version, True, code=code) for code, each in blocks if each.uses_target]
+    return steps
+
+
+def block_of(step: Step) -> Feature:
+    """A new, unfitted block."""
+    if step.code is None:
+        return _BLOCKS[step.name](**step.params)
+    thing = _loaded(step.code)
+    if step.name != ADAPTER:
+        return as_block(thing)
+    adapter = thing() if isinstance(thing, type) else thing
+    title = f"The adapter's {type(adapter).__name__}.features"
+    return RowsFunction(adapter.features, title, in_polars=True)
+
+
+def as_block(thing: Any) -> Feature:
+    if isinstance(thing, Feature):
+        return copy.deepcopy(thing)
+    if isinstance(thing, type) and issubclass(thing, Feature):
+        with extensions.blamed_on(f"Making the feature {thing.__name__}"):
+            return thing()
+    if not callable(thing):
+        raise DataError(
+            f"Features come from a function, a kagglekit.Feature or file.py:name, not {thing!r}."
+        )
+    return function_block(thing)
+
+
+def _step(block: type[Block], stage: int, **params: Any) -> Step:
+    return Step(block.name, stage, block.version, block.uses_target, params)
+
+
+def _own_code(feature: Any) -> Code:
+    if code := Code.of(feature, extensions.FEATURES):
+        return code
+    raise DataError(
+        f"There is no installed feature {feature!r}. "
+        f"{nearest(feature, extensions.installed(extensions.FEATURES))} "
+        "For your own, give file.py:name."
+    )
+
+
+def _loaded(code: Code) -> Any:
+    with extensions.blamed_on(f"Loading {code.name}"):
+        return code.load()

@@ -1,0 +1,32 @@
+"""Which blocks a Run uses, in the form that its recipe keeps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from kagglekit.user_code import Code
+
+ADAPTER = "adapter"
+OWN = "own"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One block in a recipe. It reads the columns that the steps of lower stages made."""
+
+    name: str
+    """That of one of kagglekit's blocks, `ADAPTER`, or `OWN` for what `--features` named."""
+    stage: int
+    version: int = 1
+    uses_target: bool = False
+    params: Mapping[str, Any] = field(default_factory=dict)
+    code: Code | None = None
+
+    @property
+    def label(self) -> str:
+        return self.code.name if self.code else self.name
+
+    def identity(self) -> list[Any]:
+        """All that decides its columns, given its input."""
+        code = [self.code.fingerprint, self.code.libraries()] if self.code else []
+        return [self.name, self.stage, self.version, self.params, *code]

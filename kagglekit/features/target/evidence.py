@@ -1,0 +1,84 @@
+"""Free text as a few scores that trees can use."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from kagglekit.contracts.feature import Column, Frame
+from kagglekit.contracts.table import INNER_PARTS, Table
+from kagglekit.features.target.labels import Labels
+from kagglekit.features.target.out_of_fold import TallyBlock
+
+_MOST_CLASSES = 12
+_VALUE_BANDS = 4
+_SMOOTHING = 0.1
+
+
+class TextEvidence(TallyBlock):
+    """Naive Bayes' evidence for each class, or for each band of a value."""
+
+    name = "text-evidence"
+
+    def cross_fit(self, table: Table, labels: Labels) -> list[list[np.ndarray]]:
+        self.evidence_: dict[str, np.ndarray] = {}
+        inner: list[list[np.ndarray]] = [[] for _ in labels.inner.sources]
+        if table.sparse is None or not (classes := _few_classes(labels)).any():
+            return inner
+        members = np.eye(classes.max() + 1, dtype=np.float32)[classes]
+        parts = [np.flatnonzero(labels.inner.part == each) for each in range(INNER_PARTS)]
+        for name, present in _presence(table, labels.rows):
+            blocks = [present[rows] for rows in parts]
+            tallies = np.stack([b.T @ members[rows] for b, rows in zip(blocks, parts, strict=True)])
+            self.evidence_[name] = _evidence(tallies.sum(axis=0))
+            for columns, sources in zip(inner, labels.inner.sources, strict=True):
+                scores = np.empty(members.shape, np.float32)
+                known = np.tensordot(sources.astype(np.float32), tallies, 1)
+                for block, rows, tally in zip(blocks, parts, known, strict=True):
+                    scores[rows] = block @ _evidence(tally)
+                columns += _margins(scores, present).values()
+        return inner
+
+    def transform(self, rows: Frame) -> list[Column]:
+        assert rows.encoded is not None
+        return [
+            Column(f"{name}, evidence {place + 1}", pl.Series(values), "number", "target")
+            for name, present in _presence(rows.encoded, slice(None))
+            for place, values in _margins(present @ self.evidence_[name], present).items()
+        ]
+
+
+def _presence(table: Table, rows: np.ndarray | slice) -> Iterator[tuple[str, Any]]:
+    """For each sort of term, which rows hold which terms."""
+    assert table.sparse is not None
+    present, start = table.sparse[rows].sign(), 0
+    for name, width in table.term_groups.items():
+        yield name, present[:, start : start + width]
+        start += width
+
+
+def _evidence(tally: np.ndarray) -> np.ndarray:
+    share = (tally.sum(0) + 1) / (tally.sum(0) + 1).sum()
+    logs = np.log(tally / share + _SMOOTHING * len(share))
+    return logs - logs.mean(1, keepdims=True)
+
+
+def _margins(scores: np.ndarray, present: Any) -> dict[int, np.ndarray]:
+    """By class, its lead over its best rival. Of two classes, the second's says it all."""
+    # Terms repeat one another's evidence, so long texts would be far too sure.
+    scores = scores / np.sqrt(np.diff(present.indptr) + 1)[:, None]
+    return {
+        place: scores[:, place] - np.delete(scores, place, axis=1).max(1)
+        for place in range(1 if scores.shape[1] == 2 else 0, scores.shape[1])
+    }
+
+
+def _few_classes(labels: Labels) -> np.ndarray:
+    if labels.classes:
+        rank = np.argsort(np.argsort(-np.bincount(labels.y), kind="stable"))
+        classes = np.where(rank[labels.y] < _MOST_CLASSES, labels.y, -1)
+    else:
+        edges = np.quantile(labels.y, np.linspace(0, 1, _VALUE_BANDS + 1)[1:-1])
+        classes = np.searchsorted(edges, labels.y)
+    return np.unique(classes, return_inverse=True)[1]

@@ -1,0 +1,34 @@
+"""All that one fit may know of the target."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kagglekit.validation.inner import InnerFolds
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A fold's training rows with their target, and the rows that its fit will predict."""
+
+    rows: np.ndarray
+    y: np.ndarray
+    """Class numbers (integers), or values (floats) on the scale that models learn."""
+    inner: InnerFolds
+    predicted: np.ndarray
+
+    @cached_property
+    def classes(self) -> int:
+        """0 for values."""
+        return int(self.y.max()) + 1 if self.y.dtype.kind in "iu" else 0
+
+    def main_outcomes(self) -> np.ndarray:
+        """The target as at most three rows of numbers: the commonest classes stand for all."""
+        if not self.classes:
+            # Without a far offset, sums of squares keep their digits.
+            return (self.y - self.y[self.inner.part.argmax()])[None].astype(np.float64)
+        if self.classes <= 2:
+            return self.y[None].astype(np.float64)
+        commonest = np.argsort(-np.bincount(self.y), kind="stable")[:3]
+        return (self.y == commonest[:, None]).astype(np.float64)

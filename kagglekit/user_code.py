@@ -1,0 +1,97 @@
+"""A model, feature, adapter or metric that someone supplied, and the copy that a Run keeps of it."""
+
+from dataclasses import dataclass, field, replace
+from importlib.metadata import EntryPoint
+from pathlib import Path
+from typing import Any, Self
+
+from kagglekit import extensions
+from kagglekit.storage.digests import code_digest, code_files, digest, package_digest
+from kagglekit.storage.libraries import libraries_of_files, libraries_of_modules
+from kagglekit.storage.objects import modules_of, object_digest, pack, unpack
+from kagglekit.storage.records import intact
+
+
+@dataclass(frozen=True)
+class Code:
+    """An entry point, a thing in a file, or an object in memory. Making one runs none of it."""
+
+    name: str
+    fingerprint: str
+    entry: str | None = None
+    file: str | None = None
+    """Where its copy lies within `root`: a script, or a pickle."""
+    original: str | None = field(default=None, compare=False)
+    """The user's own script."""
+    root: Path | None = field(default=None, compare=False)
+    given: Any = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, thing: object, group: str = "") -> Self | None:
+        """None for a name that no package claims in the entry-point group."""
+        if not isinstance(thing, str):
+            name = getattr(thing, "__name__", type(thing).__name__)
+            # A pickle spells equal objects alike only once they have been through one.
+            fingerprint = object_digest(unpack(pack(thing)))
+            return cls(name, fingerprint, file=f"code/{fingerprint[:12]}.pickle", given=thing)
+        if extensions.is_reference(thing):
+            script, name = extensions.split_reference(thing)
+            fingerprint = digest(name, code_digest(script))
+            file = f"code/{fingerprint[:12]}/{script.name}"
+            return cls(name, fingerprint, file=file, original=str(script))
+        if entry := extensions.find_entry(group, thing):
+            package = package_digest(entry.module.partition(".")[0])
+            return cls(thing, digest(entry.value, package), entry.value)
+        return None
+
+    @property
+    def script(self) -> Path | None:
+        """The file to run: the user's own until it is edited, since it may read files beside it."""
+        if not (self.file or "").endswith(".py"):
+            return None
+        original = Path(self.original or "")
+        if self.root is None or (
+            original.is_file() and digest(self.name, code_digest(original)) == self.fingerprint
+        ):
+            return original
+        return self.root / (self.file or "")
+
+    def reference(self) -> Any:
+        """What a user would give to name it."""
+        if script := self.script:
+            return f"{script}:{self.name}"
+        return self.name if self.entry else self.load()
+
+    def load(self) -> Any:
+        if self.entry:
+            return EntryPoint(self.name, self.entry, "").load()
+        if self.script:
+            return extensions.load_reference(self.reference())
+        if self.given is not None:
+            return self.given
+        assert self.root and self.file
+        with intact(path := self.root / self.file, "Give the object again, and train anew."):
+            return unpack(path.read_bytes())
+
+    def libraries(self) -> dict[str, str]:
+        """The version of each library that it imports."""
+        if self.entry:
+            return libraries_of_modules({self.entry.partition(":")[0].strip()}, follow=True)
+        if script := self.script:
+            return libraries_of_files(code_files(script))
+        return libraries_of_modules(modules_of(self.load()))
+
+    def kept_in(self, root: Path) -> Self:
+        """Copy into `root` what no installed package holds, so that later edits don't reach it."""
+        if self.file is None:
+            return self
+        (copy := root / self.file).parent.mkdir(parents=True, exist_ok=True)
+        if script := self.script:
+            extensions.copy_code(script, copy.parent)
+        else:
+            copy.write_bytes(pack(self.load()))
+        return replace(self, root=root)
+
+    def record(self) -> dict[str, Any]:
+        """As JSON. With the `root` of its copy, these fields make it again."""
+        return {key: value for key, value in vars(self).items() if key not in ("root", "given")}

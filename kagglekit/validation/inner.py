@@ -1,0 +1,96 @@
+"""A fit's training rows cut into parts, under the same rule as the folds themselves."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kagglekit.contracts.table import INNER_PARTS, PAIRS_OF_PARTS
+from kagglekit.validation.folds import Folds
+
+_SEED = 42
+_GOLDEN = (5**0.5 - 1) / 2
+# One holdout is a noisy guide on few rows. On many, a single tenth is steady enough.
+_FEW_ROWS, _MANY_ROWS = 10_000, 30_000
+
+
+@dataclass(frozen=True)
+class InnerFolds:
+    """Which training rows may describe which, and which a model may validate on."""
+
+    part: np.ndarray
+    holdouts: tuple[tuple[int, ...], ...]
+    """The parts of each holdout."""
+    sources: tuple[np.ndarray, ...]
+    """Parts by parts: whether the row's part may learn from the labels of the column's.
+
+    The first is for the table that a model gets. Any others are for the holdouts in turn, and hide
+    their labels: a model could learn to read them back, and look better there than it is.
+    """
+
+    @classmethod
+    def of(
+        cls,
+        folds: Folds,
+        unit: np.ndarray,
+        is_extra: np.ndarray,
+        classes: np.ndarray | None,
+        uses_target: bool,
+    ) -> Self:
+        """`unit`, `is_extra` and `classes` hold a value for each training row."""
+        part = _parts(folds, unit, is_extra, classes)
+        units = [unit[part == each] for each in range(INNER_PARTS)]
+        pairs = tuple(each.parts for each in PAIRS_OF_PARTS)
+        sources = ~np.eye(INNER_PARTS, dtype=bool)
+        if folds.ordered:
+            latest = np.array([each.max(initial=-1) for each in units])
+            sources &= np.array([folds.may_inform(latest, each) for each in units])
+            return cls(part, pairs[:1], (sources,))
+        if not uses_target:
+            return cls(part, pairs, (sources,))
+        if len(unit) > _MANY_ROWS:
+            return cls(part, ((0,),), (_hiding(sources, (0,)),))
+        holdouts = pairs[: 3 if len(unit) < _FEW_ROWS else 1]
+        return cls(part, holdouts, (sources, *(_hiding(sources, each) for each in holdouts)))
+
+
+def _hiding(sources: np.ndarray, parts: tuple[int, ...]) -> np.ndarray:
+    return sources & ~np.isin(np.arange(INNER_PARTS), parts)
+
+
+def _parts(
+    folds: Folds, unit: np.ndarray, is_extra: np.ndarray, classes: np.ndarray | None
+) -> np.ndarray:
+    """Rows of one unit share a part. In time, part 0 is the latest."""
+    unit = unit - min(unit.min(), 0)
+    own = np.ones(len(unit), bool) if folds.ordered else ~is_extra
+    sizes = np.bincount(unit[own], minlength=unit.max() + 1)
+    units = np.flatnonzero(sizes)
+    if len(units) < 2:
+        return _row_parts(classes, len(unit))
+    # Extra rows of units of their own stay out of the first holdout, which stands for the test.
+    part = (2 + np.arange(len(sizes)) % (INNER_PARTS - 2)).astype(np.int8)
+    if len(units) == own.sum() and not folds.ordered:
+        part[unit[own]] = _row_parts(None if classes is None else classes[own], len(units))
+        return part[unit]
+    # Steps of the golden ratio spread every part evenly over the units' own order, often time.
+    order = units[::-1] if folds.ordered else units[np.argsort(units * _GOLDEN % 1)]
+    middle = np.cumsum(sizes[order]) - sizes[order] / 2
+    part[order] = middle * INNER_PARTS // own.sum()
+    part[order[0]] = 0
+    return part[unit]
+
+
+def _row_parts(classes: np.ndarray | None, rows: int) -> np.ndarray:
+    """Each class spread evenly; the only row of a class stays on the side that is fitted."""
+    strata = np.zeros(rows, np.int32) if classes is None else classes
+    order = np.random.default_rng(_SEED).permutation(rows)
+    order = order[np.argsort(strata[order], kind="stable")]
+    sizes = np.bincount(strata)
+    place = np.arange(rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    shift = np.where(sizes > 1, np.arange(len(sizes)) * _GOLDEN % 1, 0.99)
+    share = (place + np.repeat(shift, sizes)) / np.repeat(sizes, sizes)
+    parts = np.empty(rows, np.int8)
+    parts[order] = share * INNER_PARTS
+    parts[order[share.argmin()]] = 0
+    return parts
