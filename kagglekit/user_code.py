@@ -1,5 +1,6 @@
 """A model, feature, adapter or metric that someone supplied, and the copy that a Run keeps of it."""
 
+import re
 from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint
 from pathlib import Path
@@ -31,8 +32,7 @@ class Code:
         """None for a name that no package claims in the entry-point group."""
         if not isinstance(thing, str):
             name = getattr(thing, "__name__", type(thing).__name__)
-            # A pickle spells equal objects alike only once they have been through one.
-            fingerprint = object_digest(unpack(pack(thing)))
+            fingerprint = _object_fingerprint(thing)
             return cls(name, fingerprint, file=f"code/{fingerprint[:12]}.pickle", given=thing)
         if extensions.is_reference(thing):
             script, name = extensions.split_reference(thing)
@@ -40,8 +40,7 @@ class Code:
             file = f"code/{fingerprint[:12]}/{script.name}"
             return cls(name, fingerprint, file=file, original=str(script))
         if entry := extensions.find_entry(group, thing):
-            package = package_digest(entry.module.partition(".")[0])
-            return cls(thing, digest(entry.value, package), entry.value)
+            return cls(thing, _entry_fingerprint(entry.value), entry.value)
         return None
 
     @property
@@ -73,6 +72,12 @@ class Code:
         with intact(path := self.root / self.file, "Give the object again, and train anew."):
             return unpack(path.read_bytes())
 
+    def has_changed(self) -> bool:
+        """A script's copy can't change, but a package can, and so can what a pickle imports."""
+        if self.entry:
+            return _entry_fingerprint(self.entry) != self.fingerprint
+        return not self.script and _object_fingerprint(self.load()) != self.fingerprint
+
     def libraries(self) -> dict[str, str]:
         """The version of each library that it imports."""
         if self.entry:
@@ -95,3 +100,12 @@ class Code:
     def record(self) -> dict[str, Any]:
         """As JSON. With the `root` of its copy, these fields make it again."""
         return {key: value for key, value in vars(self).items() if key not in ("root", "given")}
+
+
+def _entry_fingerprint(entry: str) -> str:
+    return digest(entry, package_digest(re.split(r"[.:\s]", entry)[0]))
+
+
+def _object_fingerprint(thing: object) -> str:
+    # A pickle spells equal objects alike only once they have been through one.
+    return object_digest(unpack(pack(thing)))

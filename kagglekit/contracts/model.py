@@ -15,6 +15,7 @@ import numpy as np
 from kagglekit.contracts.table import Role, Rows, Table
 
 Objective = Literal["logloss", "squared", "absolute"]
+Device = Literal["auto", "cpu", "gpu"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Context:
     task: Task
     seed: int = 0
     threads: int = 1
-    device: Literal["auto", "cpu", "gpu"] = "auto"
+    device: Device = "auto"
     deadline: float = float("inf")
     """On the clock of `time.monotonic`. A fit that reaches it should keep what it has."""
     progress: Callable[[float, str], None] = lambda share, note: None

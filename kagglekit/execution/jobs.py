@@ -1,28 +1,31 @@
 """The work that a worker does with a model. The same jobs run here and on a cluster."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from kagglekit.contracts.model import Candidate, Context, Model, Plan, Range, Shape, Task
-from kagglekit.contracts.table import Table
+from kagglekit.contracts.model import Candidate, Context, Device, Model, Plan, Range, Shape, Task
+from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import KagglekitError, ModelError, nearest
-from kagglekit.execution.shared import Side, read_table
+from kagglekit.execution.fold_data import FoldData
+from kagglekit.storage.mapped import read_mapped
 from kagglekit.execution.source import ModelSource
 from kagglekit.extensions import explain
 from kagglekit.models.adapting import as_model
 from kagglekit.models.output import checked, widened
 
 Progress = Callable[[float, str], None]
-Device = Literal["auto", "cpu", "gpu"]
 
 _ROWS_AT_ONCE = 100_000
+_FAR_FROM_ZERO = 1_000  # In standard deviations.
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,7 @@ class Job:
         self.model()
 
     def model(self, params: Mapping[str, Any] | None = None) -> Model:
-        try:
-            thing = self.source.load()
-        except KagglekitError:
-            raise
-        except Exception as error:
-            hint = " On macOS, `brew install libomp`." if "libomp" in str(error) else ""
-            raise ModelError(f"it failed to load, with {explain(error)}.{hint}") from error
-        return as_model(thing, dict(self.params if params is None else params))
+        return as_model(self.source.load(), dict(self.params if params is None else params))
 
 
 @dataclass(frozen=True)
@@ -77,98 +73,128 @@ class SpaceJob(Job):
 
 
 @dataclass(frozen=True)
-class SideJob(Job):
-    """Work on one fold and target, which fills the folder `out`."""
+class Fit:
+    """What a `FitJob` did, stored beside its models."""
 
+    classes: list[int]
+    """Those that its training rows hold. Empty for values."""
+    offset: float
+    """Taken from the target, where its spread would be lost in a library's float32."""
+    seconds: float = 0.0
+    seconds_allowed: float = math.inf
+    curves: dict[str, list[float]] = field(default_factory=dict)
+    importance: list[float] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls(**json.loads((folder / "fit.json").read_bytes()))
+
+    @property
+    def cut_short(self) -> bool:
+        """Models stop ahead of a deadline, so one that came near it probably heeded it."""
+        return self.seconds > 0.6 * self.seconds_allowed
+
+
+@dataclass(frozen=True)
+class _TableJob(Job):
     table: Path
-    side: Path
     task: Task
     seeds: tuple[int, ...]
     threads: int
-    wanted: range
-    """The rows to predict into `test.npy`."""
-    out: Path
 
-    def predict(self, model: Model | None, table: Table, side: Side, rows: Any) -> np.ndarray:
-        present = np.unique(side.target) if self.task.classes else np.empty(0)
-        pieces = []
+    def read_table(self) -> Table:
+        return read_mapped(self.table, with_texts=self.model().wants_text)
+
+    def predict(
+        self, model: Model | None, fit: Fit, view: Callable[[np.ndarray], Table], rows: Any
+    ) -> np.ndarray:
+        """One seed's share of the predictions. No model stands for a fit on one class."""
+        pieces, classes = [], np.array(fit.classes)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
-            view = side.view(table, np.asarray(rows[start : start + _ROWS_AT_ONCE]))
-            output = model.predict(view) if model else np.ones((len(view), 1))
-            values = checked(output, len(view), len(present))
-            pieces.append(widened(values, present, self.task.classes) if len(present) else values)
-        return np.concatenate(pieces) if pieces else np.empty(0)
+            table = view(np.asarray(rows[start : start + _ROWS_AT_ONCE]))
+            output = model.predict(table) if model else np.ones((len(table), 1))
+            values = checked(output, len(table), len(classes))
+            if len(classes):
+                pieces.append(widened(values, classes, self.task.classes))
+            else:
+                pieces.append(values + fit.offset)
+        return np.concatenate(pieces) * (1 / len(self.seeds)) if pieces else np.empty(0)
 
 
 @dataclass(frozen=True)
-class FitJob(SideJob):
+class FitJob(_TableJob):
+    """Fits one fold and target, and fills the folder `out` with models and predictions."""
+
+    fold: Path
+    test_rows: range
     device: Device
     seconds: float
+    out: Path
 
     def run(self, progress: Progress) -> None:
         started = time.monotonic()
-        table, side = read_table(self.table), Side.read(self.side)
+        table, fold = self.read_table(), FoldData(self.fold)
         self.out.mkdir(parents=True)
-        model = None
         scored: Any = 0
         test: Any = 0
         for number, seed in enumerate(self.seeds):
-            share = 1 / len(self.seeds)
 
-            def report(done: float, note: str, before: float = number * share) -> None:
-                progress(before + done / len(self.seeds), note)
+            def report(done: float, note: str, seeds_done: int = number) -> None:
+                progress((seeds_done + done) / len(self.seeds), note)
 
-            deadline = started + self.seconds * (number + 1) * share
-            asked = len(side.scored) + len(self.wanted)
+            deadline = started + self.seconds * (number + 1) / len(self.seeds)
+            asked = len(fold.scored) + len(self.test_rows)
             context = Context(self.task, seed, self.threads, self.device, deadline, report, asked)
             with threadpool_limits(self.threads):
-                model = self._fit(table, side, context)
+                model, fit = self._fit(fold.training(table), context)
                 report(1, "predicting")
-                scored = scored + self.predict(model, table, side, side.scored) * share
-                test = test + self.predict(model, table, side, self.wanted) * share
+                scored += self.predict(model, fit, partial(fold.view, table), fold.scored)
+                test += self.predict(model, fit, partial(fold.view, table), self.test_rows)
         np.save(self.out / "scored.npy", scored)
         np.save(self.out / "test.npy", test)
-        seconds = time.monotonic() - started
-        # Models stop ahead of a deadline, so one that came near it may have been cut short.
-        details = {"seconds": seconds, "hurried": seconds > 0.6 * self.seconds, **_insight(model)}
-        (self.out / "fit.json").write_text(json.dumps(details), encoding="utf-8")
+        timing = {"seconds": time.monotonic() - started, "seconds_allowed": self.seconds}
+        record = vars(fit) | timing | (_insight(model) if model else {})
+        (self.out / "fit.json").write_text(json.dumps(record), encoding="utf-8")
 
-    def _fit(self, table: Table, side: Side, context: Context) -> Model | None:
-        """None where the side holds one class, which leaves nothing to learn."""
-        model, rows = self.model(), side.training(table)
+    def _fit(self, rows: Rows, context: Context) -> tuple[Model | None, Fit]:
         if self.task.classes:
             present, renumbered = np.unique(rows.target, return_inverse=True)
+            fit = Fit(present.tolist(), 0.0)
             if len(present) == 1:
-                return None
+                return None, fit
             rows = replace(rows, target=renumbered.astype(np.int32))
             context = replace(context, task=replace(self.task, classes=len(present)))
+        else:
+            middle = float(np.median(rows.target))
+            fit = Fit([], middle if abs(middle) > _FAR_FROM_ZERO * rows.target.std() else 0.0)
+            rows = replace(rows, target=rows.target - fit.offset)
+        model = self.model()
         model.fit(rows, context)
         (folder := self.out / f"seed-{context.seed}").mkdir()
         model.save(folder)
-        return model
+        return model, fit
 
 
 @dataclass(frozen=True)
-class PredictJob(SideJob):
+class PredictJob(_TableJob):
+    """Predicts every row of the table."""
+
     fit: Path
     """The folder that a `FitJob` filled."""
 
-    def run(self, progress: Progress) -> None:
-        table, side = read_table(self.table), Side.read(self.side)
-        one_class = self.task.classes and len(np.unique(side.target)) == 1
-        test: Any = 0
+    def run(self, progress: Progress) -> np.ndarray:
+        table, fit = self.read_table(), Fit.read(self.fit)
+        total: Any = 0
         for seed in self.seeds:
-            model = None if one_class else self.model().load(self.fit / f"seed-{seed}")
+            model = None if len(fit.classes) == 1 else self.model().load(self.fit / f"seed-{seed}")
             with threadpool_limits(self.threads):
-                test = test + self.predict(model, table, side, self.wanted) * (1 / len(self.seeds))
-        self.out.mkdir(parents=True)
-        np.save(self.out / "test.npy", test)
+                total += self.predict(model, fit, table.take, range(len(table)))
+        return total
 
 
-def _insight(model: Model | None) -> dict[str, Any]:
-    curves = model.curves() if model else {}
-    importance = model.importance() if model else None
+def _insight(model: Model) -> dict[str, Any]:
+    importance = model.importance()
     return {
-        "curves": {name: [float(loss) for loss in curve] for name, curve in curves.items()},
+        "curves": {name: [float(loss) for loss in each] for name, each in model.curves().items()},
         "importance": [] if importance is None else [float(weight) for weight in importance],
     }

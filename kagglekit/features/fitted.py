@@ -53,6 +53,6 @@ class FittedFeatures:
         return calling.as_fitted(calling.transform(self._block(number, folder), rows), schema)
 
 
-def outdated(steps: Sequence[Step]) -> list[str]:
-    """The blocks whose saved state today's code would misread."""
-    return [step.label for step in steps if block_of(step).version != step.version]
+def is_outdated(steps: Sequence[Step]) -> bool:
+    """Whether a block has changed its version, so that it would misread its saved state."""
+    return any(block_of(step).version != step.version for step in steps)

@@ -9,6 +9,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -17,13 +18,13 @@ import numpy as np
 from kagglekit.contracts.model import Context, Model, Plan, Shape, Task
 from kagglekit.contracts.table import Role, Rows, Table
 from kagglekit.errors import ModelError, nearest
-from kagglekit.models.inner import Batch, inner_folds, require_memory, shape_of
+from kagglekit.models.inner import Batch, inner_splits, require_memory, shape_of
 from kagglekit.models.matrix import Matrix
 
 # Beyond this a tenth of the rows is a steady guide, and too little to pay for a second fit.
 REFIT_ROWS = 30_000
 WIDE = 300
-SCOUT_RATE = 0.12
+PILOT_RATE = 0.12
 TREE_SECONDS = 6e-8
 """To send one row down one tree."""
 
@@ -44,7 +45,7 @@ class Rounds:
     """How many rounds to keep."""
 
     def done(self, loss: float | None = None) -> bool:
-        """`loss` is on the rows set aside, if there are any, and lower is better."""
+        """`loss` is on the validation rows, if there are any, and lower is better."""
         self.count += 1
         if loss is not None:
             self.losses.append(loss)
@@ -79,7 +80,7 @@ class BoostedModel(Model):
     booster_file: str
 
     @abstractmethod
-    def grow(self, train: Batch, aside: Batch | None, rounds: Rounds) -> None:
+    def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
         """Boost on `train` until `rounds.done(...)`, and keep the first `rounds.best` rounds."""
 
     @abstractmethod
@@ -92,6 +93,9 @@ class BoostedModel(Model):
     @abstractmethod
     def round_seconds(self, shape: Shape) -> float:
         """A guess at one round on one core, with default parameters."""
+
+    def write_booster(self, path: Path) -> None:
+        self.booster.save_model(str(path))
 
     def parameter_names(self, task: Task) -> set[str]:
         others = (name for names in self.aliases.values() for name in names)
@@ -148,8 +152,8 @@ class BoostedModel(Model):
         require_memory((shape.rows + shape.rows_to_predict) * (12 * width + 24 * self.trees(shape)))
         rounds = self._rounds(shape, Context(shape.task))
         count = min(rounds.most, 20 / rounds.rate) if rounds.patience else rounds.most
-        scouts = self._scouts(shape) if rounds.patience else 0
-        passes = 1 + 0.9 * scouts / _stride(rounds)
+        pilots = self._pilot_fits(shape) if rounds.patience else 0
+        passes = 1 + 0.9 * pilots / _stride(rounds)
         predicting = TREE_SECONDS * shape.rows_to_predict * self.trees(shape)
         seconds = count * (passes * self.round_seconds(shape) + predicting)
         return Plan(seconds, fits=2 if self.budget(shape) > 90 else None)
@@ -161,17 +165,18 @@ class BoostedModel(Model):
         self._curve: Sequence[float] = []
         batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
         rounds = self._rounds(shape, context)
-        if rounds.patience and self._scouts(shape):
-            rounds = self._scout(rows, batch, rounds)
-        aside = next(inner_folds(rows, shape.task, 1, 1), None) if rounds.patience else None
+        if rounds.patience and self._pilot_fits(shape):
+            rounds = self._piloted(rows, batch, rounds)
+        splits = inner_splits(rows, batch, self.matrix, shape.task, parts=1)
+        split = next(splits, None) if rounds.patience else None
         # Each round also costs its share of predicting, which must end by the deadline too.
         each_round = TREE_SECONDS * context.rows_to_predict * self.trees(shape)
         predicting = each_round / self.round_seconds(shape)
         rounds.context = _within(rounds.context, 0.95 / (1 + predicting))
-        if aside is None:
+        if split is None:
             self.grow(batch, None, rounds)
         else:
-            self.grow(batch.take(~aside), batch.take(aside), rounds)
+            self.grow(*split, rounds)
             self._curve = rounds.losses
 
     def predict(self, table: Table) -> np.ndarray:
@@ -186,7 +191,7 @@ class BoostedModel(Model):
         return {"inner rows": self._curve} if len(self._curve) else {}
 
     def save(self, folder: Path) -> None:
-        self.booster.save_model(str(folder / self.booster_file))
+        self.write_booster(folder / self.booster_file)
         rest = copy(self)
         del rest.booster
         Model.save(rest, folder)
@@ -234,31 +239,32 @@ class BoostedModel(Model):
             context=replace(context, seed=seed),
         )
 
-    def _scouts(self, shape: Shape) -> int:
+    def _pilot_fits(self, shape: Shape) -> int:
         if shape.rows > REFIT_ROWS:
             return 0
-        # Each scout bins every column anew, which on a wide table costs more than its trees.
+        # Each pilot fit bins every column anew, which on a wide table costs more than its trees.
         narrow = shape.numbers <= WIDE
         return (
             3 if narrow and shape.rows < 10_000 and shape.rows * self.trees(shape) < 30_000 else 1
         )
 
-    def _scout(self, rows: Rows, batch: Batch, rounds: Rounds) -> Rounds:
+    def _piloted(self, rows: Rows, batch: Batch, rounds: Rounds) -> Rounds:
         """Find the rounds with long steps, as the best rate times rounds is nearly constant."""
         stride = _stride(rounds)
         context = _within(rounds.context, 0.4)
-        folds = list(inner_folds(rows, context.task, self._scouts(self.shape), parts=2))
+        splits = inner_splits(rows, batch, self.matrix, context.task, parts=2)
+        folds = list(islice(splits, self._pilot_fits(self.shape)))
         curves = []
-        for number, aside in enumerate(folds):
-            scout = Rounds(
+        for number, split in enumerate(folds):
+            pilot = Rounds(
                 most=math.ceil(rounds.most / stride),
                 rate=rounds.rate * stride,
                 patience=math.ceil(rounds.patience / stride),
                 context=context,
                 shares=(number / len(folds) / 2, (number + 1) / len(folds) / 2),
             )
-            self.grow(batch.take(~aside), batch.take(aside), scout)
-            curves.append(scout.losses)
+            self.grow(*split, pilot)
+            curves.append(pilot.losses)
             if context.seconds_left <= 0:
                 break
         needed = 3 / rounds.rate
@@ -272,8 +278,8 @@ class BoostedModel(Model):
 
 
 def _stride(rounds: Rounds) -> int:
-    """How many times longer a scout's steps are."""
-    return max(1, min(4, round(SCOUT_RATE / rounds.rate)))
+    """How many times longer a pilot fit's steps are."""
+    return max(1, min(4, round(PILOT_RATE / rounds.rate)))
 
 
 def _within(context: Context, share: float) -> Context:

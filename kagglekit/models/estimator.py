@@ -7,6 +7,7 @@ import time
 import warnings
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,7 +21,7 @@ from kagglekit.contracts.model import Context, Model, Plan, Shape, Task
 from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError
 from kagglekit.models.calibration import Calibration
-from kagglekit.models.inner import Batch, inner_folds, require_memory, shape_of
+from kagglekit.models.inner import Batch, inner_splits, require_memory, shape_of
 from kagglekit.models.matrix import Matrix
 
 
@@ -160,21 +161,23 @@ class EstimatorModel(Model):
         context: Context,
     ) -> Any:
         """The estimator with the best of `choices`, whose calibration is kept."""
-        count = min(self.most_inner_folds, max(1, 8_000 // len(rows)))
-        folds = list(inner_folds(rows, self.task, count, parts=2))
+        count = min(self.most_inner_splits, max(1, 8_000 // len(rows)))
+        folds = list(islice(inner_splits(rows, batch, self.matrix, self.task, parts=2), count))
         calibrating = self._needs_calibration(estimator)
         shares = np.bincount(rows.target) / len(rows) if calibrating else np.ones(1)
         if not folds:
             self.calibration = Calibration(shares) if calibrating else None
             return estimator.set_params(**choices[0])
-        held = batch.take(np.concatenate([np.flatnonzero(aside) for aside in folds]))
+        truth = np.concatenate([validation.y for _, validation in folds])
+        weights = [validation.weight for _, validation in folds if validation.weight is not None]
+        held = Batch(None, truth, np.concatenate(weights) if weights else None)
         # One estimator for each fold, so that one with `warm_start` goes on from the last choice.
-        trials = [(clone(estimator), batch.take(~aside), batch.x[aside]) for aside in folds]
+        trials = [(clone(estimator), train, validation.x) for train, validation in folds]
         output = self.scores if calibrating else self._output
-        best, lowest, hurried = choices[0], np.inf, False
+        best, lowest, short_of_time = choices[0], np.inf, False
         for number, choice in enumerate(choices):
             # The first choice is an extreme, so a search that runs out of time ends in the middle.
-            if hurried and number != (len(choices) - 1) // 2:
+            if short_of_time and number != (len(choices) - 1) // 2:
                 continue
             context.progress(0.7 * number / len(choices), "trying inner rows")
             started = time.monotonic()
@@ -191,7 +194,7 @@ class EstimatorModel(Model):
                 best, lowest, self.calibration = choice, loss, calibration
             if levelled:
                 break
-            hurried = context.seconds_left < 4 * (time.monotonic() - started)
+            short_of_time = context.seconds_left < 4 * (time.monotonic() - started)
         return estimator.set_params(**best)
 
     def _output(self, estimator: Any, x: Any) -> np.ndarray:

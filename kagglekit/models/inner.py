@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import psutil
 
 from kagglekit.contracts.model import Shape, Task
-from kagglekit.contracts.table import INNER_PARTS, Rows
+from kagglekit.contracts.table import Rows
 from kagglekit.errors import ModelError
+from kagglekit.models.matrix import Matrix
+from kagglekit.resources import memory
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,20 @@ class Batch:
         return Batch(self.x[rows], self.y[rows], None if self.weight is None else self.weight[rows])
 
 
-def inner_folds(rows: Rows, task: Task, count: int, parts: int) -> Iterator[np.ndarray]:
-    """Up to `count` masks of rows to set aside, `parts` tenths each. The rest has every class."""
-    for fold in range(min(count, INNER_PARTS // parts)):
-        aside = rows.part // parts == fold
+def inner_splits(
+    rows: Rows, batch: Batch, matrix: Matrix, task: Task, parts: int
+) -> Iterator[tuple[Batch, Batch]]:
+    """Each holdout as rows to fit on, which have every class, and rows to validate on.
+
+    `batch` is all the rows, as `matrix` gives them.
+    """
+    for validation, table in rows.splits(parts):
         if task.classes:
-            aside &= np.isin(rows.target, rows.target[~aside])
-        if 0 < aside.sum() < len(rows) - 1:
-            yield aside
+            validation &= np.isin(rows.target, rows.target[~validation])
+        if 0 < validation.sum() < len(rows) - 1:
+            same = table is rows.table or "target" in matrix.skip
+            whole = batch if same else replace(batch, x=matrix.transform(table))
+            yield whole.take(~validation), whole.take(validation)
 
 
 def shape_of(rows: Rows, task: Task) -> Shape:
@@ -48,7 +55,7 @@ def shape_of(rows: Rows, task: Task) -> Shape:
 
 
 def require_memory(needed: float) -> None:
-    if needed > (present := psutil.virtual_memory().total):
+    if needed > (present := memory()):
         raise ModelError(
             f"One fit needs about {needed / 1e9:,.0f} GB of memory, and this machine has "
             f"{present / 1e9:,.0f} GB. Drop columns or rows, or choose another model."

@@ -1,6 +1,7 @@
-"""The data and folds that Runs stand on, kept beside them so that old Runs stay usable."""
+"""What the host set. The workspace keeps a snapshot of it, so that Runs outlive the files."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
@@ -8,12 +9,12 @@ import numpy as np
 
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.snapshot import load_dataset, save_dataset, saved_metric
-from kagglekit.extensions import copy_code, is_reference, split_reference
-from kagglekit.metrics.catalog import find_metric
+from kagglekit.extensions import copy_code, split_reference
+from kagglekit.metrics.metric import Metric
 from kagglekit.runs.run import ProblemInfo
 from kagglekit.storage.atomic import atomic
 from kagglekit.storage.digests import code_digest, digest
-from kagglekit.storage.records import intact
+from kagglekit.storage.records import FORMAT, intact, write_record
 from kagglekit.validation.folds import Folds
 
 _REMEDY = "Delete it; the next `train` on the same data writes it again."
@@ -21,7 +22,10 @@ _REMEDY = "Delete it; the next `train` on the same data writes it again."
 
 @dataclass(frozen=True)
 class Problem:
+    """The rows, targets, metric and submission format, and folds that imitate the host's split."""
+
     home: Path
+    """The competition's folder in the workspace."""
     dataset: Dataset
     folds: Folds
     info: ProblemInfo
@@ -30,19 +34,17 @@ class Problem:
     def of(
         cls, home: Path, dataset: Dataset, folds: Folds, folds_name: str, demo: bool, practice: bool
     ) -> Self:
-        layout = dataset.layout
-        metric = layout.metric
+        layout, metric = dataset.layout, dataset.layout.metric
         formula = shown = metric.name
         if metric.custom:
             script, name = split_reference(metric.name)
             formula, shown = digest(name, code_digest(script)), f"{script.name}:{name}"
         targets = [asdict(target) for target in layout.targets]
-        board = digest(dataset.fingerprint, targets, formula, folds.fingerprint)
-        columns = [list(dataset.train.schema.items()), dataset.types, dataset.read_as]
-        snapshot = digest(dataset.fingerprint, layout.header, targets, formula, columns)
+        split = None if dataset.split_column is None else dataset.split_column.name
+        described = [layout.header, targets, formula, shown, dataset.id_column, split]
         info = ProblemInfo(
-            id=board[:16],
-            snapshot=snapshot[:16],
+            id=digest(dataset.fingerprint, targets, formula, folds.fingerprint)[:16],
+            snapshot=digest(FORMAT, rows_fingerprint(dataset), described)[:16],
             folds=folds_name,
             metric=shown,
             higher_is_better=metric.higher_is_better,
@@ -55,26 +57,30 @@ class Problem:
         return cls(home, dataset, folds, info)
 
     @classmethod
-    def read(cls, home: Path, info: ProblemInfo) -> Self:
-        with intact(folder := home / "snapshots" / info.snapshot, _REMEDY):
+    def read(cls, home: Path, info: ProblemInfo, find_metric: Callable[[str], Metric]) -> Self:
+        """`find_metric` is given the name that the metric had then."""
+        with intact(folder := snapshot_folder(home, info), _REMEDY):
             dataset = load_dataset(folder, find_metric(saved_metric(folder)))
-        if is_reference(metric := dataset.layout.metric.name):
-            # The user's file may have moved or changed since, unlike the copy beside the data.
-            kept = folder / "metric" / info.metric.rpartition(":")[0]
-            now = Path(metric.rpartition(":")[0])
-            if not now.is_file() or code_digest(now) != code_digest(kept):
-                layout = replace(
-                    dataset.layout, metric=find_metric(str(folder / "metric" / info.metric))
-                )
-                dataset = replace(dataset, layout=layout)
         return cls(home, dataset, read_folds(home, info.folds), info)
 
     def keep(self) -> None:
-        if not (folder := self.home / "snapshots" / self.info.snapshot).exists():
-            with atomic(folder) as draft:
-                save_dataset(self.dataset, draft)
-                if is_reference(metric := self.dataset.layout.metric.name):
-                    copy_code(split_reference(metric)[0], draft / "metric")
+        if (folder := snapshot_folder(self.home, self.info)).exists():
+            return
+        with atomic(folder) as draft:
+            save_dataset(self.dataset, draft)
+            if declaration := (metric := self.dataset.layout.metric).declaration:
+                copy_code(split_reference(metric.name)[0], draft / "metric")
+                write_record(draft / "metric.json", asdict(declaration))
+
+
+def rows_fingerprint(dataset: Dataset) -> str:
+    """Of the rows as features see them: unlike `Dataset.fingerprint`, with columns and types."""
+    schema = list(dataset.train.schema.items())
+    return digest(dataset.fingerprint, schema, dataset.types, dataset.read_as)
+
+
+def snapshot_folder(home: Path, info: ProblemInfo) -> Path:
+    return home / "snapshots" / info.snapshot
 
 
 def has_folds(home: Path, name: str) -> bool:
@@ -88,9 +94,7 @@ def write_folds(home: Path, name: str, folds: Folds) -> None:
 
 def read_folds(home: Path, name: str) -> Folds:
     with intact(path := _folds_file(home, name), _REMEDY), np.load(path) as saved:
-        return Folds(
-            saved["fold"], saved["unit"], str(saved["description"]), bool(saved["ordered"])
-        )
+        return Folds(**{key: each if each.ndim else each.item() for key, each in saved.items()})
 
 
 def _folds_file(home: Path, name: str) -> Path:

@@ -45,11 +45,7 @@ def compare(first: Run, second: Run) -> Comparison:
             "scores say nothing about each other. Train one again with the other's settings."
         )
     folds = min(first.covered, second.covered)
-    if first.covered == second.covered:
-        difference = first.local_score - second.local_score
-    else:
-        gaps = np.subtract(first.fold_scores[:folds], second.fold_scores[:folds])
-        difference = float(_over_folds(gaps, first.fold_rows[:folds]))
+    difference = first.score_on(folds) - second.score_on(folds)
     spread = float((_resampled(first, folds) - _resampled(second, folds)).std())
     return Comparison(first, second, difference, _Z * spread, folds)
 
@@ -77,8 +73,29 @@ def too_good(run: Run, others: Sequence[Run]) -> bool:
     return bool(learnt) and left + margin(run) < 0.5 * min(learnt)
 
 
+def distinct(runs: Sequence[Run]) -> list[Run]:
+    """Without each Run whose out-of-fold or test predictions an earlier one has too."""
+    kept: list[Run] = []
+    for run in runs:
+        if not any(run.predicts_like(other) for other in kept):
+            kept.append(run)
+    return kept
+
+
+def superseded(runs: Sequence[Run]) -> set[str]:
+    """The ids of the trials, and of the shorter searches, that a tuned Run stands for."""
+    listed = {id for run in runs for id in run.stands_for}
+    return {run.id for run in runs if run.id in listed and run.kind != "model"}
+
+
+def contenders(runs: Sequence[Run]) -> list[Run]:
+    """Those that `best` may name: no suspect import, and none that a tuned Run stands for."""
+    folded = superseded(runs)
+    return [run for run in runs if run.id not in folded and not too_good(run, runs)]
+
+
 def hedge(best: Run, others: Sequence[Run]) -> Run | None:
-    """The Run that most raises the expected better-of-two score beside `best`."""
+    """Of the Runs with another file, the one that most raises the better-of-two score."""
 
     def upside(other: Run) -> float:
         comparison = compare(other, best)
@@ -86,7 +103,7 @@ def hedge(best: Run, others: Sequence[Run]) -> Run | None:
         gains = best.gain(1) * (gaps - gaps.mean() + comparison.difference)
         return float(np.maximum(gains, 0).mean())
 
-    return max((run for run in others if run.id != best.id), key=upside, default=None)
+    return max((run for run in others if run.answers != best.answers), key=upside, default=None)
 
 
 def _resampled(run: Run, folds: int) -> np.ndarray:

@@ -3,16 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-# A trial is one step of a search; the tuned Run stands for the whole search.
+from kagglekit.runs.recipe import Recipe
+
+# A trial is a model that only a search asked for; the tuned Run stands for the whole search.
 Kind = Literal["model", "trial", "tuned", "blend", "import"]
 
 
 @dataclass(frozen=True)
 class ProblemInfo:
-    """What Runs are scored on."""
+    """What a Run records of its Problem."""
 
     id: str
-    """Runs of one board share data, targets, metric and folds, so they rank and blend."""
+    """Of the data, targets, metric and folds. Runs that share it rank and blend together."""
     snapshot: str
     folds: str
     """With `snapshot`, the names under which the workspace keeps the folds and the data."""
@@ -28,36 +30,51 @@ class ProblemInfo:
 
 @dataclass(frozen=True, repr=False)
 class Run:
-    """Out-of-fold predictions, test predictions, fitted models, and what made them."""
+    """A recipe, with its out-of-fold and test predictions and all that was fitted."""
 
     id: str
     kind: Kind
     model: str
+    recipe: Recipe
     problem: ProblemInfo
     created: str
     seconds: float
 
-    local_score: float
+    running_scores: list[float]
+    """The score of the first one, two, ... folds together, up to all that it covers."""
     baseline: float
     """The score of `prior` on the same folds."""
     other_scores: dict[str, float]
     fold_scores: list[float]
-    """For the folds that it covers, which are always the first ones."""
     fold_rows: list[int]
     resampled: list[list[float]]
-    """Each fold's score on resamples that all Runs of a board share."""
+    """Each fold's score on resamples that all Runs of a Problem share."""
     rules: Any
     """Thresholds or cut points that turn predictions into the file's answers."""
-    checksums: dict[str, int]
 
-    params: dict[str, Any] = field(default_factory=dict)
+    answers: str = ""
+    """A fingerprint that Runs with the same submission file share."""
+    checksums: dict[str, int] = field(default_factory=dict)
+    seconds_allowed: float | None = None
+    """For a Run made under a deadline, the least time that any of its fits had."""
+    fit_seconds: float = 0.0
     members: dict[str, float] = field(default_factory=dict)
     """For a blend or a tuned Run, the weight of each Run in its test predictions."""
-    made_with: dict[str, Any] = field(default_factory=dict)
-    """Seeds, code fingerprints or a blend's recipe: what `predict` needs to repeat it."""
+    combination: Any = None
+    """How a blend combines the members of its recipe."""
+    stands_for: list[str] = field(default_factory=list)
+    """A tuned Run's trials, and its earlier selves."""
     notes: list[str] = field(default_factory=list)
     name: str | None = None
     public_score: float | None = None
+
+    @property
+    def local_score(self) -> float:
+        return self.running_scores[-1]
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.recipe.params
 
     @property
     def metric(self) -> str:
@@ -71,10 +88,19 @@ class Run:
     def label(self) -> str:
         return self.name or self.id
 
-    @property
-    def stands_for(self) -> list[str]:
-        """The trials that a tuned Run replaces on the leaderboard, with its earlier selves."""
-        return self.made_with.get("stands_for", [])
+    def score_on(self, folds: int) -> float:
+        """On the first folds alone."""
+        return self.running_scores[folds - 1]
+
+    def gain(self, difference: float) -> float:
+        """A difference in score, signed so that more is better."""
+        return difference if self.problem.higher_is_better else -difference
+
+    def checksums_of(self, part: str) -> list[int]:
+        return [checksum for name, checksum in self.checksums.items() if name.startswith(part)]
+
+    def predicts_like(self, other: "Run") -> bool:
+        return any(self.checksums_of(part) == other.checksums_of(part) for part in ("oof", "test"))
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -94,10 +120,6 @@ class Run:
             "notes": self.notes,
             "demo": self.problem.demo,
         }
-
-    def gain(self, difference: float) -> float:
-        """A difference in score, signed so that more is better."""
-        return difference if self.problem.higher_is_better else -difference
 
     def __repr__(self) -> str:
         demo = ", demo data" if self.problem.demo else ""

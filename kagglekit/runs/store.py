@@ -1,16 +1,22 @@
 """The Runs of one competition, a folder each."""
 
+import math
 import shutil
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, replace
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from kagglekit.errors import DataError, listed, nearest
+from kagglekit.runs.migrations import upgraded_run
+from kagglekit.runs.ranking import superseded
+from kagglekit.runs.recipe import Recipe
+from kagglekit.storage.atomic import scratch_folder
+from kagglekit.storage.digests import digest
+from kagglekit.storage.folders import checksum, files_in, size_of
 from kagglekit.runs.run import ProblemInfo, Run
 from kagglekit.storage.records import DamagedError, intact, read_record, write_record
 
@@ -21,9 +27,12 @@ _REMEDY = "Delete its folder, or repeat the command that made this Run."
 
 
 class RunStore:
+    """Finished Runs, and the drafts of those being made."""
+
     def __init__(self, home: Path) -> None:
         self._runs = home / "runs"
         self._unfinished = home / "unfinished"
+        self._locks = home / "locks"
         self.damaged: list[str] = []
         """What the last `all` had to pass over."""
 
@@ -47,7 +56,9 @@ class RunStore:
         path = self.folder(run_id) / "run.json"
         fields = read_record(path, _REMEDY)
         with intact(path, _REMEDY):
-            return Run(problem=ProblemInfo(**fields.pop("problem")), **fields)
+            fields = upgraded_run(fields)
+            recipe = Recipe.from_record(fields.pop("recipe"), path.parent)
+            return Run(recipe=recipe, problem=ProblemInfo(**fields.pop("problem")), **fields)
 
     def find(self, wanted: str) -> Run:
         """By name, by id, or by a start of an id that only one Run has."""
@@ -66,16 +77,16 @@ class RunStore:
     def predictions(self, run: Run, part: Part) -> Predictions:
         """One read-only array for each target. Rows outside the covered folds hold NaN."""
         self.verify(run, part)
-        count = sum(name.startswith(part) for name in run.checksums)
+        count = len(run.checksums_of(part))
         paths = [self.folder(run.id) / f"{part}-{number}.npy" for number in range(count)]
         return tuple(np.asarray(np.load(path, mmap_mode="r")) for path in paths)
 
     def verify(self, run: Run, start: str = "") -> None:
         """Check the Run's files, or those whose names have this start."""
-        for name, checksum in run.checksums.items():
+        for name, expected in run.checksums.items():
             if name.startswith(start):
                 with intact(path := self.folder(run.id) / name, _REMEDY):
-                    if _checksum(path) != checksum:
+                    if checksum(path) != expected:
                         raise ValueError("its checksum differs")
 
     def whole(self, run_id: str) -> Run | None:
@@ -85,6 +96,14 @@ class RunStore:
         except DamagedError:
             return None
         return run
+
+    def reusable(self, run_id: str, seconds_allowed: float = math.inf) -> Run | None:
+        """The Run of that id; or one of its recipe, made under a deadline about as late."""
+        under_deadline = sorted(folder.name for folder in self._runs.glob(f"{run_id}-*"))
+        for run in filter(None, map(self.whole, [run_id, *under_deadline])):
+            if had_the_time(run.seconds_allowed or math.inf, seconds_allowed):
+                return run
+        return None
 
     @contextmanager
     def drafting(self, run_id: str, say: Callable[[str], None] | None = None) -> Iterator[Path]:
@@ -97,38 +116,42 @@ class RunStore:
                 say(f"Another command is making {run_id}. Waiting for it.")
             held = lock.acquire()
         with held:
-            (draft := self._unfinished / run_id).mkdir(exist_ok=True)
+            (draft := self._unfinished / run_id).mkdir(parents=True, exist_ok=True)
             try:
                 yield draft
             finally:
-                if draft.is_dir() and not any(path.is_file() for path in draft.rglob("*")):
+                if draft.is_dir() and not files_in(draft):
                     shutil.rmtree(draft)
 
     def publish(self, draft: Path, run: Run, oof: Predictions, test: Predictions) -> Run:
+        """Under a deadline the recipe does not settle the predictions, so they join the id."""
         for part, arrays in (("oof", oof), ("test", test)):
             for number, array in enumerate(arrays):
                 np.save(draft / f"{part}-{number}.npy", np.ascontiguousarray(array))
         # Each fit's own predictions serve only to resume, so they go once the Run is safe.
         spent = {path.relative_to(draft) for path in draft.glob("fits/*/*.npy")}
-        files = {path.relative_to(draft) for path in draft.rglob("*") if path.is_file()}
-        kept = [
-            name for name in files - spent if name.suffix != ".pyc" and name != Path("run.json")
-        ]
-        run = replace(
-            run, checksums={name.as_posix(): _checksum(draft / name) for name in sorted(kept)}
-        )
-        write_record(draft / "run.json", asdict(run))
+        files = {path.relative_to(draft) for path in files_in(draft)} - spent - {Path("run.json")}
+        kept = sorted(name for name in files if name.suffix != ".pyc")
+        run = replace(run, checksums={name.as_posix(): checksum(draft / name) for name in kept})
+        run = replace(run, answers=run.answers or digest(run.checksums_of("test"))[:16])
+        if run.seconds_allowed is not None:
+            content = digest(run.checksums_of("oof"), run.checksums_of("test"))
+            run = replace(run, id=f"{run.id}-{content[:6]}")
+            if same := self.whole(run.id):
+                shutil.rmtree(draft)
+                return self.update(same, seconds_allowed=run.seconds_allowed)
+        _write(draft, run)
         self._runs.mkdir(exist_ok=True)
         shutil.rmtree(self.folder(run.id), ignore_errors=True)  # Only a damaged one can be there.
         draft.rename(self.folder(run.id))
         for name in spent:
             (self.folder(run.id) / name).unlink()
-        return run
+        return self.read(run.id)
 
     def update(self, run: Run, **changes: Any) -> Run:
         with self._lock("records"):
             run = replace(self.read(run.id), **changes)
-            write_record(self.folder(run.id) / "run.json", asdict(run))
+            _write(self.folder(run.id), run)
         return run
 
     def rename(self, run: Run, name: str) -> Run:
@@ -142,15 +165,14 @@ class RunStore:
         return self.update(run, name=name)
 
     def size(self, run: Run) -> int:
-        files = self.folder(run.id).rglob("*")
-        return sum(path.stat().st_size for path in files if path.is_file())
+        return size_of(self.folder(run.id))
 
     def remove(self, runs: Sequence[Run]) -> list[Run]:
         """Those Runs, and the trials that they stand for and no remaining Run needs."""
         named = {run.id for run in runs}
         with self._lock("records"):
             stored = self.all()
-            trials = {id for run in runs for id in run.stands_for} - named
+            trials = ({id for run in runs for id in run.stands_for} & superseded(stored)) - named
             staying = [run for run in stored if run.id not in named | trials]
             for other in staying:
                 if needed := named & other.members.keys():
@@ -164,21 +186,31 @@ class RunStore:
             leaving = [run for run in reversed(stored) if run not in staying]
             for run in leaving:
                 # Moved out first, so that a kill can't leave half a Run among the whole ones.
-                shutil.rmtree(doomed := self._unfinished / "removed", ignore_errors=True)
-                self.folder(run.id).rename(doomed)
-                shutil.rmtree(doomed)
+                with scratch_folder(self._runs.parent / "scratch") as doomed:
+                    self.folder(run.id).rename(doomed / run.id)
         return leaving
+
+    def discard_unfinished(self) -> int:
+        """Delete the drafts that no command is working on, and return their bytes."""
+        freed = 0
+        for draft in filter(Path.is_dir, self._unfinished.glob("*")):
+            with suppress(TimeoutError), self._lock(draft.name).acquire(blocking=False):
+                freed += size_of(draft)
+                shutil.rmtree(draft)
+        return freed
 
     def _lock(self, name: str) -> Any:
         from filelock import FileLock
 
-        self._unfinished.mkdir(parents=True, exist_ok=True)
-        return FileLock(self._unfinished / f"{name}.lock")
+        self._locks.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._locks / name)
 
 
-def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
-    return checksum
+def had_the_time(seconds_then: float, seconds_now: float) -> bool:
+    """Whether work done in one allowance of time may stand for work given another."""
+    return 1.5 * seconds_then >= seconds_now
+
+
+def _write(folder: Path, run: Run) -> None:
+    parts = {"recipe": run.recipe.record(), "problem": vars(run.problem)}
+    write_record(folder / "run.json", vars(run) | parts)

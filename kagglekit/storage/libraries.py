@@ -9,6 +9,12 @@ from pathlib import Path
 from kagglekit.storage.digests import imported_names, package_files
 
 
+def core_libraries() -> dict[str, str]:
+    """What every Run depends on."""
+    python = ".".join(map(str, sys.version_info[:2]))
+    return {"python": python, **{name: version(name) for name in ("kagglekit", "numpy", "polars")}}
+
+
 def libraries_of_files(files: Iterable[Path]) -> dict[str, str]:
     return libraries_of_modules({name for file in files for name in imported_names(file)})
 

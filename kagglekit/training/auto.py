@@ -1,173 +1,126 @@
-"""`auto`: as much of a varied portfolio as the budget allows, then its blend."""
+"""`auto`: as much of a varied portfolio as the budget allows."""
 
+import math
 import time
-from collections import defaultdict
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
-from math import ceil
+from dataclasses import replace
 
-from kagglekit.contracts.model import Plan
-from kagglekit.errors import KagglekitError, ModelError
+from kagglekit.errors import KagglekitError, ModelError, ModelUnavailable, listed
 from kagglekit.execution.jobs import CandidatesJob
 from kagglekit.execution.source import ModelSource
 from kagglekit.extensions import MODELS, installed
-from kagglekit.runs.ranking import ranked
+from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
-from kagglekit.training.blends import blend_runs
-from kagglekit.training.setup import Setup
+from kagglekit.training.costs import seconds_a_pass, seconds_to_finish
+from kagglekit.training.final_choice import final_choice
+from kagglekit.training.schedule import MOST_RUNNING, Proposal, Result, next_launch
 from kagglekit.training.trainer import Trainer
-
-# Two Runs at once, so that the last folds of one share the cores with the first of the next.
-_IN_FLIGHT = 2
-# A Run of more seconds than this waits until every model has said what it offers.
-_LONG = 60
-
-
-@dataclass(frozen=True)
-class _Option:
-    setup: Setup
-    value: float
-    plan: Plan
+from kagglekit.wording import number
 
 
 class Portfolio:
-    def __init__(self, trainer: Trainer, choices: Setup, deadline: float) -> None:
-        """`choices` gives the seed, the device and the like; its model is the last resort."""
-        self._trainer, self._bench, self._choices = trainer, trainer.bench, choices
-        self._deadline = deadline
+    """Collects the models' candidates, and trains those that the schedule picks."""
+
+    def __init__(self, trainer: Trainer, base: Recipe, deadline: float) -> None:
+        """`base` gives the features, seeds and the like."""
+        self._trainer, self._base, self._deadline = trainer, base, deadline
+        self._reporter = trainer.reporter
         # On a busy machine, stopping the workers and blending take longer than planned.
         self._slack = 0.025 * max(0.0, deadline - time.monotonic())
-        self._options: list[_Option] = []
+        self._waiting: list[Proposal] = []
+        self._running: dict[Future[Run], tuple[Proposal, float]] = {}
+        self._results: list[Result] = []
         self._runs: list[Run] = []
-        self._refusals: list[str] = []
-        self._flying: dict[Future[Run | None], tuple[_Option, float]] = {}
-        # By model, the seconds that fits took and the seconds that their plans promised.
-        self._took: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        self._accounted_for = {"prior"}
 
     def run(self, first: str) -> Run:
-        unasked = sorted(installed(MODELS), key=lambda name: name != first)
-        unasked.remove(self._choices.source.name)
-        with ThreadPoolExecutor(_IN_FLIGHT + 1) as pool:
-            asking: Future[list[_Option]] | None = None
+        """The model `first` is asked first, so that a tiny budget still yields a real one."""
+        models = sorted(installed(MODELS), key=lambda name: name != first)
+        self._train([name for name in models if name != "prior"])
+        if untrained := [name for name in models if name not in self._accounted_for]:
+            self._reporter.note(f"Left out for lack of time: {listed(untrained, 20)}.")
+        if not self._runs:
+            late = time.monotonic() >= self._last_moment()
+            cause = "No model finished in time. Raise --budget." if late else "No model could run."
+            self._reporter.warn(f"{cause} This is `prior`.")
+        self._trainer.machines.resume()
+        return final_choice(self._trainer, self._base, self._runs, self._deadline)
+
+    def _train(self, unasked: list[str]) -> None:
+        with ThreadPoolExecutor(MOST_RUNNING + 1) as pool:
+            asking: Future[list[Proposal]] | None = None
             try:
                 while (left := self._last_moment() - time.monotonic()) > 0:
                     if asking and asking.done():
-                        self._options += asking.result()
+                        self._waiting += asking.result()
                         asking = None
                     if unasked and not asking:
-                        asking = pool.submit(self._ask, unasked.pop(0))
-                    self._launch(pool, patient=bool(asking))
-                    pending: list[Future] = [*self._flying, *filter(None, [asking])]
+                        asking = pool.submit(self._proposals, unasked.pop(0))
+                    self._launch(pool, more_to_come=bool(asking))
+                    pending: list[Future] = [*self._running, *filter(None, [asking])]
                     if not pending:
                         break
                     wait(pending, timeout=left, return_when=FIRST_COMPLETED)
                     self._collect()
             finally:
-                self._trainer.stop()
-        self._collect(quietly=True)
-        return self._finish()
+                self._trainer.machines.stop()
+        self._collect(stopped=True)
 
-    def _ask(self, name: str) -> list[_Option]:
-        """A model's candidates; none if it is not installed in full or refuses the task."""
+    def _proposals(self, name: str) -> list[Proposal]:
+        """A model's candidates. If it has none, the user is told why."""
+        trainer = self._trainer
         try:
             source = ModelSource.find(name)
-            offered = self._bench.machines.run(CandidatesJob(source, {}, self._bench.shape))
+            offered = trainer.machines.run(CandidatesJob(source, {}, trainer.shape))
         except KagglekitError as error:
-            self._refusals.append(f"{name}: {error}")
+            if time.monotonic() < self._last_moment():
+                say = self._reporter.warn if isinstance(error, ModelUnavailable) else self._reporter.note
+                say(f"Left out: {error}")
+                self._accounted_for.add(name)
             return []
-        first = replace(self._choices, source=source)
-        return [
-            _Option(replace(first, params=each.params, seed=seed), each.value, plan)
-            for number, (each, plan) in enumerate(offered)
-            for seed in [first.seed + number * first.seeds]
-        ]
+        if not offered:
+            self._reporter.note(f"Left out: Model {name}: it offers nothing for this data.")
+            self._accounted_for.add(name)
+        proposals = []
+        for place, (candidate, plan) in enumerate(offered):
+            # With seeds of their own, a model's candidates err less alike.
+            seeds = tuple(seed + place * len(self._base.seeds) for seed in self._base.seeds)
+            recipe = replace(self._base, model=source, seeds=seeds).with_params(candidate.params)
+            recipe = trainer.resolved(recipe, plan)
+            fits = (recipe.folds + recipe.refit) * trainer.targets
+            seconds = fits * len(seeds) * plan.seconds / trainer.threads**0.7
+            share, overhead = math.ceil(fits / trainer.slots) / fits, seconds_a_pass(trainer.problem)
+            proposals.append(Proposal(recipe, name, candidate.value, seconds, share, overhead))
+        return proposals
 
-    def _launch(self, pool: ThreadPoolExecutor, patient: bool) -> None:
-        """`patient` while models are still being asked: then only one Run goes ahead."""
-        while len(self._flying) < (1 if patient else _IN_FLIGHT):
-            now = time.monotonic()
-            start = max([now, *(end for _, end in self._flying.values())])
-            left = self._last_moment() - start
-            options = [each for each in self._options if self._seconds(each) <= left]
-            if not options and not self._flying and not (patient and self._runs):
-                # Nothing fits whole, but a model may keep what it has at its deadline.
-                limit = 2 * left if self._runs else float("inf")
-                options = [each for each in self._options if self._seconds(each) <= limit]
-            options = [each for each in options if not patient or self._seconds(each) <= _LONG]
-            if not options:
+    def _launch(self, pool: ThreadPoolExecutor, more_to_come: bool) -> None:
+        while True:
+            start = max([time.monotonic(), *(end for _, end in self._running.values())])
+            left, running = self._last_moment() - start, len(self._running)
+            launch = next_launch(self._waiting, self._results, running, left, more_to_come)
+            if launch is None:
                 return
-            option = max(options, key=lambda each: self._worth(each, left))
-            self._options.remove(option)
-            seconds = self._seconds(option)
-            # A wrong guess may overrun, but not so far as to starve all that follows.
-            deadline = start + min(left, max(4 * seconds, left / 2)) - 0.05 * min(left, seconds)
-            flight = pool.submit(self._trainer.train, option.setup, deadline, plan=option.plan)
-            self._flying[flight] = option, start + seconds
+            self._waiting.remove(proposal := launch.proposal)
+            future = pool.submit(self._trainer.train, proposal.recipe, start + launch.allowed)
+            self._running[future] = proposal, start + launch.expected
 
-    def _collect(self, quietly: bool = False) -> None:
-        for flight in [each for each in self._flying if each.done()]:
-            option, _ = self._flying.pop(flight)
+    def _collect(self, stopped: bool = False) -> None:
+        for future in [each for each in self._running if each.done()]:
+            proposal, _ = self._running.pop(future)
+            self._accounted_for.add(proposal.model)
             try:
-                run = flight.result()
+                run = future.result()
             except ModelError as error:
-                if not quietly:
-                    self._bench.reporter.warn(f"{error} Going on without it.")
+                if stopped:
+                    self._reporter.note(f"Left out: a Run of {proposal.model} ran out of time.")
+                else:
+                    self._reporter.warn(f"Left out: {error}")
                 continue
-            assert run
             self._runs.append(run)
-            self._bench.reporter.note(f"{run.id}: {run.metric} {run.local_score:.5f}")
-            took = self._took[run.model]
-            took[0] += run.made_with["fit_seconds"]
-            took[1] += self._planned(option)
-
-    def _planned(self, option: _Option) -> float:
-        each = option.setup.seeds * option.plan.seconds / self._bench.threads**0.7
-        return self._fits(option) * each
-
-    def _fits(self, option: _Option) -> int:
-        folds = self._trainer.covered(option.plan) + self._trainer.refits(option.setup)
-        return folds * self._bench.targets
-
-    def _seconds(self, option: _Option) -> float:
-        """Wall time, going by how this model's plans, or else all plans, have held so far."""
-        known = [self._took[name]] if (name := option.setup.source.name) in self._took else []
-        took, promised = map(sum, zip([0.5, 0.5], *known or self._took.values(), strict=True))
-        fits = self._fits(option)
-        waves = ceil(fits / self._bench.slots) / fits
-        return self._planned(option) * took / promised * waves + self._bench.seconds_a_pass
-
-    def _worth(self, option: _Option, left: float) -> float:
-        """Value, less for what eats much of the time left or has so far done badly."""
-        worth = option.value / (1 + 2 * self._seconds(option) / max(left, 1e-3))
-        gains = {run.id: max(run.gain(run.local_score - run.baseline), 0) for run in self._runs}
-        own = [gains[run.id] for run in self._runs if run.model == option.setup.source.name]
-        if own and (best := max(gains.values())):
-            worth *= (max(own) / best) ** 4
-        return worth
+            gain = run.gain(run.local_score - run.baseline)
+            self._results.append(Result(proposal, run.fit_seconds, gain))
+            self._reporter.note(f"{run.id}: {run.metric} {number(run.local_score)}")
 
     def _last_moment(self) -> float:
-        return self._deadline - self._slack - self._bench.seconds_to_finish(len(self._runs))
-
-    def _finish(self) -> Run:
-        bench = self._bench
-        if not self._runs:
-            if time.monotonic() < self._last_moment():
-                for refusal in self._refusals:
-                    bench.reporter.warn(refusal)
-                bench.reporter.warn("Every model failed or refused, so this is `prior`.")
-            else:
-                bench.reporter.warn(
-                    "No model finished in time, so this is `prior`. Raise --budget."
-                )
-            self._trainer.resume()
-            run = self._trainer.train(self._choices)
-            assert run
-            return run
-        # Weights chosen on a fold that had its time would be wrong for one that had none.
-        runs = [run for run in self._runs if not run.made_with["lopsided"]] or self._runs
-        if len(runs) == 1:
-            return runs[0]
-        with bench.reporter.stage(f"Blending {len(runs)} Runs"):
-            deadline = self._deadline - 4 * self._bench.seconds_a_pass
-            others = bench.adapter.other_metrics
-            return blend_runs(bench.problem, ranked(runs), "hill-climb", others, deadline)
+        kept_back = seconds_to_finish(self._trainer.problem, len(self._runs))
+        return self._deadline - self._slack - kept_back

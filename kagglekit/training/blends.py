@@ -8,10 +8,12 @@ from dataclasses import replace
 from kagglekit.blending.blend import apply_recipe, blend
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.ranking import compare, ranked
+from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
-from kagglekit.storage.digests import digest, loaded_digest
-from kagglekit.training.scoring import scored_run
+from kagglekit.storage.digests import loaded_digest
+from kagglekit.storage.libraries import core_libraries
+from kagglekit.training.scoring import publish, scored_run
 
 
 def blend_runs(
@@ -23,35 +25,37 @@ def blend_runs(
 ) -> Run:
     started, store = time.monotonic(), RunStore(problem.home)
     members = ranked(sorted(members, key=lambda run: run.id))
-    ids = [member.id for member in members]
-    run_id = f"blend-{digest(ids, method, loaded_digest('kagglekit'))[:8]}"
-    with store.drafting(run_id) as draft:
-        if run := store.whole(run_id):
+    recipe = Recipe(
+        params={"method": method},
+        folds=min(member.covered for member in members),
+        libraries=core_libraries() | {"kagglekit.blending": loaded_digest("kagglekit.blending")[:12]},
+        members=tuple(member.id for member in members),
+    )
+    with store.drafting(f"blend-{recipe.fingerprint[:8]}") as draft:
+        if run := store.whole(draft.name):
             return run
         layout, truth = problem.dataset.layout, problem.dataset.truth
-        covered = min(member.covered for member in members)
         oofs = [store.predictions(member, "oof") for member in members]
-        blended = blend(method, layout, truth, oofs, problem.folds, covered, deadline)
-        weights = {id: float(w) for id, w in zip(ids, blended.weights, strict=True) if w}
+        blended = blend(method, layout, truth, oofs, problem.folds, recipe.folds, deadline)
+        weights = {id: float(w) for id, w in zip(recipe.members, blended.weights, strict=True) if w}
         tests = [
             store.predictions(each, "test") if each.id in weights else None for each in members
         ]
         run = scored_run(
             problem,
+            recipe,
             blended.oof,
-            covered,
             other_metrics,
-            id=run_id,
+            id=draft.name,
             kind="blend",
             model="blend",
             seconds=time.monotonic() - started,
-            params={"method": method},
+            seconds_allowed=max(deadline - started, 0) if blended.cut_short else None,
             members=dict(sorted(weights.items(), key=lambda pair: -pair[1])),
-            made_with={"order": ids, "recipe": blended.recipe},
+            combination=blended.recipe,
         )
         run = replace(run, notes=_verdict(run, members[0]))
-        problem.keep()
-        return store.publish(draft, run, blended.oof, apply_recipe(blended.recipe, layout, tests))
+        return publish(problem, draft, run, blended.oof, apply_recipe(blended.recipe, layout, tests))
 
 
 def _verdict(run: Run, best: Run) -> list[str]:

@@ -18,10 +18,11 @@ from kagglekit.io.numbers import is_missing_mark, to_numbers
 from kagglekit.io.tables import read_table
 from kagglekit.models.output import widened
 from kagglekit.runs.problem import Problem
+from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.storage.digests import digest
-from kagglekit.training.scoring import scored_run
+from kagglekit.training.scoring import publish, scored_run
 
 
 def is_array(source: Any) -> bool:
@@ -76,18 +77,9 @@ def import_run(problem: Problem, oof: Any, test: Any, other_metrics: tuple[str, 
     with store.drafting(run_id) as draft:
         if run := store.whole(run_id):
             return run
-        run = scored_run(
-            problem,
-            own,
-            covered,
-            other_metrics,
-            id=run_id,
-            kind="import",
-            model="import",
-            seconds=0,
-        )
-        problem.keep()
-        return store.publish(draft, run, own, theirs)
+        fields = {"id": run_id, "kind": "import", "model": "import", "seconds": 0}
+        run = scored_run(problem, Recipe(folds=covered), own, other_metrics, **fields)
+        return publish(problem, draft, run, own, theirs)
 
 
 def _filled(predictions: Predictions) -> np.ndarray:

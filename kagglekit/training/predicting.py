@@ -1,66 +1,53 @@
-"""A stored Run on new rows."""
+"""A stored Run on new rows. It applies saved state, and fits nothing."""
 
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from kagglekit.blending.blend import apply_recipe
-from kagglekit.contracts.adapter import Adapter
-from kagglekit.data.conform import conform
 from kagglekit.data.dataset import Dataset
-from kagglekit.errors import DataError
+from kagglekit.errors import DataError, listed
 from kagglekit.execution.jobs import PredictJob
-from kagglekit.execution.machines import cores, local_slots
-from kagglekit.execution.source import ModelSource
+from kagglekit.execution.machines import local_slots
 from kagglekit.execution.workers import Workers
-from kagglekit.io.tables import read_table
-from kagglekit.runs.problem import Problem
+from kagglekit.features.fitted import FittedFeatures, is_outdated
+from kagglekit.features.functions import stacked
+from kagglekit.resources import cores
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
-from kagglekit.storage.objects import unpack
-from kagglekit.training.additions import Additions, stacked
-from kagglekit.training.bench import feature_code
-from kagglekit.training.inputs import Inputs
+from kagglekit.storage.digests import digest
+from kagglekit.storage.mapped import write_mapped
+from kagglekit.training.data import fold_state, frame_of
+from kagglekit.training.fits import fit_folder, mean_of_fits, predicting_folds
 from kagglekit.training.scoring import task_of
-from kagglekit.training.trainer import fit_folder, mean_of_fits
+
+# Starting a second worker takes longer than predicting fewer rows than these.
+_ROWS_FOR_A_WORKER = 5_000
+_ROWS_TO_CHECK = 200
+
+
+class CannotPredict(DataError):
+    """A Run's saved state does not fit today's code, so it must be trained again."""
 
 
 class Predictor:
-    """Predicts one table with any Run. A blend's members share the features that they can."""
+    """Predicts rows with any Run. A blend's members share the features that they can."""
 
     def __init__(
         self,
-        home: Path,
-        adapter: Adapter,
-        rows: Any,
+        store: RunStore,
+        rows_for: Callable[[Run], tuple[Dataset, pl.Series, pl.DataFrame]],
         workers: Workers,
         scratch: Path,
-        say: Callable[[str], None],
     ) -> None:
-        self._home, self._adapter, self._source, self._say = home, adapter, rows, say
-        self._workers, self._scratch, self._store = workers, scratch, RunStore(home)
-        self._problems: dict[str, Problem] = {}
-        self._rows: dict[str, tuple[pl.Series, pl.DataFrame]] = {}
-        self._inputs: dict[tuple[str, str], tuple[Inputs, np.ndarray]] = {}
-
-    def problem(self, run: Run) -> Problem:
-        if run.problem.snapshot not in self._problems:
-            self._problems[run.problem.snapshot] = Problem.read(self._home, run.problem)
-        return self._problems[run.problem.snapshot]
-
-    def rows(self, run: Run) -> tuple[pl.Series, pl.DataFrame]:
-        """The ids, and the rows with the columns and types that the Run knows."""
-        dataset = self.problem(run).dataset
-        if run.problem.snapshot not in self._rows:
-            names = dict.fromkeys([dataset.layout.id, *dataset.test.columns])
-            table = read_table(self._source, list(names))
-            self._rows[run.problem.snapshot] = conform(dataset, table, self._say)
-        return self._rows[run.problem.snapshot]
+        """`rows_for` gives a Run's data, and the ids and rows to predict, typed as it knows them."""
+        self._store, self._rows_for, self._workers, self._scratch = store, rows_for, workers, scratch
+        self._features: dict[str, FittedFeatures] = {}
 
     def predict(self, run: Run) -> Predictions:
         if run.kind == "import":
@@ -70,83 +57,78 @@ class Predictor:
         members = {id: self.predict(self._store.read(id)) for id in run.members}
         if run.kind == "tuned":
             return next(iter(members.values()))
+        dataset, ids, rows = self._rows_for(run)
         if run.kind == "blend":
-            ordered = [members.get(id) for id in run.made_with["order"]]
-            return apply_recipe(run.made_with["recipe"], self.problem(run).dataset.layout, ordered)
-        return self._from_models(run)
-
-    def _from_models(self, run: Run) -> Predictions:
-        layout, folder = self.problem(run).dataset.layout, self._store.folder(run.id)
+            ordered = [members.get(id) for id in run.recipe.members]
+            return apply_recipe(run.combination, dataset.layout, ordered)
         self._store.verify(run)
-        source = ModelSource.kept(run.model, run.made_with["script"], folder / "code")
-        objects = folder / "params.pickle"
-        params = unpack(objects.read_bytes()) if objects.exists() else run.params
-        inputs, places = self._prepared(run)
-        wanted = range(places.min(), places.max() + 1)
-        out, folds = Path(tempfile.mkdtemp(dir=self._scratch)), run.made_with["fits"]
-        pairs = [(fold, target) for fold in folds for target in range(len(layout.targets))]
-        slots = local_slots(len(pairs), inputs.size)
+        self._check_code(run, dataset)
+        key = digest(run.problem.snapshot, [step.code and step.code.fingerprint for step in run.recipe.features], run.checksums_of("features/"))
+        if key not in self._features:
+            self._features[key] = self._fitted(run, dataset, ids, rows)
+        return self._from_models(run, dataset, self._features[key])
 
-        def predict(fold: int, target: int) -> None:
-            job = PredictJob(
-                source,
-                params,
-                table=inputs.table,
-                side=inputs.side(fold, target),
-                task=task_of(layout, target),
-                seeds=tuple(run.made_with["seeds"]),
-                threads=cores() // slots,
-                wanted=wanted,
-                out=fit_folder(out, fold, target),
-                fit=fit_folder(folder, fold, target),
+    def _check_code(self, run: Run, dataset: Dataset) -> None:
+        """Where a Run holds no copy of code that has changed, its test rows show if that matters."""
+        recipe = run.recipe
+        if is_outdated(recipe.features):
+            raise CannotPredict(f"{run.label} was made with an earlier version of the features")
+        codes = [recipe.model, *(step.code for step in recipe.features)]
+        changed = [code.name for code in codes if code and code.has_changed()]
+        if not changed:
+            return
+        some = slice(_ROWS_TO_CHECK)
+        features = self._fitted(run, dataset, dataset.test_ids[some], dataset.test[some])
+        pairs = zip(self._from_models(run, dataset, features), self._store.predictions(run, "test"), strict=True)
+        if not all(np.allclose(now, then[some], rtol=1e-3, atol=1e-4 * then.std()) for now, then in pairs):
+            raise CannotPredict(
+                f"The code of {listed(changed)} has changed since {run.label} was trained, and no "
+                "longer gives its test predictions"
             )
-            self._workers.run(job)
 
-        pool = ThreadPoolExecutor(slots)
+    def _fitted(self, run: Run, dataset: Dataset, ids: pl.Series, rows: pl.DataFrame) -> FittedFeatures:
+        position = _positions(dataset, ids, rows, run.recipe.extra_rows)
+        frame = frame_of(rows, ids, position, dataset, run.recipe)
+        return FittedFeatures(run.recipe.features, self._store.folder(run.id) / "features", frame)
+
+    def _from_models(self, run: Run, dataset: Dataset, features: FittedFeatures) -> Predictions:
+        recipe, folder, layout = run.recipe, self._store.folder(run.id), dataset.layout
+        folds, params = predicting_folds(recipe, run.problem.fold_count), recipe.model_params()
+
+        def predict(target: int, fold: int) -> np.ndarray:
+            assert recipe.model
+            with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+                table = Path(scratch) / "table"
+                write_mapped(features.with_target_columns(fold_state(folder, fold, target)), table)
+                task, fit = task_of(layout, target), fit_folder(folder, fold, target)
+                threads = min(recipe.threads, cores())
+                job = PredictJob(recipe.model, params, table, task, recipe.seeds, threads, fit)
+                return self._workers.run(job)
+
+        wanted = min(len(folds), 1 + len(features.table) // _ROWS_FOR_A_WORKER)
+        pool = ThreadPoolExecutor(local_slots(wanted, features.table.numbers.nbytes))
         try:
-            list(pool.map(predict, *zip(*pairs, strict=True)))
+            return tuple(
+                mean_of_fits(layout, target, pool.map(partial(predict, target), folds))
+                for target in range(len(layout.targets))
+            )
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-        return tuple(each[places - wanted.start] for each in mean_of_fits(layout, out, folds))
-
-    def _prepared(self, run: Run) -> tuple[Inputs, np.ndarray]:
-        """The Run's features over its stored rows and the new ones, and each asked row's place."""
-        record = run.made_with["additions"]
-        additions = Additions.kept(record, self._store.folder(run.id))
-        files = zip(record["features"], additions.feature_records, strict=True)
-        changed = [
-            then["file"] for then, now in files if then["file"] and then["code"] != now["code"]
-        ]
-        if changed or run.made_with["feature_code"] != feature_code(self._adapter):
-            raise DataError(
-                f"The feature code in {changed[0] if changed else 'kagglekit or the adapter'} has "
-                f"changed since {run.label} was trained, so its models would misread the rows. "
-                "Restore that code, or train again."
-            )
-        if (key := (run.problem.snapshot, record["key"])) not in self._inputs:
-            problem = self.problem(run)
-            dataset = problem.dataset
-            ids, rows = self.rows(run)
-            extra = len(additions.extra.rows) if additions.extra else 0
-            places = _stored_places(dataset, ids, rows, len(dataset.train) + extra)
-            new = places < 0
-            places[new] = len(dataset.train) + extra + len(dataset.test) + np.arange(new.sum())
-            scratch = Path(tempfile.mkdtemp(dir=self._scratch))
-            new_rows = rows.filter(new) if new.any() else None
-            self._inputs[key] = Inputs(problem, self._adapter, additions, scratch, new_rows), places
-        return self._inputs[key]
 
 
-def _stored_places(dataset: Dataset, ids: pl.Series, rows: pl.DataFrame, test: int) -> np.ndarray:
-    """Where each row already is in the table, or -1. Counted twice, it would skew the counts.
+def _positions(dataset: Dataset, ids: pl.Series, rows: pl.DataFrame, extra_rows: int) -> np.ndarray:
+    """Each row's place among those that the features were fitted on, or -1 for a new one.
 
-    A row is a stored one if its id and all its values are.
+    A row is a stored one if its id and all its values are. Counted twice, it would skew the counts.
     """
-    hashes = stacked(dataset.test, dataset.train, rows).hash_rows()
-    place = np.concatenate([test + np.arange(len(dataset.test)), np.arange(len(dataset.train))])
-    known = pl.DataFrame({"row": hashes[: len(place)], "place": place})
-    known = known.with_columns(id=pl.concat([dataset.test_ids, dataset.train_ids]))
-    asked = pl.DataFrame({"row": hashes[len(place) :], "id": ids})
-    known = known.unique(["row", "id"], keep="first", maintain_order=True)
-    found = asked.join(known, on=["row", "id"], how="left", maintain_order="left")
-    return found["place"].fill_null(-1).to_numpy(writable=True)
+    position, asked = np.full(len(rows), -1), ids.to_frame("id").with_row_index("asked")
+    first_test = len(dataset.train) + extra_rows
+    for stored_ids, stored, first in (
+        (dataset.train_ids, dataset.train, 0),
+        (dataset.test_ids, dataset.test, first_test),
+    ):
+        pairs = asked.join(stored_ids.to_frame("id").with_row_index("stored"), on="id")
+        hashes = stacked(rows[pairs["asked"]], stored[pairs["stored"]]).hash_rows()
+        same = pairs.filter(hashes[: len(pairs)] == hashes[len(pairs) :])
+        position[same["asked"].to_numpy()] = first + same["stored"].to_numpy().astype(np.int64)
+    return position

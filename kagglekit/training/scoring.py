@@ -1,21 +1,25 @@
 """From predictions to a scored record, the same for every kind of Run."""
 
+import hashlib
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kagglekit.contracts.model import Context, Task
 from kagglekit.contracts.table import Rows, Table
-from kagglekit.data.layout import Layout
+from kagglekit.data.layout import Layout, known
 from kagglekit.execution.source import ModelSource
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.models.output import widened
 from kagglekit.runs.problem import Problem
+from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
-from kagglekit.runs.store import Predictions
-from kagglekit.scoring.answers import score
+from kagglekit.runs.store import Predictions, RunStore
+from kagglekit.scoring.answers import decide, score
 from kagglekit.scoring.evaluation import evaluate, fold_answers
 from kagglekit.storage.records import DamagedError, read_record, write_record
 
@@ -56,33 +60,45 @@ def side_metrics(layout: Layout, names: tuple[str, ...]) -> list[str]:
 
 
 def scored_run(
-    problem: Problem, oof: Predictions, covered: int, other_metrics: tuple[str, ...], **fields: Any
+    problem: Problem, recipe: Recipe, oof: Predictions, other_metrics: tuple[str, ...], **fields: Any
 ) -> Run:
     layout, truth, folds = problem.dataset.layout, problem.dataset.truth, problem.folds
+    covered = recipe.folds
     evaluation = evaluate(layout, truth, oof, folds, covered)
     other_scores = {}
     if others := side_metrics(layout, other_metrics):
         rows = (folds.fold >= 0) & (folds.fold < covered)
         answers = tuple(each[rows] for each in fold_answers(layout, truth, oof, folds, covered))
-        known = tuple(each[rows] for each in truth)
-        other_scores = {name: score(layout, known, answers, name) for name in others}
+        actual = tuple(each[rows] for each in truth)
+        other_scores = {name: score(layout, actual, answers, name) for name in others}
     return Run(
+        recipe=recipe,
         problem=problem.info,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
-        local_score=float(evaluation.score),
+        running_scores=[float(each) for each in evaluation.running_scores],
         baseline=baseline(problem, covered)["score"],
         other_scores=other_scores,
         fold_scores=[float(each) for each in evaluation.fold_scores],
         fold_rows=[int(each) for each in evaluation.fold_rows],
         resampled=[[float(f"{each:.7g}") for each in fold] for fold in evaluation.resampled],
         rules=evaluation.rules,
-        checksums={},
         **fields,
     )
 
 
+def publish(problem: Problem, draft: Path, run: Run, oof: Predictions, test: Predictions) -> Run:
+    """Store a scored Run, and the Problem that it needs."""
+    layout = problem.dataset.layout
+    if all(target.form in ("label", "ordinal", "top-k") for target in layout.targets):
+        # Different probabilities may give the same labels.
+        labels = b"".join(each.tobytes() for each in decide(layout, test, run.rules))
+        run = replace(run, answers=hashlib.sha256(labels).hexdigest()[:16])
+    problem.keep()
+    return RunStore(problem.home).publish(draft, run, oof, test)
+
+
 def baseline(problem: Problem, covered: int) -> dict[str, Any]:
-    """The `score` and `fold_scores` of `prior`, worked out once for a board."""
+    """The `score` and `fold_scores` of `prior`, worked out once for a Problem."""
     path = problem.home / "baselines" / f"{problem.info.id}-{covered}.json"
     with suppress(DamagedError):
         return read_record(path, "")
@@ -96,14 +112,16 @@ def baseline(problem: Problem, covered: int) -> dict[str, Any]:
 
 def _prior(problem: Problem, target: int, covered: int) -> np.ndarray:
     layout, truth = problem.dataset.layout, problem.dataset.truth[target]
-    task, values = task_of(layout, target), to_training(layout, target, truth)
-    weight = layout.metric.training_weight(truth)
-    empty = np.empty((len(truth), 0))
-    rows = Rows(Table(empty, empty, (), (), ()), values, weight, np.zeros(len(truth), np.int8))
-    oof, prior = blank(layout, target, len(truth)), ModelSource.find("prior").load()()
+    task, oof = task_of(layout, target), blank(layout, target, len(truth))
+    prior = ModelSource.find("prior").load()()
     for fold in range(covered):
-        prior.fit(rows.take(problem.folds.training(fold)), Context(task))
-        answer = prior.predict(rows.table.take(slice(1)))
+        seen = truth[problem.folds.training(fold)]
+        seen = seen[known(seen)]
+        empty = np.empty((len(seen), 0))
+        table, y = Table(empty, empty, (), (), ()), to_training(layout, target, seen)
+        weight = layout.metric.training_weight(seen)
+        prior.fit(Rows(table, y, weight, np.zeros(len(seen), np.int8)), Context(task))
+        answer = prior.predict(table.take(slice(1)))
         if task.classes:
             answer = widened(answer, np.arange(task.classes), task.classes)
         oof[problem.folds.scored(fold)] = from_training(layout, target, answer)

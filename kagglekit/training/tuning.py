@@ -1,28 +1,31 @@
 """Searching a model's parameters with Optuna."""
 
 import math
+import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import optuna
 from optuna import distributions
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import FrozenTrial, TrialState
 
 from kagglekit.contracts.model import Range
-from kagglekit.errors import ModelError
+from kagglekit.errors import ModelError, WorkerDied
 from kagglekit.execution.jobs import SpaceJob
 from kagglekit.runs.ranking import ranked
+from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions
 from kagglekit.scoring.evaluation import evaluate
 from kagglekit.storage.digests import digest
-from kagglekit.storage.records import DamagedError, read_record, write_record
-from kagglekit.training.scoring import scored_run
-from kagglekit.training.setup import Setup
-from kagglekit.training.trainer import Trainer
+from kagglekit.storage.records import DamagedError, intact
+from kagglekit.training.scoring import publish, scored_run
+from kagglekit.training.trainer import EARLY_FOLDS, Trainer
+from kagglekit.wording import number
 
 _RANDOM_TRIALS = 5
 _UNPRUNED_TRIALS = 3
@@ -30,123 +33,148 @@ _FAILURES_IN_A_ROW = 5
 
 
 class Search:
-    """Trials of one setup. Its log is in the workspace, so the same command carries it on."""
+    """Trials of one recipe. Its journal is in the workspace, so the same command carries it on."""
 
-    def __init__(self, trainer: Trainer, setup: Setup) -> None:
-        self._trainer, self._bench = trainer, trainer.bench
-        self._setup = replace(setup, kind="trial")
-        self._name = trainer.run_id(self._setup)
-        self._log = self._bench.problem.home / "searches" / f"{self._name}.json"
-        self._trials: list[dict[str, Any]] = []
-        with suppress(DamagedError):
-            self._trials = read_record(self._log, "")["trials"]
-        finished = filter(None, (trial["run"] for trial in self._trials))
-        if not all(self._bench.store.folder(id).exists() for id in finished):
-            self._trials = []  # Its Runs were removed, so the search starts again.
-        job = SpaceJob(setup.source, setup.params, self._bench.shape)
-        space = self._bench.machines.run(job)
-        self._space = {key: each for key, each in space.items() if key not in setup.params}
+    def __init__(self, trainer: Trainer, recipe: Recipe) -> None:
+        assert recipe.model
+        self._trainer, self._recipe, self._slug = trainer, recipe, recipe.model.slug
+        space = trainer.machines.run(SpaceJob(recipe.model, recipe.model_params(), trainer.shape))
+        self._space = {key: each for key, each in space.items() if key not in recipe.params}
         if not self._space:
             raise ModelError(
-                f"Model {setup.source.name} leaves nothing to tune. Give it a `search_space`, fix "
+                f"Model {recipe.model.name} leaves nothing to tune. Give it a `search_space`, fix "
                 "fewer of its parameters, or choose another model."
             )
 
     def run(self, trials: float, deadline: float) -> Run:
-        """Carry on until the log holds `trials` trials, or one more would pass the deadline."""
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        longest, failures = 0.0, 0
-        with self._trainer.until(deadline):
-            while len(self._trials) < trials and time.monotonic() + longest / 2 < deadline:
-                started, number = time.monotonic(), len(self._trials) + 1
-                trial: dict[str, Any] = {"drawn": self._draw(), "early": None, "run": None}
+        """Carry on until there are that many trials, or one more would pass the deadline."""
+        trainer = self._trainer
+        name = f"search-{trainer.run_id(trainer.resolved(self._recipe))}"
+        with trainer.store.drafting(name, trainer.reporter.note), trainer.until(deadline):
+            study, longest, failures = self._study(name), 0.0, 0
+            while (done := len(_ended(study))) < trials and time.monotonic() + longest / 2 < deadline:
+                started, trial = time.monotonic(), self._ask(study, done)
                 try:
-                    outcome, failures = self._try(trial, deadline), 0
+                    outcome, failures = self._try(study, trial, deadline), 0
                 except ModelError as error:
                     if time.monotonic() >= deadline:
                         break
                     outcome, failures = f"failed. {error}", failures + 1
-                    if number == 1 or failures == _FAILURES_IN_A_ROW:
+                    # A fault of the defaults would only come back, unlike a kill from outside.
+                    hopeless = not done and not isinstance(error, WorkerDied)
+                    if hopeless or failures == _FAILURES_IN_A_ROW:
                         raise
-                self._bench.reporter.note(f"Trial {number}: {outcome}")
-                self._trials.append(trial)
-                write_record(self._log, {"trials": self._trials})
+                    trial.set_user_attr("error", str(error))
+                    study.tell(trial, state=TrialState.FAIL)
+                trainer.reporter.note(f"Trial {done + 1}: {outcome}")
                 longest = max(longest, time.monotonic() - started)
-        return self._winner()
+            return self._winner(_ended(study))
 
-    def _draw(self) -> dict[str, Any]:
-        """The first trial keeps the defaults. Seeding by trial number makes resuming exact."""
-        if not self._trials:
-            return {}
-        space = {key: _distribution(each) for key, each in self._space.items()}
-        sampler = optuna.samplers.TPESampler(
-            n_startup_trials=_RANDOM_TRIALS, seed=self._setup.seed + len(self._trials)
-        )
-        study = optuna.create_study(direction="maximize", sampler=sampler)
-        for past in self._trials[1:]:
-            if past["early"] is not None:
-                fields = {"params": past["drawn"], "distributions": space, "value": past["early"]}
-                study.add_trial(optuna.trial.create_trial(**fields))
-        return study.ask(space).params
+    def _study(self, name: str) -> optuna.Study:
+        """The search so far; a new one if its journal is damaged or its Runs were removed."""
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        journal = self._trainer.problem.home / "searches" / f"{name}.jsonl"
+        journal.parent.mkdir(exist_ok=True)
 
-    def _try(self, trial: dict[str, Any], deadline: float) -> str:
-        problem = self._bench.problem
-        sign = 1 if problem.info.higher_is_better else -1
-        earlier = [past["early"] for past in self._trials if past["early"] is not None]
+        def opened() -> optuna.Study:
+            # The search's own lock keeps other commands out, and a kill can't leave it held.
+            lock: Any = threading.Lock()
+            return optuna.create_study(
+                storage=JournalStorage(JournalFileBackend(str(journal), lock)),
+                study_name=name,
+                direction="maximize",
+                pruner=optuna.pruners.MedianPruner(_UNPRUNED_TRIALS),
+                load_if_exists=True,
+            )
 
-        def promising(oof: Predictions, covered: int) -> bool:
-            dataset = problem.dataset
-            score = evaluate(dataset.layout, dataset.truth, oof, problem.folds, covered).score
-            trial["early"] = sign * float(score)
-            return len(earlier) < _UNPRUNED_TRIALS or trial["early"] >= np.median(earlier)
+        try:
+            with intact(journal, ""):
+                study = opened()
+            if all(self._trainer.store.folder(id).exists() for id in _run_ids(study.trials)):
+                return study
+        except DamagedError:
+            pass
+        journal.unlink()
+        return opened()
 
-        params = {**self._setup.params, **_chosen(trial["drawn"], self._space)}
-        run = self._trainer.train(replace(self._setup, params=params), deadline, promising)
+    def _ask(self, study: optuna.Study, done: int) -> optuna.Trial:
+        """The first trial keeps the defaults. One that was stopped is drawn again."""
+        for stopped in study.get_trials(states=[TrialState.RUNNING]):
+            study.tell(stopped.number, state=TrialState.FAIL)
+        # Seeding by trial number makes a resumed search draw what an unbroken one would.
+        seed = self._recipe.seeds[0] + done
+        study.sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed)
+        return study.ask({key: _distribution(each) for key, each in self._space.items() if done})
+
+    def _try(self, study: optuna.Study, trial: optuna.Trial, deadline: float) -> str:
+        trainer, problem = self._trainer, self._trainer.problem
+        early = math.nan
+
+        def promising(oof: Predictions) -> bool:
+            nonlocal early
+            layout, truth = problem.dataset.layout, problem.dataset.truth
+            score = evaluate(layout, truth, oof, problem.folds, EARLY_FOLDS).score
+            trial.report(early := score if problem.info.higher_is_better else -score, step=0)
+            return not trial.should_prune()
+
+        params = self._recipe.model_params() | _chosen(trial.params, self._space)
+        recipe = trainer.resolved(self._recipe.with_params(params))
+        try:
+            run = trainer.trial(recipe, deadline, promising)
+        except WorkerDied as error:
+            trainer.reporter.warn(f"{error} Trying that trial once more.")
+            run = trainer.trial(recipe, deadline, promising)
         if run is None:
+            study.tell(trial, state=TrialState.PRUNED)
             return "pruned after the first folds"
-        trial["run"] = run.id
-        return f"{run.metric} {run.local_score:.5f}"
+        trial.set_user_attr("run", run.id)
+        study.tell(trial, early)
+        return f"{run.metric} {number(run.local_score)}"
 
-    def _winner(self) -> Run:
-        """Each fold takes the trial that won the other folds; the test rows take the best."""
-        store, problem = self._bench.store, self._bench.problem
-        ids = dict.fromkeys(trial["run"] for trial in self._trials if trial["run"])
-        runs = ranked([run for run in map(store.whole, ids) if run])
+    def _winner(self, trials: list[FrozenTrial]) -> Run:
+        """Each fold takes the trial that won the folds that may inform it; test takes the best."""
+        store, problem = self._trainer.store, self._trainer.problem
+        runs = list(filter(None, map(store.whole, _run_ids(trials))))
         if not runs:
-            raise ModelError("No trial finished within the budget. Give a larger --budget.")
-        best, covered = runs[0], min(run.covered for run in runs)
-        run_id = f"{self._setup.source.slug}-tuned-{digest(list(ids))[:8]}"
-        with store.drafting(run_id) as draft:
-            if stored := store.whole(run_id):
+            raise ModelError("No trial finished. Give more --trials, or a larger --budget.")
+        best, ids = ranked(runs)[0], [run.id for run in runs]
+        recipe = replace(best.recipe, folds=min(run.covered for run in runs), members=tuple(ids))
+        with store.drafting(f"{self._slug}-tuned-{digest(ids)[:8]}") as draft:
+            if stored := store.whole(draft.name):
                 return stored
             oof = tuple(np.full_like(each, np.nan) for each in store.predictions(best, "oof"))
-            earlier = [run.id for run in store.all() if run.made_with.get("search") == self._name]
-            in_order = sorted(runs, key=lambda run: run.created)
-            for fold in range(covered):
-                rows = problem.folds.scored(fold)
-                chosen = max(in_order, key=lambda run: _gain_elsewhere(run, fold, covered))
+            for fold in range(recipe.folds):
+                rows, judges = problem.folds.scored(fold), problem.folds.informing(fold, recipe.folds)
+                chosen = max(runs, key=lambda run: run.gain(sum(run.fold_scores[k] for k in judges)))
                 for array, source in zip(oof, store.predictions(chosen, "oof"), strict=True):
                     array[rows] = source[rows]
+            earlier = [
+                run.id for run in store.all() if run.kind == "tuned" and {*run.recipe.members} < {*ids}
+            ]
             run = scored_run(
                 problem,
+                recipe,
                 oof,
-                covered,
-                self._bench.adapter.other_metrics,
-                id=run_id,
+                self._trainer.other_metrics,
+                id=draft.name,
                 kind="tuned",
                 model=best.model,
                 seconds=sum(each.seconds for each in runs),
-                params=best.params,
                 members={best.id: 1.0},
-                made_with=best.made_with | {"search": self._name, "stands_for": [*ids, *earlier]},
-                notes=[f"The best of {len(self._trials)} trials, {len(runs)} of them finished."],
+                stands_for=[*ids, *earlier],
+                notes=[f"The best of {len(trials)} trials, {len(runs)} of them finished."],
             )
-            return store.publish(draft, run, oof, store.predictions(best, "test"))
+            return publish(problem, draft, run, oof, store.predictions(best, "test"))
 
 
-def _gain_elsewhere(run: Run, fold: int, covered: int) -> float:
-    others = [score for each, score in enumerate(run.fold_scores[:covered]) if each != fold]
-    return run.gain(math.fsum(score for score in others if math.isfinite(score)))
+def _ended(study: optuna.Study) -> list[FrozenTrial]:
+    """The trials that count: finished, pruned or failed by themselves, and not stopped."""
+    ends = (TrialState.COMPLETE, TrialState.PRUNED)
+    return [each for each in study.trials if each.state in ends or "error" in each.user_attrs]
+
+
+def _run_ids(trials: Sequence[FrozenTrial]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (trial.user_attrs.get("run") for trial in trials))))
 
 
 def _distribution(space: Range | Sequence[Any]) -> distributions.BaseDistribution:

@@ -35,7 +35,6 @@ class InnerFolds:
         unit: np.ndarray,
         is_extra: np.ndarray,
         classes: np.ndarray | None,
-        uses_target: bool,
     ) -> Self:
         """`unit`, `is_extra` and `classes` hold a value for each training row."""
         part = _parts(folds, unit, is_extra, classes)
@@ -46,8 +45,6 @@ class InnerFolds:
             latest = np.array([each.max(initial=-1) for each in units])
             sources &= np.array([folds.may_inform(latest, each) for each in units])
             return cls(part, pairs[:1], (sources,))
-        if not uses_target:
-            return cls(part, pairs, (sources,))
         if len(unit) > _MANY_ROWS:
             return cls(part, ((0,),), (_hiding(sources, (0,)),))
         holdouts = pairs[: 3 if len(unit) < _FEW_ROWS else 1]

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, fields
+from itertools import cycle
 from pathlib import Path
 from typing import Any, Self
 
@@ -80,11 +81,10 @@ class Mlp(Model):
         self.encoder = Encoder.fit(table, settings.min_count, settings.text)
         target, prior = self._standardise(rows, task)
         weight = None if rows.weight is None else (rows.weight / rows.weight.mean()).astype("f4")
-        examples = Examples(self.encoder, table, target, weight)
         self.architecture = self._design(len(rows), task, settings)
 
         rng = np.random.default_rng(context.seed)
-        parts = np.unique(rows.part)
+        splits = cycle(rows.splits())
         self.members: list[Trained] = []
         for member in range(settings.members):
             seconds_to_learn = context.seconds_left - seconds_to_predict(shape, settings)
@@ -95,14 +95,16 @@ class Mlp(Model):
                 share = (member + epoch / settings.epochs) / settings.members
                 context.progress(share, f"epoch {epoch + 1}/{settings.epochs}")
 
-            aside = rows.part == parts[member % len(parts)]
-            if not (settings.early_stopping and FEWEST_TO_STOP_ON <= aside.sum() < len(rows) / 2):
-                aside[:] = False
+            validation, seen = next(splits)
+            can_stop = FEWEST_TO_STOP_ON <= validation.sum() < len(rows) / 2
+            if not (settings.early_stopping and can_stop):
+                validation, seen = np.zeros(len(rows), bool), table
+            examples = Examples(self.encoder, seen, target, weight)
             deadline = time.monotonic() + seconds_to_learn / (settings.members - member)
             with hardware.running_on(self.device):
                 model = network(self.architecture, self.device)
                 restart(model, self.encoder, prior, settings.sharpness, rng)
-                self.members.append(train(model, examples, aside, settings, rng, deadline, show))
+                self.members.append(train(model, examples, validation, settings, rng, deadline, show))
         sample = self.encoder.batch(table, rng.choice(len(rows), IMPORTANCE_ROWS))
         categories = len(table.cardinalities)
         self._influence = influence(model, self.architecture, self.encoder, sample, categories)

@@ -1,0 +1,59 @@
+"""What one fold's fits learn from, written once by the command and mapped by every worker."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kagglekit.contracts.table import Holdout, Rows, Table
+from kagglekit.features.target.labels import Labels
+from kagglekit.storage.folders import share
+from kagglekit.storage.mapped import mapped
+
+
+def write_fold_data(
+    folder: Path, labels: Labels, weight: np.ndarray, scored: np.ndarray, blocks: Sequence[Path]
+) -> None:
+    """`blocks` are the folders of the columns that were fitted to these labels."""
+    folder.mkdir()
+    arrays = {"rows": labels.rows, "y": labels.y, "part": labels.inner.part, "scored": scored}
+    arrays["weight"] = weight[:0] if (weight == 1).all() else weight
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array)
+    for number, block in enumerate(blocks):
+        share(block, folder / str(number))
+    record = {"holdouts": labels.inner.holdouts, "blocks": len(blocks)}
+    (folder / "fold.json").write_text(json.dumps(record), encoding="utf-8")
+
+
+class FoldData:
+    """One fold's training rows for one target. It holds no label of any other row."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._record = json.loads((folder / "fold.json").read_bytes())
+        self._blocks = [folder / str(number) for number in range(self._record["blocks"])]
+        self.target_names = [
+            name for each in self._blocks for name in json.loads((each / "names.json").read_bytes())
+        ]
+        self.rows, self.scored = self._array("rows"), self._array("scored")
+
+    def view(self, table: Table, rows: np.ndarray) -> Table:
+        """Those rows of the table, with the columns that were fitted to this fold's labels."""
+        return table.take(rows).with_target_columns(self._columns(0, rows), self.target_names)
+
+    def training(self, table: Table) -> Rows:
+        refitted = self.target_names and (self._blocks[0] / "1.npy").exists()
+        holdouts = tuple(
+            Holdout(tuple(parts), self._columns(number, slice(None)) if refitted else None)
+            for number, parts in enumerate(self._record["holdouts"], start=1)
+        )
+        y, weight, part = (np.array(self._array(name)) for name in ("y", "weight", "part"))
+        return Rows(self.view(table, self.rows), y, weight if len(weight) else None, part, holdouts)
+
+    def _array(self, name: str) -> np.ndarray:
+        return mapped(self._folder / f"{name}.npy")
+
+    def _columns(self, number: int, rows: np.ndarray | slice) -> np.ndarray:
+        return np.hstack([mapped(block / f"{number}.npy")[rows] for block in self._blocks])

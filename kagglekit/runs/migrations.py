@@ -1,0 +1,92 @@
+"""Reading what format 1 stored. It is converted in memory, so no kill can leave it half done."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kagglekit.storage.digests import digest
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from kagglekit.data.layout import Layout
+
+# Format 1 saved no state of its features. No block has this version, so `predict` says to rebuild.
+_UNSAVED_FEATURES = {"name": "encoding", "stage": 0, "version": 0}
+
+
+def upgraded_run(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `run.json` in today's format."""
+    if "basis" not in fields:
+        return fields
+    made_with, problem = fields.pop("made_with"), upgraded_problem(fields.pop("basis"))
+    recipe = {
+        "params": fields.pop("params"),
+        "folds": len(fields["fold_scores"]),
+        "members": made_with.get("order", []),
+        "seeds": made_with.get("seeds", [0]),
+        "features": [],
+    }
+    if "fits" in made_with:
+        recipe |= _model_recipe(fields["model"], made_with, fields["checksums"])
+        recipe["refit"] = problem["fold_count"] in made_with["fits"]
+    # Only the score of all its folds together was stored. The folds' mean stands in for fewer.
+    rows = np.array(fields["fold_rows"])
+    means = np.cumsum(np.multiply(fields["fold_scores"], rows)) / np.cumsum(rows)
+    running_scores = [*means[:-1].tolist(), fields.pop("local_score")]
+    tests = [each for name, each in fields["checksums"].items() if name.startswith("test")]
+    return fields | {
+        "problem": problem,
+        "recipe": recipe,
+        "running_scores": running_scores,
+        "answers": digest(tests)[:16],
+        "combination": made_with.get("recipe"),
+        "stands_for": made_with.get("stands_for", []),
+    }
+
+
+def upgraded_problem(basis: dict[str, Any]) -> dict[str, Any]:
+    return {"id": basis.pop("board"), "practice": None, **basis}
+
+
+def inferred_declaration(script: Path, name: str, form: str, higher_is_better: bool) -> dict[str, Any]:
+    """What a custom metric says of itself, from the target that it scored and from its source."""
+    k = re.search(rf"\b{re.escape(name)}\.k\s*=\s*(\d+)", script.read_text(encoding="utf-8"))
+    return {"higher_is_better": higher_is_better, "form": form, "k": int(k[1]) if k else 0}
+
+
+def extra_table(folder: Path, layout: Layout) -> pl.DataFrame:
+    """A Run's extra rows as one labelled table. Format 1 kept their class numbers apart."""
+    import polars as pl
+
+    with np.load(folder / "extra.npz") as saved:
+        labels = [
+            (pl.Series(target.classes)[truth] if target.classes else pl.Series(truth)).alias(target.name)
+            for target, truth in zip(layout.targets, saved.values(), strict=True)
+        ]
+    return pl.read_parquet(folder / "extra.parquet").with_columns(labels)
+
+
+def _model_recipe(model: str, made_with: dict[str, Any], files: dict[str, int]) -> dict[str, Any]:
+    def code(name: str, file: str | None, **more: Any) -> dict[str, Any]:
+        return {"name": name, "fingerprint": "", "file": file, **more}
+
+    additions = made_with["additions"]
+    features = []
+    for number, each in enumerate(additions["features"]):
+        ending = f"/{PureWindowsPath(each['file']).name}" if each["file"] else ".pickle"
+        own = code(each["name"], f"features-{number}{ending}", original=each["file"])
+        own["fingerprint"] = digest(each["name"], each["code"])
+        features.append({"name": "own", "stage": number, "code": own})
+    file = f"code/{made_with['script'] or 'model.pickle'}"
+    return {
+        "model": code(model, file) if file in files else code(model, None, entry=model),
+        "param_objects": code("dict", "params.pickle") if "params.pickle" in files else None,
+        "features": [_UNSAVED_FEATURES, *features],
+        "extra_fingerprint": additions["key"] if additions["extra_weight"] else "",
+        "extra_weight": additions["extra_weight"] or 1.0,
+    }

@@ -1,0 +1,133 @@
+"""A Problem's rows through a recipe's features, laid out on disk for the workers."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from kagglekit.contracts.feature import Frame
+from kagglekit.contracts.model import Shape
+from kagglekit.data.dataset import Dataset
+from kagglekit.data.kinds import columns_of
+from kagglekit.data.layout import known
+from kagglekit.execution.fold_data import FoldData, write_fold_data
+from kagglekit.features.functions import stacked
+from kagglekit.features.pipeline import Pipeline, finds_text
+from kagglekit.features.target.labels import Labels
+from kagglekit.runs.problem import Problem, rows_fingerprint
+from kagglekit.runs.recipe import Recipe
+from kagglekit.storage.cache import Cache
+from kagglekit.storage.digests import digest
+from kagglekit.storage.folders import share
+from kagglekit.training.extra_rows import ExtraRows
+from kagglekit.training.scoring import task_of, to_training
+from kagglekit.validation.inner import InnerFolds
+
+
+@dataclass(frozen=True)
+class _Fold:
+    folder: Path
+    blocks: dict[int, Path]
+
+
+class TrainingData:
+    """One table of the training, extra and test rows, in that order, and each fold's labels."""
+
+    def __init__(
+        self, problem: Problem, recipe: Recipe, extra: ExtraRows | None, cache: Cache, scratch: Path
+    ) -> None:
+        self._problem, self._recipe, self._extra, self._scratch = problem, recipe, extra, scratch
+        dataset = problem.dataset
+        first_test = len(dataset.train) + recipe.extra_rows
+        self.test_rows = range(first_test, first_test + len(dataset.test))
+        tables = [dataset.train, *([extra.rows] if extra else []), dataset.test]
+        unnamed = dataset.train_ids.clear(recipe.extra_rows)
+        ids = pl.concat([dataset.train_ids, unnamed, dataset.test_ids])
+        rows = frame_of(stacked(*tables), ids, np.arange(len(ids)), dataset, recipe)
+        key = digest(rows_fingerprint(dataset), recipe.extra_fingerprint, recipe.libraries)
+        self._pipeline = Pipeline(recipe.features, rows, key, cache)
+        self.table_folder = self._pipeline.table_folder
+        self._folds: dict[tuple[int, int], _Fold] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def size(self) -> int:
+        """Bytes of the dense table."""
+        return self._pipeline.table.numbers.nbytes + self._pipeline.table.categories.nbytes
+
+    def fold(self, fold: int, target: int) -> Path:
+        """The folder of a `FoldData`, made on first use and shared by all models."""
+        with self._lock:
+            if (fold, target) not in self._folds:
+                self._folds[fold, target] = self._make_fold(fold, target)
+        return self._folds[fold, target].folder
+
+    def column_names(self, fold: int, target: int) -> list[str]:
+        """In the order of `Model.importance`."""
+        table, fitted = self._pipeline.table, FoldData(self.fold(fold, target)).target_names
+        return [*table.number_names, *fitted, *table.category_names, "text"]
+
+    def shape(self) -> Shape:
+        table, first, folds = self._pipeline.table, FoldData(self.fold(0, 0)), self._problem.folds
+        return Shape(
+            task=task_of(self._problem.dataset.layout, 0),
+            rows=len(folds.training(folds.count - 1)) + self._recipe.extra_rows,
+            rows_to_predict=len(first.scored) + len(self.test_rows),
+            numbers=table.numbers.shape[1] + len(first.target_names),
+            cardinalities=table.cardinalities,
+            category_roles=table.category_roles,
+            sparse_columns=sum(table.term_groups.values()),
+        )
+
+    def keep(self, folder: Path, fits: Sequence[tuple[int, int]]) -> None:
+        """Store in a Run's folder the extra rows, and the state that those fits predict with."""
+        self._pipeline.keep(folder / "features")
+        for fold, target in fits:
+            self.fold(fold, target)
+            for number, block in self._folds[fold, target].blocks.items():
+                share(block / "state", fold_state(folder, fold, target) / str(number))
+        if self._extra:
+            self._extra.keep(folder)
+
+    def _make_fold(self, fold: int, target: int) -> _Fold:
+        """The fold past the last scores no row and trains on all: it is the refit."""
+        dataset, folds, extra = self._problem.dataset, self._problem.folds, self._extra
+        unit, truth, scored = folds.unit, dataset.truth[target], folds.scored(fold)
+        if extra:
+            unit, truth = np.append(unit, extra.unit), np.append(truth, extra.truth[target])
+        rows = np.flatnonzero(folds.may_inform(unit, unit[scored]) & known(truth))
+        is_extra, truth = rows >= len(dataset.train), truth[rows]
+        weight = np.where(is_extra, self._recipe.extra_weight, 1.0)
+        if (by_metric := dataset.layout.metric.training_weight(truth)) is not None:
+            weight *= by_metric
+        y = to_training(dataset.layout, target, truth)
+        classes = y if task_of(dataset.layout, target).classes else None
+        inner = InnerFolds.of(folds, unit[rows], is_extra, classes)
+        labels = Labels(rows, y, inner, np.append(scored, self.test_rows))
+        info = self._problem.info
+        blocks = self._pipeline.fit_to_target(labels, digest(info.id, info.folds, fold, target))
+        folder = self._scratch / f"fold-{fold}-{target}"
+        columns = [block / "columns" for block in blocks.values()]
+        write_fold_data(folder, labels, weight, scored, columns)
+        return _Fold(folder, blocks)
+
+
+def frame_of(
+    table: pl.DataFrame, ids: pl.Series, position: np.ndarray, dataset: Dataset, recipe: Recipe
+) -> Frame:
+    """Typed rows as blocks get them. `position` is as in `Frame`."""
+    first_extra = len(dataset.train)
+    is_train = (position >= 0) & (position < first_extra + recipe.extra_rows)
+    if recipe.extra_rows:
+        is_extra = is_train & (position >= first_extra)
+        table = table.with_columns(pl.Series("is_extra", is_extra, pl.Int8))
+    columns = columns_of(table, dataset.types, finds_text(recipe.features))
+    named = {column.name: column for column in columns}
+    return Frame(named, ids, pl.Series("is_train", is_train), position)
+
+
+def fold_state(run_folder: Path, fold: int, target: int) -> Path:
+    return run_folder / "features" / f"fold-{fold}-{target}"
