@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kagglekit.api.catalog import installed as installed
     from kagglekit.api.competition import Competition as Competition
-    from kagglekit.api.leaderboard import Leaderboard as Leaderboard
-    from kagglekit.api.reporting import Report as Report
     from kagglekit.contracts.adapter import Adapter as Adapter
     from kagglekit.contracts.adapter import Tables as Tables
     from kagglekit.contracts.charts import Chart as Chart
     from kagglekit.contracts.charts import MapChart as MapChart
     from kagglekit.contracts.charts import ProfileChart as ProfileChart
     from kagglekit.contracts.charts import ShareChart as ShareChart
+    from kagglekit.contracts.feature import Feature as Feature
+    from kagglekit.contracts.feature import Frame as Frame
     from kagglekit.contracts.model import Candidate as Candidate
     from kagglekit.contracts.model import Context as Context
     from kagglekit.contracts.model import Model as Model
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from kagglekit.models.estimator import EstimatorModel as EstimatorModel
     from kagglekit.models.inner import Batch as Batch
     from kagglekit.models.matrix import Matrix as Matrix
+    from kagglekit.results.leaderboard import Leaderboard as Leaderboard
+    from kagglekit.results.report import Report as Report
     from kagglekit.results.submission import Submission as Submission
     from kagglekit.runs.run import Run as Run
     from kagglekit.scaffold.packages import new_package as new_package
@@ -41,13 +43,14 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "api.catalog": ["installed"],
     "api.competition": ["Competition"],
-    "api.leaderboard": ["Leaderboard"],
-    "api.reporting": ["Report"],
+    "results.leaderboard": ["Leaderboard"],
+    "results.report": ["Report"],
     "results.submission": ["Submission"],
     "runs.run": ["Run"],
     "scaffold.packages": ["new_package"],
     "contracts.adapter": ["Adapter", "Tables"],
     "contracts.charts": ["Chart", "MapChart", "ProfileChart", "ShareChart"],
+    "contracts.feature": ["Feature", "Frame"],
     "contracts.model": ["Candidate", "Context", "Model", "Plan", "Range", "Shape", "Task"],
     "contracts.table": ["Rows", "Table"],
     "errors": ["DataError", "KaggleError", "KagglekitError", "ModelError", "SubmissionError"],

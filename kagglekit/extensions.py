@@ -16,6 +16,7 @@ from kagglekit.storage.digests import code_digest, code_files, is_own
 MODELS = "kagglekit.models"
 FEATURES = "kagglekit.features"
 COMPETITIONS = "kagglekit.competitions"
+GROUPS = {"model": MODELS, "feature": FEATURES, "competition": COMPETITIONS}
 
 
 def installed(group: str) -> dict[str, list[EntryPoint]]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any, Self
@@ -78,6 +79,7 @@ class Code:
             return _entry_fingerprint(self.entry) != self.fingerprint
         return not self.script and _object_fingerprint(self.load()) != self.fingerprint
 
+    @cached_property
     def libraries(self) -> dict[str, str]:
         """The version of each library that it imports."""
         if self.entry:
@@ -99,7 +101,9 @@ class Code:
 
     def record(self) -> dict[str, Any]:
         """As JSON. With the `root` of its copy, these fields make it again."""
-        return {key: value for key, value in vars(self).items() if key not in ("root", "given")}
+        return {
+            key: getattr(self, key) for key in ("name", "fingerprint", "entry", "file", "original")
+        }
 
 
 def _entry_fingerprint(entry: str) -> str:

@@ -1,66 +1,17 @@
 """`validate` and `score`, for any submission file."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-from rich.console import RenderableType
 
 from kagglekit.data.layout import Layout
 from kagglekit.errors import DataError
-from kagglekit.progress import plain
-from kagglekit.results.views import DEMO, Shown, fact
-from kagglekit.submission.faults import Fault
+from kagglekit.results.checks import Score, Validation
 from kagglekit.submission.grading import Part, grade, read_answers
 from kagglekit.submission.standalone import layout_from_files
 from kagglekit.submission.validator import check_submission
 from kagglekit.training.scoring import side_metrics
-from kagglekit.wording import number
 from kagglekit.workspace.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class Validation(Shown):
-    rows: int
-    faults: list[Fault]
-    demo: bool
-
-    @property
-    def valid(self) -> bool:
-        return not self.faults
-
-    def lines(self) -> Iterator[RenderableType]:
-        yield from [plain(DEMO, "yellow")] * self.demo
-        if self.valid:
-            yield plain(f"The file is valid: {self.rows:,} rows.", "green")
-        else:
-            yield plain("The file is not fit to send. Mend this, then check it again:", "red")
-            yield from (plain(f"  {fault.message}") for fault in self.faults)
-
-    def summary(self) -> dict[str, Any]:
-        faults = [{"kind": fault.kind, "message": fault.message} for fault in self.faults]
-        return {"valid": self.valid, "rows": self.rows, "faults": faults, "demo": self.demo}
-
-
-@dataclass(frozen=True)
-class Score(Shown):
-    metric: str
-    score: float
-    other_scores: dict[str, float]
-    part: Part
-    rows: int
-    demo: bool
-
-    def lines(self) -> Iterator[RenderableType]:
-        yield from [plain(DEMO, "yellow")] * self.demo
-        rows = f"{self.rows:,} rows" + f" of the {self.part} part" * (self.part != "all")
-        yield fact("Score", f"{self.metric} {number(self.score)} on {rows}", "bold green")
-        for metric, other in self.other_scores.items():
-            yield fact("", f"{metric} {number(other)}")
-
-    def summary(self) -> dict[str, Any]:
-        return vars(self).copy()
 
 
 def validate(workspace: Workspace, file: Any) -> Validation:
@@ -93,4 +44,6 @@ def _layout(workspace: Workspace, file: Any, answers: Any) -> tuple[Layout, pl.D
     if not (metric := settings.metric or adapter.metric):
         raise DataError(f"The metric of {workspace.name} is not known yet. Give it with --metric.")
     positive = settings.positive or adapter.positive
-    return layout_from_files(file, answers, metric, settings.target, positive), None
+    return layout_from_files(
+        file, answers, metric, settings.target, positive, workspace.metric
+    ), None

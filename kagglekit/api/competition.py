@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
 from kagglekit.api import training
-from kagglekit.api.leaderboard import Leaderboard, Verdict, leaderboard
-from kagglekit.api.submitting import Sending, Submission, submit
-from kagglekit.api.training import Options, Trained
+from kagglekit.api.blending import blend
+from kagglekit.api.leaderboard import leaderboard
+from kagglekit.api.predicting import predict
+from kagglekit.api.submitting import submit
 from kagglekit.contracts.adapter import Adapter, Tables
 from kagglekit.data.settings import Settings
 from kagglekit.errors import DataError
 from kagglekit.progress import Reporter
+from kagglekit.results.leaderboard import Leaderboard
+from kagglekit.results.runs import Trained, Verdict
+from kagglekit.results.submission import Submission
 from kagglekit.runs.ranking import compare
 from kagglekit.runs.run import Run
-from kagglekit.workspace.outputs import free_path
+from kagglekit.training.options import Options, checked_options
+from kagglekit.uploads.options import UploadOptions
+from kagglekit.workspace.cleaning import free_space
+from kagglekit.workspace.outputs import free_path, save_table
+from kagglekit.workspace.request import Request
 from kagglekit.workspace.workspace import Ask, Workspace
 
 if TYPE_CHECKING:
@@ -24,29 +32,11 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-    from kagglekit.api.checking import Score, Validation
-    from kagglekit.api.reporting import Report
+    from kagglekit.results.checks import Score, Validation
+    from kagglekit.results.report import Report
 
     Frame: TypeAlias = pd.DataFrame | pl.DataFrame
     Source: TypeAlias = str | Path | Frame
-
-
-class Training(TypedDict, total=False):
-    """The keywords that `train`, `submit` and `tune` share."""
-
-    params: Mapping[str, Any]
-    seed: int
-    seeds: int
-    refit: bool
-    device: Literal["auto", "cpu", "gpu"]
-    features: Any
-    """A function or `file.py:name`, or a list of them."""
-    extra_train: Source | None
-    extra_weight: float
-    budget: float | None
-    cluster: Any
-    """A Dask scheduler's address, or a Dask client."""
-    name: str | None
 
 
 class Competition:
@@ -90,25 +80,25 @@ class Competition:
             test_size=test_size,
             split_seed=split_seed,
         )
-        self._workspace = Workspace(name, workspace, data, said, demo, Reporter(quiet), ask)
-        self._frames = frames
+        self._request = Request.of(name, workspace, data, said, demo)
+        self._reporter, self._ask, self._frames = Reporter(quiet), ask, frames
 
     def __repr__(self) -> str:
-        return f"<Competition {self._workspace.name} in {self._workspace.home}>"
+        return f"<Competition {self._request.name} in {self._request.home}>"
 
-    def train(self, model: Any = "auto", **options: Unpack[Training]) -> Run:
-        return training.train_one(self._begin(), model, Options.of(options))
+    def train(self, model: Any = None, **options: Unpack[Options]) -> Run:
+        return training.train_one(self._open(), model, checked_options(options))
 
-    def train_each(self, models: Sequence[Any], **options: Unpack[Training]) -> Trained:
+    def train_each(self, models: Sequence[Any], **options: Unpack[Options]) -> Trained:
         """Several models on features built once. One that fails does not stop the others."""
-        return training.train(self._begin(), models, Options.of(options))
+        return training.train(self._open(), models, checked_options(options))
 
-    def tune(self, model: Any, trials: int | None = None, **options: Unpack[Training]) -> Run:
-        return training.tune(self._begin(), model, trials, Options.of(options))
+    def tune(self, model: Any = None, trials: int | None = None, **options: Unpack[Options]) -> Run:
+        return training.tune(self._open(), model, trials, checked_options(options))
 
     def blend(self, *runs: str | Run, method: str = "hill-climb", name: str | None = None) -> Run:
         """With no Run named, all single models of the leaderboard."""
-        return training.blend(self._begin(), runs, method, name)
+        return blend(self._open(), runs, method, name)
 
     def submit(
         self,
@@ -121,31 +111,31 @@ class Competition:
         message: str | None = None,
         force: bool = False,
         wait: float = 300,
-        **options: Unpack[Training],
+        **options: Unpack[Options],
     ) -> Submission:
         """Train `model`, or take a Run or a file; then write and check the submission.
 
         It goes to Kaggle only with `upload=True`, or with None and a yes from `ask`.
         """
-        sending = Sending(upload, message, force, wait)
-        return submit(self._begin(), model, run, file, out, sending, Options.of(options))
+        sending = UploadOptions(upload, message, force, wait)
+        return submit(self._open(), model, run, file, out, sending, checked_options(options))
 
     def run(self, run: str = "best") -> Run:
-        return self._begin().find(run)
+        return self._open().find(run)
 
     def leaderboard(self, trials: bool = False, refresh: bool = False) -> Leaderboard:
         """`refresh` asks Kaggle for pending scores and for its leaderboard."""
-        return leaderboard(self._begin(), trials, refresh)
+        return leaderboard(self._open(), trials, refresh)
 
     def compare(self, first: str | Run, second: str | Run) -> Verdict:
-        workspace = self._begin()
+        workspace = self._open()
         return Verdict(**vars(compare(workspace.find(first), workspace.find(second))))
 
     def explore(self, out: str | Path | None = None, force: bool = False) -> Report:
         """Write an HTML page on the data. A notebook shows it inline."""
         from kagglekit.api.reporting import explore
 
-        return explore(self._begin(), out, force)
+        return explore(self._open(), out, force)
 
     def report(
         self, run: str | Run = "best", out: str | Path | None = None, force: bool = False
@@ -153,17 +143,19 @@ class Competition:
         """Write an HTML page on a Run. A notebook shows it inline."""
         from kagglekit.api.reporting import report
 
-        return report(self._begin(), run, out, force)
+        return report(self._open(), run, out, force)
 
     def remove(self, *runs: str | Run) -> list[Run]:
         """Delete Runs, unless a blend needs them. A tuned Run takes its trials along."""
-        workspace = self._begin()
-        return workspace.store.remove([workspace.find(run) for run in runs])
+        workspace = self._open()
+        removed = workspace.store.remove([workspace.find(run) for run in runs])
+        free_space(workspace)
+        return removed
 
     def validate(self, file: Source) -> Validation:
         from kagglekit.api.checking import validate
 
-        return validate(self._begin(), file)
+        return validate(self._open(), file)
 
     def score(
         self,
@@ -173,14 +165,14 @@ class Competition:
     ) -> Score:
         from kagglekit.api.checking import score
 
-        return score(self._begin(), file, answers, part)
+        return score(self._open(), file, answers, part)
 
     def folds(self, out: str | Path | None = None, force: bool = False) -> Frame:
         """Each training row's id and fold."""
         from kagglekit.api.exchange import folds_table
 
         path = self._out(out, force)
-        return self._handed_over(folds_table(self._begin(), path))
+        return self._handed_over(folds_table(self._open(), path))
 
     def import_predictions(
         self,
@@ -194,41 +186,44 @@ class Competition:
         """Arrays need `row_order`, and `classes` if they have several columns."""
         from kagglekit.api.exchange import import_predictions
 
-        return import_predictions(self._begin(), oof, test, name, row_order, classes)
+        return import_predictions(self._open(), oof, test, name, row_order, classes)
 
     def predictions(self, run: str | Run, part: Literal["oof", "test"] = "oof") -> Frame:
         """A Run's stored probabilities or values, by id."""
         from kagglekit.api.exchange import predictions_table
 
-        workspace = self._begin()
+        workspace = self._open()
         return self._handed_over(predictions_table(workspace, workspace.find(run), part))
 
     def predict(
         self, run: str | Run, rows: Source, out: str | Path | None = None, force: bool = False
     ) -> Frame:
         """Answers for new rows, in the submission's shape."""
-        from kagglekit.api.exchange import predict
-
-        path, workspace = self._out(out, force), self._begin()
-        return self._handed_over(predict(workspace, workspace.find(run), rows, path))
+        path, workspace = self._out(out, force), self._open()
+        table = predict(workspace, found := workspace.find(run), rows)
+        if path:
+            save_table(workspace, table, path, found)
+        return self._handed_over(table)
 
     def split(self, out: str | Path, force: bool = False) -> Path:
         """Write the practice competition: train, test, sample and answers."""
         from kagglekit.api.exchange import split
 
-        return split(self._begin(), out, force)
+        return split(self._open(), out, force)
 
     def download(self, force: bool = False) -> Path:
         from kagglekit.kaggle.download import download
 
-        workspace = self._begin()
+        workspace = self._open()
         if not workspace.adapter.slug or workspace.demo_rows is not None:
             raise DataError(f"Kaggle does not host this data. Try `{workspace.command('train')}`.")
         return download(workspace.adapter.slug, workspace.downloads, workspace.reporter, force)
 
-    def _begin(self) -> Workspace:
-        self._workspace.begin()
-        return self._workspace
+    def _open(self) -> Workspace:
+        return Workspace(self._request, self._reporter, self._ask, self._forget_saved_settings)
+
+    def _forget_saved_settings(self) -> None:
+        self._request = self._request.once_saved()
 
     def _out(self, out: str | Path | None, force: bool) -> Path | None:
         from kagglekit.submission.writer import check_ending
@@ -236,7 +231,7 @@ class Competition:
         if not out:
             return None
         check_ending(Path(out))
-        return free_path(self._workspace, out, force)
+        return free_path(self._open(), out, force)
 
     def _handed_over(self, table: pl.DataFrame) -> Frame:
         return table if self._frames == "polars" else table.to_pandas()

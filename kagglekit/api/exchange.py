@@ -1,29 +1,23 @@
 """Tables in and out: folds, imported predictions, a Run's predictions, and practice splits."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from kagglekit.api.training import check_name, named
 from kagglekit.data.practice import PRACTICE_FILES
 from kagglekit.errors import DataError
-from kagglekit.execution.workers import Workers
 from kagglekit.io.formulas import inert
 from kagglekit.io.headers import matched
 from kagglekit.io.tables import as_text
 from kagglekit.runs.ranking import TOO_GOOD, too_good
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Part
-from kagglekit.scoring.answers import decide
-from kagglekit.storage.atomic import scratch_folder
-from kagglekit.submission.writer import submission_table, write_table
 from kagglekit.training.imports import array_table, import_run, is_array, ordinal_scale, rescaled
-from kagglekit.training.predicting import Predictor
-from kagglekit.workspace.outputs import free_path, writing
+from kagglekit.training.options import check_name
+from kagglekit.workspace.outputs import free_path, save_table
 from kagglekit.workspace.workspace import Workspace
 
 RowOrder = Literal["files", "sample"]
@@ -64,7 +58,7 @@ def import_predictions(
     run = import_run(workspace.problem, oof, test, workspace.adapter.other_metrics)
     if too_good(run, workspace.runs()):
         run = workspace.store.update(run, notes=[TOO_GOOD])
-    return named(workspace, run, name)
+    return workspace.store.named(run, name)
 
 
 def predictions_table(workspace: Workspace, run: Run, part: Part) -> pl.DataFrame:
@@ -88,47 +82,23 @@ def predictions_table(workspace: Workspace, run: Run, part: Part) -> pl.DataFram
     return pl.DataFrame(columns).fill_nan(None)
 
 
-def predict(workspace: Workspace, run: Run, rows: Any, path: Path | None) -> pl.DataFrame:
-    with (
-        scratch_folder(workspace.home / "scratch") as scratch,
-        closing(Workers()) as workers,
-        workspace.reporter.stage(f"Predicting with {run.label}"),
-    ):
-        predictor = Predictor(
-            workspace.home, workspace.adapter, rows, workers, scratch, workspace.reporter.warn
-        )
-        ids, layout = predictor.rows(run)[0], predictor.problem(run).dataset.layout
-        predictions = predictor.predict(run)
-    table = submission_table(layout, ids, decide(layout, predictions, run.rules))
-    if path:
-        save_table(workspace, table, path, run)
-    return table
-
-
-def save_table(
-    workspace: Workspace, table: pl.DataFrame, path: Path, run: Run | None = None
-) -> None:
-    with writing(workspace, path, run) as draft:
-        write_table(draft, table)
-
-
 def split(workspace: Workspace, out: str | Path, force: bool) -> Path:
     folder = Path(out).expanduser().resolve()
     paths = [free_path(workspace, folder / name, force) for name in PRACTICE_FILES]
-    if workspace.answers is None:
+    _, tables = workspace.read()
+    if tables.answers is None:
         raise DataError(
             "This data has a test set already. `split` cuts one labelled file: name it, as in "
             "--data train.csv --target COLUMN."
         )
-    tables = workspace.tables
     for path, table in zip(
-        paths, (tables.train, tables.test, tables.sample, workspace.answers), strict=True
+        paths, (tables.train, tables.test, tables.sample, tables.answers), strict=True
     ):
         save_table(workspace, pl.DataFrame([as_text(column) for column in table]), path)
     return folder
 
 
 def _test_file_ids(workspace: Workspace) -> pl.Series:
-    test, dataset = workspace.tables.test, workspace.problem.dataset
-    names = matched(test.columns, [workspace.settings.id or dataset.layout.id])
+    test, dataset = workspace.tables().test, workspace.problem.dataset
+    names = matched(test.columns, [dataset.id_column or dataset.layout.id])
     return as_text(test[next(iter(names))]) if names else dataset.test_ids

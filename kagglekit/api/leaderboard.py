@@ -1,135 +1,22 @@
 """The local leaderboard: every Run, and which of them differ by more than noise."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
-
-from rich.console import RenderableType
-from rich.filesize import decimal
 
 from kagglekit.errors import DataError
-from kagglekit.progress import plain
-from kagglekit.results.views import DEMO, Shown, fact, settings_of, table
-from kagglekit.runs.ranking import TOO_GOOD, Comparison, compare, hedge, margin, too_good
-from kagglekit.runs.run import Run
+from kagglekit.results.leaderboard import Leaderboard, Standing
+from kagglekit.runs.ranking import (
+    TOO_GOOD,
+    compare,
+    contenders,
+    hedge,
+    margin,
+    superseded,
+    too_good,
+)
 from kagglekit.uploads.ledger import Ledger, Upload
-from kagglekit.uploads.public import KaggleBoard, Rank, agreement
+from kagglekit.uploads.public import KaggleBoard, agreement
 from kagglekit.wording import number
 from kagglekit.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-@dataclass(frozen=True)
-class Standing:
-    run: Run
-    margin: float
-    """Half the width of the score's 95% interval."""
-    near_best: bool
-    suspect: bool
-    size: int
-    """Bytes in the workspace, with those of the trials that it stands for."""
-    pick: str | None
-    rank: Rank | None
-    """On Kaggle's public leaderboard."""
-    upload: str | None
-    """The status of its last upload."""
-
-    def cells(self) -> dict[str, str]:
-        run = self.run
-        marks = ["imported"] * (run.kind == "import") + ["too good to be true"] * self.suspect
-        marks += [f"{run.covered}/{run.problem.fold_count} folds"] * (
-            run.covered < run.problem.fold_count
-        )
-        marks += [f"{name} {number(score)}" for name, score in run.other_scores.items()]
-        unscored = self.upload if self.upload in ("pending", "error") else ""
-        return {
-            "": "=" * self.near_best,
-            "Run": run.label,
-            "Local": number(run.local_score),
-            "±": number(self.margin),
-            "Public": unscored if run.public_score is None else number(run.public_score),
-            "Rank": f"{'~' * self.rank.estimate}{self.rank.place:,}" if self.rank else "",
-            "Time": f"{run.seconds:.0f} s",
-            "Size": decimal(self.size, precision=0),
-            "Details": ", ".join(filter(None, [*marks, settings_of(run)])),
-        }
-
-    def summary(self) -> dict[str, Any]:
-        score = self.run.local_score
-        return self.run.summary() | {
-            "interval": [score - self.margin, score + self.margin],
-            "within_noise_of_best": self.near_best,
-            "too_good_to_be_true": self.suspect,
-            "bytes": self.size,
-            "final_pick": self.pick,
-            "rank": self.rank and asdict(self.rank),
-            "upload": self.upload,
-        }
-
-
-@dataclass(frozen=True)
-class Leaderboard(Shown):
-    standings: list[Standing]
-    """Best first."""
-    notes: list[str]
-
-    def lines(self) -> Iterator[RenderableType]:
-        if self.standings:
-            problem = self.standings[0].run.problem
-            yield from [plain(DEMO, "yellow")] * problem.demo
-            direction = "higher" if problem.higher_is_better else "lower"
-            yield plain(f"{problem.metric} over {problem.split}; {direction} is better.", "bold")
-            yield self._table()
-            yield plain("= marks the Runs within noise of the best; ± is a 95% interval.", "dim")
-        yield from map(plain, self.notes)
-
-    def summary(self) -> list[dict[str, Any]]:
-        return [standing.summary() for standing in self.standings]
-
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.summary())
-
-    def _table(self) -> RenderableType:
-        rows = [standing.cells() for standing in self.standings]
-        headers = [
-            header for header in rows[0] if header == "Details" or any(row[header] for row in rows)
-        ]
-        shown = table(*headers, numbers=("Local", "±", "Public", "Rank", "Time", "Size"))
-        for standing, row in zip(self.standings, rows, strict=True):
-            style = "red" if standing.suspect else "bold" if standing.pick == "best" else ""
-            shown.add_row(*(plain(row[header]) for header in headers), style=style)
-        return shown
-
-
-@dataclass(frozen=True)
-class Verdict(Comparison, Shown):
-    def lines(self) -> Iterator[RenderableType]:
-        first, problem = self.first, self.first.problem
-        yield from [plain(DEMO, "yellow")] * problem.demo
-        for label, run in (("A", first), ("B", self.second)):
-            yield fact(label, f"{run.metric} {number(run.local_score)}  {run.label}")
-        low, high = (number(self.difference + side * self.margin) for side in (-1, 1))
-        yield fact("A - B", f"{number(self.difference)}, with 95% from {low} to {high}")
-        if self.folds < problem.fold_count:
-            yield fact("", f"on the {self.folds} folds that both cover")
-        verdict = f"{self.better.label} is better." if self.better else "That is within noise."
-        yield fact("Verdict", verdict, "bold")
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "a": self.first.id,
-            "b": self.second.id,
-            "metric": self.first.metric,
-            "difference": self.difference,
-            "interval": [self.difference - self.margin, self.difference + self.margin],
-            "folds": self.folds,
-            "better": self.better and self.better.id,
-            "demo": self.first.problem.demo,
-        }
 
 
 def leaderboard(workspace: Workspace, trials: bool, refresh: bool) -> Leaderboard:
@@ -138,19 +25,19 @@ def leaderboard(workspace: Workspace, trials: bool, refresh: bool) -> Leaderboar
     runs, uploads = workspace.runs(), Ledger(workspace).all()
     board = KaggleBoard.saved(workspace, runs[0].problem) if runs else None
     statuses = {upload.run: upload.status for upload in uploads if upload.status != "lost"}
-    contenders = workspace.contenders(runs)
+    eligible = contenders(runs)
     picks = {}
-    if contenders:
-        picks[contenders[0].id] = "best"
-        if second := hedge(contenders[0], [run for run in contenders if run.model != "prior"]):
+    if eligible:
+        picks[eligible[0].id] = "best"
+        if second := hedge(eligible[0], [run for run in eligible if run.model != "prior"]):
             picks[second.id] = "hedge"
     sizes = {run.id: workspace.store.size(run) for run in runs}
-    folded = set() if trials else {id for run in runs for id in run.stands_for}
+    folded = set() if trials else superseded(runs)
     standings = [
         Standing(
             run,
             margin(run),
-            near_best=bool(contenders) and not compare(run, contenders[0]).better,
+            near_best=bool(eligible) and not compare(run, eligible[0]).better,
             suspect=too_good(run, runs),
             size=sum(sizes.get(id, 0) for id in {run.id, *folded.intersection(run.stands_for)}),
             pick=picks.get(run.id),

@@ -8,11 +8,11 @@ from kagglekit.api import training
 from kagglekit.errors import DataError
 from kagglekit.results.submission import Submission
 from kagglekit.runs.run import Run
+from kagglekit.training.options import Options
 from kagglekit.uploads.options import UploadOptions
 from kagglekit.uploads.practice import is_scored_here
+from kagglekit.workspace.acceptance import NotAccepted
 from kagglekit.workspace.workspace import Workspace
-
-Sending = UploadOptions
 
 
 def submit(
@@ -22,7 +22,7 @@ def submit(
     file: str | Path | None,
     out: str | Path | None,
     sending: UploadOptions,
-    options: training.Options,
+    options: Options,
 ) -> Submission:
     from kagglekit.uploads.checked import check_outside_file, output_path, write_run
     from kagglekit.uploads.decision import destination, upload_or_keep
@@ -31,7 +31,7 @@ def submit(
         raise DataError("Name one thing to submit: a model, a Run or a file.")
     if "" in (run, file):  # Such as a script's unset variable, which must not start `auto`.
         raise DataError("The name of the Run or file to submit is empty. Give one.")
-    if ((run or file) and options.chosen() - {"name"}) or (file and (out or options.name)):
+    if ((run or file) and options.keys() - {"name"}) or (file and (out or options)):
         raise DataError("A stored Run or a file is sent as it is. Leave out the training options.")
 
     if file:
@@ -39,9 +39,8 @@ def submit(
         slug = destination(workspace, sending, checked.run, before_training=False)
     else:
         path = output_path(workspace, out, sending.force)
-        stored = training.named(workspace, workspace.find(run), options.name) if run else None
+        stored = workspace.store.named(workspace.find(run), options.get("name")) if run else None
         slug = destination(workspace, sending, stored, before_training=not stored)
-        model = training.AUTO if model is None else model
         source = stored or training.train_one(workspace, model, options)
         checked = write_run(workspace, source, path, sending.force)
 
@@ -66,7 +65,10 @@ def submit(
 def _scored_in_practice(workspace: Workspace, submission: Submission) -> Submission:
     from kagglekit.api.checking import score
 
-    public = score(workspace, submission.file, None, "public").score
+    try:
+        public = score(workspace, submission.file, None, "public").score
+    except NotAccepted as error:
+        return replace(submission, next_step=f"It has no public score. {error}")
     run = submission.run
     if run and workspace.info and run.metric == workspace.info.metric:
         run = workspace.store.update(run, public_score=public)

@@ -6,19 +6,20 @@ import threading
 import uuid
 from concurrent.futures import CancelledError
 from dataclasses import fields, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from kagglekit.errors import KagglekitError, ModelError, WorkerDied, not_installed
-from kagglekit.execution.jobs import Job, Progress, SideJob
+from kagglekit.execution.jobs import FitJob, Job, Progress
 from kagglekit.execution.logs import Logs, Outcome
 from kagglekit.execution.source import ModelSource
 from kagglekit.execution.workers import Workers
 from kagglekit.storage.atomic import atomic
 from kagglekit.storage.digests import code_files
+from kagglekit.storage.folders import files_in
 
 # A folder's files by relative path. Workers share no disk, so folders travel whole.
-Parcel = dict[str, bytes]
+Files = dict[str, bytes]
 
 _PATIENCE = 30
 
@@ -59,17 +60,17 @@ class Cluster:
         for _ in range(3):
             if self._stopped:
                 raise ModelError("The work was stopped.")
-            parcels = self._parcels(job)
-            future = self._client.submit(_run_remotely, job, self._name, parcels, pure=False)
+            uploads = self._uploads(job)
+            future = self._client.submit(_run_remotely, job, self._name, uploads, pure=False)
             self._running.add(future)
             try:
                 outcome, out = future.result()
-            except (CancelledError, KilledWorker):  # The workers that held its parcels are gone.
+            except (CancelledError, KilledWorker):  # The workers that held its uploads are gone.
                 continue
             finally:
                 self._running.discard(future)
             result = self._logs.unwrap(outcome, job.source)
-            if isinstance(job, SideJob):
+            if isinstance(job, FitJob):
                 _unpack(out, job.out)
             return result
         raise WorkerDied(f"Model {job.source.name}: Dask's workers keep dying. See their logs.")
@@ -88,15 +89,15 @@ class Cluster:
         if not self._borrowed:
             self._client.close()
 
-    def _parcels(self, job: Job) -> dict[str, tuple[str, Any]]:
+    def _uploads(self, job: Job) -> dict[str, tuple[str, Any]]:
         """For each folder that the job reads, its name on the cluster and its content there."""
-        parcels = {}
+        uploads = {}
         for each in fields(job):
             if isinstance(folder := getattr(job, each.name), Path) and each.name != "out":
-                parcels[each.name] = self._send(folder, _files(folder))
+                uploads[each.name] = self._send(folder, files_in(folder))
         if script := job.source.script:
-            parcels["script"] = self._send(script.parent, code_files(script))
-        return parcels
+            uploads["script"] = self._send(script.parent, code_files(script))
+        return uploads
 
     def _send(self, folder: Path, files: list[Path]) -> tuple[str, Any]:
         with self._lock:
@@ -107,49 +108,46 @@ class Cluster:
         return uuid.uuid5(uuid.NAMESPACE_URL, str(future.key)).hex, future
 
 
-# On a Dask worker: each command's plugin workers and the folder of its parcels.
-_guests: dict[str, tuple[Workers, Path]] = {}
-_guests_lock = threading.Lock()
+# On a Dask worker: each command's plugin workers and the folder of its uploads.
+_commands: dict[str, tuple[Workers, Path]] = {}
+_commands_lock = threading.Lock()
 
 
-def _run_remotely(job: Job, guest: str, parcels: dict[str, Any]) -> tuple[Outcome, Parcel]:
-    with _guests_lock:
-        if guest not in _guests:
-            _guests[guest] = Workers(), Path(tempfile.mkdtemp(prefix="kagglekit-"))
-        workers, home = _guests[guest]
-        for name, parcel in parcels.values():
+def _run_remotely(job: Job, command: str, uploads: dict[str, Any]) -> tuple[Outcome, Files]:
+    with _commands_lock:
+        if command not in _commands:
+            _commands[command] = Workers(), Path(tempfile.mkdtemp(prefix="kagglekit-"))
+        workers, home = _commands[command]
+        for name, files in uploads.values():
             if not (home / name).exists():
-                _unpack(parcel, home / name)
-    moved: dict[str, Any] = {field: home / name for field, (name, _) in parcels.items()}
-    if script := job.source.script:
-        moved["source"] = replace(job.source, script=moved.pop("script") / script.name)
+                _unpack(files, home / name)
+    moved: dict[str, Any] = {field: home / name for field, (name, _) in uploads.items()}
+    if folder := moved.pop("script", None):
+        script = PurePosixPath(job.source.file or "").name
+        moved["source"] = replace(job.source, root=folder, file=script, original=None)
     out = home / uuid.uuid4().hex
-    if isinstance(job, SideJob):
+    if isinstance(job, FitJob):
         moved["out"] = out
     try:
         outcome = workers.attempt(replace(job, **moved))
-        return outcome, {} if outcome.error else _pack(out, _files(out))
+        return outcome, {} if outcome.error else _pack(out, files_in(out))
     finally:
         shutil.rmtree(out, ignore_errors=True)
 
 
-def _clear_up(guest: str) -> None:
-    if guest in _guests:
-        workers, home = _guests.pop(guest)
+def _clear_up(command: str) -> None:
+    if command in _commands:
+        workers, home = _commands.pop(command)
         workers.close()
         shutil.rmtree(home, ignore_errors=True)
 
 
-def _files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
-
-
-def _pack(folder: Path, files: list[Path]) -> Parcel:
+def _pack(folder: Path, files: list[Path]) -> Files:
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
-def _unpack(parcel: Parcel, folder: Path) -> None:
+def _unpack(files: Files, folder: Path) -> None:
     with atomic(folder) as draft:
-        for name, content in parcel.items():
+        for name, content in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)

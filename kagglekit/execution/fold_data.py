@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kagglekit.contracts.table import Holdout, Rows, Table
+from kagglekit.contracts.table import PAIRS_OF_PARTS, Holdout, Rows, Table
 from kagglekit.features.target.labels import Labels
 from kagglekit.storage.folders import share
 from kagglekit.storage.mapped import mapped
@@ -23,7 +23,8 @@ def write_fold_data(
         np.save(folder / f"{name}.npy", array)
     for number, block in enumerate(blocks):
         share(block, folder / str(number))
-    record = {"holdouts": labels.inner.holdouts, "blocks": len(blocks)}
+    inner = labels.inner
+    record = {"holdouts": inner.holdouts, "in_time": inner.in_time, "blocks": len(blocks)}
     (folder / "fold.json").write_text(json.dumps(record), encoding="utf-8")
 
 
@@ -49,6 +50,8 @@ class FoldData:
             Holdout(tuple(parts), self._columns(number, slice(None)) if refitted else None)
             for number, parts in enumerate(self._record["holdouts"], start=1)
         )
+        if not (self.target_names or self._record["in_time"]):
+            holdouts = PAIRS_OF_PARTS  # No column knows a label, so any rows may validate.
         y, weight, part = (np.array(self._array(name)) for name in ("y", "weight", "part"))
         return Rows(self.view(table, self.rows), y, weight if len(weight) else None, part, holdouts)
 

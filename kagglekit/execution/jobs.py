@@ -14,13 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from kagglekit.contracts.model import Candidate, Context, Device, Model, Plan, Range, Shape, Task
 from kagglekit.contracts.table import Rows, Table
-from kagglekit.errors import KagglekitError, ModelError, nearest
+from kagglekit.errors import ModelError, nearest
 from kagglekit.execution.fold_data import FoldData
-from kagglekit.storage.mapped import read_mapped
 from kagglekit.execution.source import ModelSource
-from kagglekit.extensions import explain
 from kagglekit.models.adapting import as_model
 from kagglekit.models.output import checked, widened
+from kagglekit.storage.mapped import read_mapped
 
 Progress = Callable[[float, str], None]
 

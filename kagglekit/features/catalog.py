@@ -32,7 +32,7 @@ def plan_steps(adapter: Adapter, adapter_code: Code | None, own: Sequence[Any]) 
     steps = []
     if type(adapter).features is not Adapter.features:
         steps.append(Step(ADAPTER, 0, code=adapter_code))
-    blocks = [(code, as_block(_loaded(code))) for code in map(_own_code, own)]
+    blocks = list(map(load_feature, own))
     for code, block in blocks:
         if not block.uses_target:
             steps.append(Step(OWN, len(steps), block.version, code=code))
@@ -45,7 +45,9 @@ def plan_steps(adapter: Adapter, adapter_code: Code | None, own: Sequence[Any]) 
         asked = list(adapter.target_encoded)
         steps.append(_step(TargetMeans, stage, asked=asked, automatic=automatic))
     steps.append(_step(TextEvidence, stage))
-    steps += [Step(OWN, stage, each.version, True, code=code) for code, each in blocks if each.uses_target]
+    steps += [
+        Step(OWN, stage, each.version, True, code=code) for code, each in blocks if each.uses_target
+    ]
     return steps
 
 
@@ -78,9 +80,10 @@ def _step(block: type[Block], stage: int, **params: Any) -> Step:
     return Step(block.name, stage, block.version, block.uses_target, params)
 
 
-def _own_code(feature: Any) -> Code:
+def load_feature(feature: Any) -> tuple[Code, Feature]:
+    """The code that one value of `--features` names, and its block."""
     if code := Code.of(feature, extensions.FEATURES):
-        return code
+        return code, as_block(_loaded(code))
     raise DataError(
         f"There is no installed feature {feature!r}. "
         f"{nearest(feature, extensions.installed(extensions.FEATURES))} "

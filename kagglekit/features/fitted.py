@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-
 from kagglekit.contracts.feature import Column, Feature, Frame
 from kagglekit.contracts.table import Table
 from kagglekit.features import calling

@@ -59,7 +59,11 @@ class Pipeline:
         """By step's number, a folder with the fitted `state` and the `columns` for all rows."""
         rows = replace(self._before_encoding, encoded=self.table)
         return {
-            number: self._entry(number, partial(write_out_of_fold, partial(block_of, step), rows, labels), labels_key)
+            number: self._entry(
+                number,
+                partial(write_out_of_fold, partial(block_of, step), rows, labels),
+                labels_key,
+            )
             for number, step in enumerate(self._steps)
             if step.uses_target
         }

@@ -9,7 +9,9 @@ import polars as pl
 from kagglekit.errors import DataError
 
 
-def checked_columns(returned: Any, given: pl.DataFrame, rows: int, title: str, name: str) -> pl.DataFrame:
+def checked_columns(
+    returned: Any, given: pl.DataFrame, rows: int, title: str, name: str
+) -> pl.DataFrame:
     """A frame with a row for each of the `rows`. A lone series without a name is called `name`."""
     try:
         made = _as_frame(returned, name, given.columns)

@@ -28,5 +28,5 @@ class Step:
 
     def identity(self) -> list[Any]:
         """All that decides its columns, given its input."""
-        code = [self.code.fingerprint, self.code.libraries()] if self.code else []
+        code = [self.code.fingerprint, self.code.libraries] if self.code else []
         return [self.name, self.stage, self.version, self.params, *code]

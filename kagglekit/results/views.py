@@ -13,6 +13,7 @@ from rich.jupyter import JupyterMixin
 from rich.table import Column, Table
 from rich.text import Text
 
+from kagglekit.features.steps import OWN
 from kagglekit.progress import plain
 from kagglekit.wording import number
 
@@ -52,21 +53,24 @@ def table(*headers: str, numbers: tuple[str, ...] = ()) -> Table:
 
 def settings_of(run: Run) -> str:
     """What sets a Run apart from its model's defaults."""
-    said = dict(run.params)
-    seeds, additions = run.made_with.get("seeds", [0]), run.made_with.get("additions", {})
-    said |= {"seed": seeds[0]} if seeds[0] else {}
-    said |= {"seeds": len(seeds)} if seeds[1:] else {}
-    if features := additions.get("features"):
-        said["features"] = "+".join(each["name"] for each in features)
+    recipe, said = run.recipe, dict(run.params)
+    if recipe.seeds[0]:
+        said["seed"] = recipe.seeds[0]
+    if recipe.seeds[1:]:
+        said["seeds"] = len(recipe.seeds)
+    if own := [step.label for step in recipe.features if step.name == OWN]:
+        said["features"] = "+".join(own)
     words = [f"{key}={_short(value)}" for key, value in said.items()]
-    words += ["extra-train"] * bool(additions.get("extra_weight"))
-    words += ["refit"] * (run.problem.fold_count in run.made_with.get("fits", []))
-    return " ".join(words)
+    flags = {"extra-train": recipe.extra_fingerprint, "refit": recipe.refit}
+    return " ".join([*words, *(flag for flag, is_set in flags.items() if is_set)])
+
+
+def demo_lines(is_demo: bool) -> list[Text]:
+    return [plain(DEMO, "yellow")] if is_demo else []
 
 
 def run_lines(run: Run) -> Iterator[Text]:
-    if run.problem.demo:
-        yield plain(DEMO, "yellow")
+    yield from demo_lines(run.problem.demo)
     yield fact("Run", f"{run.name} ({run.id})" if run.name else run.id, "bold")
     if settings := settings_of(run):
         yield fact("Settings", settings)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kagglekit.storage.digests import digest
+from kagglekit.storage.records import read_record
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,8 +54,11 @@ def upgraded_problem(basis: dict[str, Any]) -> dict[str, Any]:
     return {"id": basis.pop("board"), "practice": None, **basis}
 
 
-def inferred_declaration(script: Path, name: str, form: str, higher_is_better: bool) -> dict[str, Any]:
+def inferred_declaration(
+    snapshot: Path, script: Path, name: str, higher_is_better: bool
+) -> dict[str, Any]:
     """What a custom metric says of itself, from the target that it scored and from its source."""
+    form = read_record(snapshot / "dataset.json", "")["layout"]["targets"][0]["form"]
     k = re.search(rf"\b{re.escape(name)}\.k\s*=\s*(\d+)", script.read_text(encoding="utf-8"))
     return {"higher_is_better": higher_is_better, "form": form, "k": int(k[1]) if k else 0}
 
@@ -65,7 +69,9 @@ def extra_table(folder: Path, layout: Layout) -> pl.DataFrame:
 
     with np.load(folder / "extra.npz") as saved:
         labels = [
-            (pl.Series(target.classes)[truth] if target.classes else pl.Series(truth)).alias(target.name)
+            (pl.Series(target.classes)[truth] if target.classes else pl.Series(truth)).alias(
+                target.name
+            )
             for target, truth in zip(layout.targets, saved.values(), strict=True)
         ]
     return pl.read_parquet(folder / "extra.parquet").with_columns(labels)

@@ -14,10 +14,10 @@ from kagglekit.errors import DataError, listed, nearest
 from kagglekit.runs.migrations import upgraded_run
 from kagglekit.runs.ranking import superseded
 from kagglekit.runs.recipe import Recipe
+from kagglekit.runs.run import ProblemInfo, Run
 from kagglekit.storage.atomic import scratch_folder
 from kagglekit.storage.digests import digest
 from kagglekit.storage.folders import checksum, files_in, size_of
-from kagglekit.runs.run import ProblemInfo, Run
 from kagglekit.storage.records import DamagedError, intact, read_record, write_record
 
 Predictions = tuple[np.ndarray, ...]
@@ -154,8 +154,10 @@ class RunStore:
             _write(self.folder(run.id), run)
         return run
 
-    def rename(self, run: Run, name: str) -> Run:
-        """Give the name to this Run; one that had it keeps its id."""
+    def named(self, run: Run, name: str | None) -> Run:
+        """Give the name, if any, to this Run; one that had it keeps its id."""
+        if name in (None, run.name):
+            return run
         runs = self.all()
         if any(other.id == name for other in runs if other.id != run.id):
             raise DataError(f"{name} is another Run's id. Choose another name.")

@@ -48,7 +48,9 @@ class Cache:
     def trim(self) -> None:
         """Keep what this command used, and the most recently used of the rest."""
         with suppress(OSError):  # Another command may be trimming too.
-            unused = [each for each in self._root.glob("[!.]*") if not (self._own / each.name).exists()]
+            unused = [
+                each for each in self._root.glob("[!.]*") if not (self._own / each.name).exists()
+            ]
             total = 0
             for entry in sorted(unused, key=lambda entry: -entry.stat().st_mtime):
                 total += size_of(entry)

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import sys
 import sysconfig
 import threading
 from functools import cache

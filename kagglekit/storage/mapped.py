@@ -8,7 +8,13 @@ import numpy as np
 from kagglekit.contracts.table import Table
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
-_DESCRIPTIONS = ("cardinalities", "number_roles", "category_roles", "number_names", "category_names")
+_DESCRIPTIONS = (
+    "cardinalities",
+    "number_roles",
+    "category_roles",
+    "number_names",
+    "category_names",
+)
 
 
 def write_mapped(table: Table, folder: Path) -> None:

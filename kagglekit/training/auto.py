@@ -74,7 +74,11 @@ class Portfolio:
             offered = trainer.machines.run(CandidatesJob(source, {}, trainer.shape))
         except KagglekitError as error:
             if time.monotonic() < self._last_moment():
-                say = self._reporter.warn if isinstance(error, ModelUnavailable) else self._reporter.note
+                say = (
+                    self._reporter.warn
+                    if isinstance(error, ModelUnavailable)
+                    else self._reporter.note
+                )
                 say(f"Left out: {error}")
                 self._accounted_for.add(name)
             return []
@@ -89,7 +93,10 @@ class Portfolio:
             recipe = trainer.resolved(recipe, plan)
             fits = (recipe.folds + recipe.refit) * trainer.targets
             seconds = fits * len(seeds) * plan.seconds / trainer.threads**0.7
-            share, overhead = math.ceil(fits / trainer.slots) / fits, seconds_a_pass(trainer.problem)
+            share, overhead = (
+                math.ceil(fits / trainer.slots) / fits,
+                seconds_a_pass(trainer.problem),
+            )
             proposals.append(Proposal(recipe, name, candidate.value, seconds, share, overhead))
         return proposals
 

@@ -28,7 +28,8 @@ def blend_runs(
     recipe = Recipe(
         params={"method": method},
         folds=min(member.covered for member in members),
-        libraries=core_libraries() | {"kagglekit.blending": loaded_digest("kagglekit.blending")[:12]},
+        libraries=core_libraries()
+        | {"kagglekit.blending": loaded_digest("kagglekit.blending")[:12]},
         members=tuple(member.id for member in members),
     )
     with store.drafting(f"blend-{recipe.fingerprint[:8]}") as draft:
@@ -55,7 +56,9 @@ def blend_runs(
             combination=blended.recipe,
         )
         run = replace(run, notes=_verdict(run, members[0]))
-        return publish(problem, draft, run, blended.oof, apply_recipe(blended.recipe, layout, tests))
+        return publish(
+            problem, draft, run, blended.oof, apply_recipe(blended.recipe, layout, tests)
+        )
 
 
 def _verdict(run: Run, best: Run) -> list[str]:

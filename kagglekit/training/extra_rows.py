@@ -43,7 +43,9 @@ class ExtraRows:
         dataset = problem.dataset
         names = [*dataset.train.columns, *(target.name for target in dataset.layout.targets)]
         read = [read_table(source, names, say) for source in sources]
-        tables, typed, truths = zip(*(conform_labelled(dataset, each, say) for each in read), strict=True)
+        tables, typed, truths = zip(
+            *(conform_labelled(dataset, each, say) for each in read), strict=True
+        )
         table, rows = pl.concat(tables, how="diagonal_relaxed"), stacked(*typed)
         sealed = bool(problem.info.practice)
         placed = place_extra_rows(dataset, problem.folds, adapter, settings, table, rows, sealed)

@@ -26,10 +26,14 @@ def final_choice(trainer: Trainer, base: Recipe, runs: Sequence[Run], deadline: 
     chosen = ranked([*runs, *_blends(trainer, distinct(runs), deadline)])[0] if runs else None
     if chosen is None or chosen.gain(chosen.local_score - chosen.baseline) < 0:
         if chosen:
-            trainer.reporter.warn(f"No Run beats the baseline, not even {chosen.id}. This is `prior`.")
+            trainer.reporter.warn(
+                f"No Run beats the baseline, not even {chosen.id}. This is `prior`."
+            )
         return trainer.train(trainer.resolved(replace(base, model=ModelSource.find("prior"))))
     if unused := [run.id for run in runs if run.id not in (chosen.id, *chosen.members)]:
-        reason = "adding nothing to the blend" if chosen.members else f"not improving on {chosen.id}"
+        reason = (
+            "adding nothing to the blend" if chosen.members else f"not improving on {chosen.id}"
+        )
         trainer.reporter.note(f"Left out as {reason}: {listed(unused, len(unused))}.")
     return chosen
 

@@ -46,7 +46,12 @@ class Predictor:
         scratch: Path,
     ) -> None:
         """`rows_for` gives a Run's data, and the ids and rows to predict, typed as it knows them."""
-        self._store, self._rows_for, self._workers, self._scratch = store, rows_for, workers, scratch
+        self._store, self._rows_for, self._workers, self._scratch = (
+            store,
+            rows_for,
+            workers,
+            scratch,
+        )
         self._features: dict[str, FittedFeatures] = {}
 
     def predict(self, run: Run) -> Predictions:
@@ -63,7 +68,11 @@ class Predictor:
             return apply_recipe(run.combination, dataset.layout, ordered)
         self._store.verify(run)
         self._check_code(run, dataset)
-        key = digest(run.problem.snapshot, [step.code and step.code.fingerprint for step in run.recipe.features], run.checksums_of("features/"))
+        key = digest(
+            run.problem.snapshot,
+            [step.code and step.code.fingerprint for step in run.recipe.features],
+            run.checksums_of("features/"),
+        )
         if key not in self._features:
             self._features[key] = self._fitted(run, dataset, ids, rows)
         return self._from_models(run, dataset, self._features[key])
@@ -79,14 +88,22 @@ class Predictor:
             return
         some = slice(_ROWS_TO_CHECK)
         features = self._fitted(run, dataset, dataset.test_ids[some], dataset.test[some])
-        pairs = zip(self._from_models(run, dataset, features), self._store.predictions(run, "test"), strict=True)
-        if not all(np.allclose(now, then[some], rtol=1e-3, atol=1e-4 * then.std()) for now, then in pairs):
+        pairs = zip(
+            self._from_models(run, dataset, features),
+            self._store.predictions(run, "test"),
+            strict=True,
+        )
+        if not all(
+            np.allclose(now, then[some], rtol=1e-3, atol=1e-4 * then.std()) for now, then in pairs
+        ):
             raise CannotPredict(
                 f"The code of {listed(changed)} has changed since {run.label} was trained, and no "
                 "longer gives its test predictions"
             )
 
-    def _fitted(self, run: Run, dataset: Dataset, ids: pl.Series, rows: pl.DataFrame) -> FittedFeatures:
+    def _fitted(
+        self, run: Run, dataset: Dataset, ids: pl.Series, rows: pl.DataFrame
+    ) -> FittedFeatures:
         position = _positions(dataset, ids, rows, run.recipe.extra_rows)
         frame = frame_of(rows, ids, position, dataset, run.recipe)
         return FittedFeatures(run.recipe.features, self._store.folder(run.id) / "features", frame)

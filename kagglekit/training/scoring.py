@@ -60,7 +60,11 @@ def side_metrics(layout: Layout, names: tuple[str, ...]) -> list[str]:
 
 
 def scored_run(
-    problem: Problem, recipe: Recipe, oof: Predictions, other_metrics: tuple[str, ...], **fields: Any
+    problem: Problem,
+    recipe: Recipe,
+    oof: Predictions,
+    other_metrics: tuple[str, ...],
+    **fields: Any,
 ) -> Run:
     layout, truth, folds = problem.dataset.layout, problem.dataset.truth, problem.folds
     covered = recipe.folds

@@ -99,7 +99,7 @@ class Trainer:
             # Folds in time never train on the latest rows, which the test rows need most.
             refit=recipe.refit or folds.ordered,
             threads=self.threads,
-            libraries=recipe.libraries | source.libraries() | base_classes,
+            libraries=recipe.libraries | source.libraries | base_classes,
         )
 
     def run_id(self, recipe: Recipe) -> str:
@@ -138,7 +138,9 @@ class Trainer:
             pairs = list(product(folds, range(self.targets)))
             due = [pair for pair in pairs if not is_finished(fit_folder(draft, *pair), allowed)]
             if done := len(pairs) - len(due):
-                self.reporter.note(f"{_source(recipe).name}: resuming, {done} of {len(pairs)} fits done.")
+                self.reporter.note(
+                    f"{_source(recipe).name}: resuming, {done} of {len(pairs)} fits done."
+                )
             if promising:
                 early = [pair for pair in due if pair[0] < EARLY_FOLDS]
                 due = due[len(early) :]

@@ -52,7 +52,9 @@ class Search:
         name = f"search-{trainer.run_id(trainer.resolved(self._recipe))}"
         with trainer.store.drafting(name, trainer.reporter.note), trainer.until(deadline):
             study, longest, failures = self._study(name), 0.0, 0
-            while (done := len(_ended(study))) < trials and time.monotonic() + longest / 2 < deadline:
+            while (
+                done := len(_ended(study))
+            ) < trials and time.monotonic() + longest / 2 < deadline:
                 started, trial = time.monotonic(), self._ask(study, done)
                 try:
                     outcome, failures = self._try(study, trial, deadline), 0
@@ -144,12 +146,19 @@ class Search:
                 return stored
             oof = tuple(np.full_like(each, np.nan) for each in store.predictions(best, "oof"))
             for fold in range(recipe.folds):
-                rows, judges = problem.folds.scored(fold), problem.folds.informing(fold, recipe.folds)
-                chosen = max(runs, key=lambda run: run.gain(sum(run.fold_scores[k] for k in judges)))
+                rows, judges = (
+                    problem.folds.scored(fold),
+                    problem.folds.informing(fold, recipe.folds),
+                )
+                chosen = max(
+                    runs, key=lambda run: run.gain(sum(run.fold_scores[k] for k in judges))
+                )
                 for array, source in zip(oof, store.predictions(chosen, "oof"), strict=True):
                     array[rows] = source[rows]
             earlier = [
-                run.id for run in store.all() if run.kind == "tuned" and {*run.recipe.members} < {*ids}
+                run.id
+                for run in store.all()
+                if run.kind == "tuned" and {*run.recipe.members} < {*ids}
             ]
             run = scored_run(
                 problem,

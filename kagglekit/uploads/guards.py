@@ -7,7 +7,7 @@ import numpy as np
 
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.layout import Target
-from kagglekit.runs.ranking import margin
+from kagglekit.runs.ranking import contenders, margin
 from kagglekit.runs.run import Run
 from kagglekit.scoring.answers import Arrays, decide
 from kagglekit.wording import number
@@ -95,7 +95,7 @@ def _best_other_run(workspace: Workspace, run: Run | None) -> Run | None:
     """The best other Run, if it has clearly learnt something."""
     if run and not ((today := workspace.info) and run.problem.id == today.id):
         return None
-    others = [each for each in workspace.contenders(workspace.runs()) if each != run]
+    others = [each for each in contenders(workspace.runs()) if each != run]
     return others[0] if others and _gain(others[0]) > margin(others[0]) else None
 
 

@@ -16,7 +16,7 @@ from kagglekit.workspace.workspace import Workspace
 def preflight(workspace: Workspace, slug: str) -> None:
     """Raise what would stop the upload, and name a local metric that is not Kaggle's."""
     stage = workspace.reporter.stage("Asking Kaggle whether it takes an upload")
-    with workspace.waiting(), stage, Client(slug) as client:
+    with workspace.clock.paused(), stage, Client(slug) as client:
         status = check_open(workspace, client)
         if not status.joined:
             client.submissions()  # Refused under unaccepted rules, but not for a newcomer.

@@ -37,7 +37,7 @@ def send(
     workspace: Workspace, slug: str, checked: CheckedFile, options: UploadOptions
 ) -> Upload | None:
     """None if the user declines."""
-    with workspace.waiting(), Client(slug) as client:
+    with workspace.clock.paused(), Client(slug) as client:
         sender = _Sender(workspace, client, checked, options)
         try:
             upload = sender.deliver(confirmed=bool(options.upload))

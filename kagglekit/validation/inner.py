@@ -27,6 +27,7 @@ class InnerFolds:
     The first is for the table that a model gets. Any others are for the holdouts in turn, and hide
     their labels: a model could learn to read them back, and look better there than it is.
     """
+    in_time: bool = False
 
     @classmethod
     def of(
@@ -44,7 +45,7 @@ class InnerFolds:
         if folds.ordered:
             latest = np.array([each.max(initial=-1) for each in units])
             sources &= np.array([folds.may_inform(latest, each) for each in units])
-            return cls(part, pairs[:1], (sources,))
+            return cls(part, pairs[:1], (sources,), in_time=True)
         if len(unit) > _MANY_ROWS:
             return cls(part, ((0,),), (_hiding(sources, (0,)),))
         holdouts = pairs[: 3 if len(unit) < _FEW_ROWS else 1]

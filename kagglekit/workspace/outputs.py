@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from kagglekit.errors import DataError
 from kagglekit.runs.run import Run
@@ -44,7 +45,14 @@ def writing(workspace: Workspace, path: Path, run: Run | None = None) -> Iterato
     with atomic(path) as draft:
         yield draft
         note = workspace.home / "written" / f"{file_digest(draft)}.json"
-        write_record(note, {"run": run and run.id})
+        write_record(note, {"run": run and run.id, "practice": bool(run and run.problem.practice)})
+
+
+def save_table(workspace: Workspace, table: Any, path: Path, run: Run | None = None) -> None:
+    from kagglekit.submission.writer import write_table
+
+    with writing(workspace, path, run) as draft:
+        write_table(draft, table)
 
 
 def run_behind(workspace: Workspace, path: Path) -> Run | None:
@@ -57,6 +65,14 @@ def run_behind(workspace: Workspace, path: Path) -> Run | None:
 
 def is_from_demo(workspace: Workspace, path: Path) -> bool:
     return any(workspace.root.glob(f"*/demo/written/{file_digest(path)}.json"))
+
+
+def is_from_practice(workspace: Workspace, path: Path) -> bool:
+    for note in workspace.root.glob(f"*/written/{file_digest(path)}.json"):
+        with suppress(DamagedError):
+            if read_record(note, "").get("practice"):
+                return True
+    return False
 
 
 def _is_ours(workspace: Workspace, path: Path) -> bool:

@@ -1,13 +1,13 @@
 """Where a competition's tables come from: a path, frames, the demo, a notebook or Kaggle."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
+from kagglekit.clock import Clock
 from kagglekit.contracts.adapter import Adapter, Tables
 from kagglekit.data.practice import practice_tables
 from kagglekit.data.settings import Settings
@@ -15,33 +15,38 @@ from kagglekit.errors import DataError, KaggleError
 from kagglekit.extensions import blamed_on
 from kagglekit.io.discovery import find_tables
 from kagglekit.io.tables import read_table
-from kagglekit.kaggle.download import download, notebook_data
+from kagglekit.kaggle.download import competition_files
+from kagglekit.metrics.metric import Metric
+from kagglekit.progress import Reporter
 from kagglekit.storage.atomic import atomic
 from kagglekit.storage.digests import digest
-
-if TYPE_CHECKING:
-    from kagglekit.workspace.workspace import Workspace
+from kagglekit.workspace.request import Request
 
 
-def read_tables(workspace: Workspace, settings: Settings) -> Tables:
-    adapter = workspace.adapter
-    if workspace.demo_rows is not None:
-        with workspace.reporter.stage("Generating demo data"), blamed_on("The adapter's demo"):
-            found = adapter.demo(workspace.demo_rows or adapter.demo_rows)
+def read_tables(
+    request: Request,
+    adapter: Adapter,
+    settings: Settings,
+    find_metric: Callable[[str], Metric],
+    reporter: Reporter,
+    clock: Clock,
+) -> Tables:
+    found = None
+    if request.demo:
+        with reporter.stage("Generating demo data"), blamed_on("The adapter's demo"):
+            found = adapter.demo(adapter.demo_rows if request.demo is True else request.demo)
         if found is None:
-            raise DataError(f"{workspace.name} has no demo data. Give its files with --data PATH.")
-    elif path := _locate(workspace, settings):
-        with workspace.reporter.stage("Reading the data"):
-            found = find_tables(path)
-    else:
-        found = None
+            raise DataError(f"{request.name} has no demo data. Give its files with --data PATH.")
+    elif path := _locate(request, adapter, settings, reporter, clock):
+        with reporter.stage("Reading the data"):
+            found = find_tables(path, reporter.note)
     if isinstance(found, Tables):
         return found
     with blamed_on("The adapter's `labelled`"):
         labelled = adapter.labelled(None if found is None else read_table(found))
     if labelled is None:
-        raise DataError(f"There is no data for {workspace.name} yet. {_ways_to_data(adapter)}")
-    return practice_tables(labelled, adapter, settings)
+        raise DataError(f"There is no data for {request.name} yet. {_ways_to_data(adapter)}")
+    return practice_tables(labelled, adapter, settings, find_metric=find_metric)
 
 
 def keep_frames(data: Any, home: Path) -> Path:
@@ -74,23 +79,26 @@ def with_data(settings: Settings, path: Path, home: Path) -> Settings:
     )
 
 
-def _locate(workspace: Workspace, settings: Settings) -> Path | None:
+def _locate(
+    request: Request, adapter: Adapter, settings: Settings, reporter: Reporter, clock: Clock
+) -> Path | None:
     if settings.data:
-        if not (path := workspace.home / Path(settings.data).expanduser()).exists():
+        if not (path := request.home / Path(settings.data).expanduser()).exists():
             raise DataError(f"The data is no longer at {path}. Say where it is with --data PATH.")
         return path
-    if not (slug := workspace.adapter.slug):
+    if not (slug := adapter.slug):
         return None
     try:
-        with workspace.waiting():
-            return notebook_data(slug) or download(slug, workspace.downloads, workspace.reporter)
+        with clock.paused():
+            need_metric = not (settings.metric or adapter.metric)
+            return competition_files(slug, request.downloads, reporter, need_metric=need_metric)
     except KaggleError as error:
         raise KaggleError(
             f"There is no data for {slug} yet, and the download failed. {error}\n"
-            f"Without Kaggle: {_ways_to_data(workspace.adapter)}"
+            f"Without Kaggle: {_ways_to_data(adapter)}"
         ) from None
 
 
 def _ways_to_data(adapter: Adapter) -> str:
-    demo = ", or try generated data with --demo" * (type(adapter).demo is not Adapter.demo)
+    demo = ", or try generated data with --demo" if type(adapter).demo is not Adapter.demo else ""
     return f"Give the files with --data PATH{demo}."

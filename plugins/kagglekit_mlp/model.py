@@ -104,7 +104,9 @@ class Mlp(Model):
             with hardware.running_on(self.device):
                 model = network(self.architecture, self.device)
                 restart(model, self.encoder, prior, settings.sharpness, rng)
-                self.members.append(train(model, examples, validation, settings, rng, deadline, show))
+                self.members.append(
+                    train(model, examples, validation, settings, rng, deadline, show)
+                )
         sample = self.encoder.batch(table, rng.choice(len(rows), IMPORTANCE_ROWS))
         categories = len(table.cardinalities)
         self._influence = influence(model, self.architecture, self.encoder, sample, categories)

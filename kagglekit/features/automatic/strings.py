@@ -33,7 +33,9 @@ class StringParts(Block):
     name = "string-parts"
 
     def fit(self, rows: Frame, y: np.ndarray | None) -> None:
-        many_valued = [each for each in rows.of_kind("category") if each.distinct >= _LEAST_DISTINCT]
+        many_valued = [
+            each for each in rows.of_kind("category") if each.distinct >= _LEAST_DISTINCT
+        ]
         found = {column.name: dict(_useful_parts(column)) for column in many_valued}
         self.parts_ = {name: parts for name, parts in found.items() if parts}
 

@@ -28,7 +28,9 @@ class TallyBlock(Block):
         """Fit on all the labels, and return the training rows' columns for each of `sources`."""
 
 
-def write_out_of_fold(new_block: Callable[[], Feature], rows: Frame, labels: Labels, folder: Path) -> None:
+def write_out_of_fold(
+    new_block: Callable[[], Feature], rows: Frame, labels: Labels, folder: Path
+) -> None:
     """`columns` gets an array for all rows, then one for each holdout's training rows."""
     block = new_block()
     if isinstance(block, TallyBlock):
@@ -64,7 +66,9 @@ def _by_refitting(
         for allowed in np.unique(sources, axis=0):
             described = np.flatnonzero((sources == allowed).all(axis=1)[part])
             if len(described) and len(known := np.flatnonzero(allowed[part])):
-                made = _columns(new_block(), training.take(known), labels.y[known], training.take(described))
+                made = _columns(
+                    new_block(), training.take(known), labels.y[known], training.take(described)
+                )
                 pieces[-1].append((described, made))
     predicted = _columns(block, training, labels.y, rows.take(labels.predicted))
     names = predicted.columns

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.dataset import Dataset
-from kagglekit.features.kinds import sort_columns
+from kagglekit.data.kinds import columns_of
 from kagglekit.reports.levels import Levels, levels_of, sampled
 from kagglekit.reports.strength import Gauge, codes_of
 from kagglekit.wording import shortened
@@ -56,14 +56,8 @@ class Survey:
         self.rows = sampled(len(dataset.train_ids), most)
         self._test_rows = sampled(len(dataset.test_ids), most)
         self.gauge = self.gauge_on(self.rows)
-        kinds = sort_columns(dataset.train, len(dataset.train), dataset.types, find_text=True)
-        found = {
-            "number": kinds.numbers,
-            "category": kinds.categories,
-            "date": kinds.dates,
-            "text": kinds.texts,
-        }
-        columns = [self._column(each.name, kind) for kind in found for each in found[kind]]
+        typed = columns_of(dataset.train, dataset.types, find_text=True)
+        columns = [self._column(each.name, each.kind) for each in typed]
         self.columns = sorted(columns, key=lambda column: -column.strength)
         """The strongest first."""
 
