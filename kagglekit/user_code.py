@@ -1,4 +1,4 @@
-"""A model, feature, adapter or metric that someone supplied, and the copy that a Run keeps of it."""
+"""A model, feature or adapter that someone supplied, and the copy that a Run keeps of it."""
 
 import re
 from dataclasses import dataclass, field, replace

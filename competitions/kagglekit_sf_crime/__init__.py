@@ -20,8 +20,8 @@ class SfCrime(Adapter):
         # The host gave alternate Monday-to-Sunday weeks to train and test.
         return rows["Dates"].dt.truncate("1w").alias("week")
 
-    def features(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return describe(rows)
+    def features(self, rows: pl.DataFrame, is_train: pl.Series | None = None) -> pl.DataFrame:
+        return describe(rows.with_columns(is_train=True if is_train is None else is_train))
 
     def plots(self, rows: pl.DataFrame) -> list[Chart]:
         return charts(rows)

@@ -19,8 +19,7 @@ def locate(rows: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
         address=pl.col("Address").cast(pl.String).fill_null(""),
         east=pl.when(in_city).then(east).cast(pl.Int32),
         north=pl.when(in_city).then(north).cast(pl.Int32),
-        # The host's training set is the even weeks of the year.
-        known=pl.col("Dates").dt.week() % 2 == 0,
+        known="is_train",
     )
     points = _snapped(written.group_by(POINT).agg(pl.col("known").any(), rows=pl.len()))
     sites = points.select(SITE).unique().sort(SITE)

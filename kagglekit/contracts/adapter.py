@@ -61,7 +61,8 @@ class Adapter:
     def features(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Features for train and test together, row for row. `rows` never holds the target.
 
-        Numeric columns become numbers; text and categorical ones become categories.
+        Numeric columns become numbers; text and categorical ones become categories. Add a
+        parameter `ids`, `is_train` or `side_tables` to be given that too.
         """
         return rows
 

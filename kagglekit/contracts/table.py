@@ -56,10 +56,11 @@ class Table:
     def with_target_columns(self, columns: np.ndarray, names: Sequence[str]) -> Table:
         if not names:
             return self
+        role: Role = "target"
         return replace(
             self,
             numbers=np.hstack([self.numbers, columns]),
-            number_roles=self.number_roles + ("target",) * len(names),
+            number_roles=self.number_roles + (role,) * len(names),
             number_names=(*self.number_names, *names),
         )
 

@@ -58,7 +58,10 @@ def block_of(step: Step) -> Feature:
     thing = _loaded(step.code)
     if step.name != ADAPTER:
         return as_block(thing)
-    adapter = thing() if isinstance(thing, type) else thing
+    return adapter_block(thing() if isinstance(thing, type) else thing)
+
+
+def adapter_block(adapter: Adapter) -> Feature:
     title = f"The adapter's {type(adapter).__name__}.features"
     return RowsFunction(adapter.features, title, in_polars=True)
 

@@ -161,7 +161,7 @@ class EstimatorModel(Model):
         context: Context,
     ) -> Any:
         """The estimator with the best of `choices`, whose calibration is kept."""
-        count = min(self.most_inner_splits, max(1, 8_000 // len(rows)))
+        count = min(self.most_inner_folds, max(1, 8_000 // len(rows)))
         folds = list(islice(inner_splits(rows, batch, self.matrix, self.task, parts=2), count))
         calibrating = self._needs_calibration(estimator)
         shares = np.bincount(rows.target) / len(rows) if calibrating else np.ones(1)

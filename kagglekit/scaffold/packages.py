@@ -1,4 +1,4 @@
-"""A new package for someone's own model or competition."""
+"""A new package for someone's own model, features or competition."""
 
 import builtins
 import keyword
@@ -11,22 +11,33 @@ from kagglekit.errors import KagglekitError, nearest
 from kagglekit.storage.atomic import atomic
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_GROUPS = {"model": extensions.MODELS, "competition": extensions.COMPETITIONS}
 _IMPORTED = ("Adapter", "AdapterChecks", "Context", "Matrix", "Model", "ModelChecks", "ModelError")
-_RESERVED = {*_IMPORTED, "Plan", "Range", "Rows", "Shape", "Table", "Tables", *dir(builtins)}
+_RESERVED = {
+    *_IMPORTED,
+    "Feature",
+    "FeatureChecks",
+    "Frame",
+    "Plan",
+    "Range",
+    "Rows",
+    "Shape",
+    "Table",
+    "Tables",
+    *dir(builtins),
+}
 
 
 def new_package(kind: str, name: str, parent: str | Path = ".") -> Path:
     """Write a package that installs and passes its tests as it is, and return its folder."""
-    if kind not in _GROUPS:
-        raise KagglekitError(f"There is no kind {kind!r}. {nearest(kind, _GROUPS)}")
+    if kind not in extensions.GROUPS:
+        raise KagglekitError(f"There is no kind {kind!r}. {nearest(kind, extensions.GROUPS)}")
     if not re.fullmatch(r"[A-Za-z0-9]+([-_ ][A-Za-z0-9]+)*", name):
         raise KagglekitError(
             f"{name!r} can't name a package. Use letters, digits and hyphens, as in my-{kind}."
         )
     words = re.split(r"[-_ ]", name.lower())
     name, module = "-".join(words), "_".join(["kagglekit", *words])
-    for group in _GROUPS.values():
+    for group in extensions.GROUPS.values():
         for entry in (each for claims in extensions.installed(group).values() for each in claims):
             if entry.name == name or entry.module == module:
                 raise KagglekitError(
@@ -39,7 +50,13 @@ def new_package(kind: str, name: str, parent: str | Path = ".") -> Path:
     title = "".join(word.capitalize() for word in words)
     if not title.isidentifier() or keyword.iskeyword(title) or title in _RESERVED:
         title = f"My{title}"
-    values = {"name": name, "module": module, "title": title, "kind": kind, "group": _GROUPS[kind]}
+    values = {
+        "name": name,
+        "module": module,
+        "title": title,
+        "kind": kind,
+        "group": extensions.GROUPS[kind],
+    }
     files = {
         "pyproject.toml": "pyproject.toml.txt",
         "README.md": f"{kind}/README.md.txt",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,16 +12,18 @@ from polars.testing import assert_frame_equal
 
 from kagglekit.api.competition import Competition
 from kagglekit.contracts.adapter import Adapter, Tables
+from kagglekit.contracts.feature import Feature, Frame
 from kagglekit.data.build import build_dataset
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.practice import practice_tables
 from kagglekit.data.settings import Settings
-from kagglekit.features.pipeline import build_features
-from kagglekit.features.supplied import label_free
+from kagglekit.features.catalog import adapter_block
 from kagglekit.io.discovery import find_tables
 from kagglekit.io.tables import read_table
 from kagglekit.metrics.catalog import find_metric
+from kagglekit.runs.recipe import Recipe
 from kagglekit.submission.validator import check_submission
+from kagglekit.training.data import frame_of
 from kagglekit.validation.plan import plan_folds
 
 
@@ -49,13 +52,16 @@ class AdapterChecks:
         assert not [fault for fault in faults if not fault.wasteful]
 
     def test_features_keep_the_rows_and_repeat(self) -> None:
-        first, second = (label_free(self._rows(), self.adapter(), []) for _ in "12")
+        rows = self._frame()
+        first, second = (self._features(rows).transform(rows) for _ in "12")
         assert_frame_equal(first, second, categorical_as_str=True)
 
     def test_features_take_a_new_row_of_missing_values(self) -> None:
-        rows = self._rows()
-        made = build_features(rows, self.adapter(), {}, new_rows=rows.clear(1))
-        assert len(made.table) == len(rows) + 1
+        rows = self._frame()
+        blank = {name: replace(c, values=c.values.clear(1)) for name, c in rows.columns.items()}
+        new = Frame(blank, pl.Series(["new"]), pl.Series([False]), np.array([-1]))
+        features = self._features(rows)
+        assert features.transform(new).columns == features.transform(rows).columns
 
     def test_folds_score_rows_that_they_do_not_train_on(self) -> None:
         dataset = self._dataset()
@@ -89,6 +95,15 @@ class AdapterChecks:
     def _dataset(self) -> Dataset:
         return build_dataset(self._tables(), self.adapter(), Settings())[0]
 
-    def _rows(self) -> pl.DataFrame:
+    def _frame(self) -> Frame:
         dataset = self._dataset()
-        return pl.concat([dataset.train, dataset.test])
+        table, ids = (
+            pl.concat([dataset.train, dataset.test]),
+            pl.concat([dataset.train_ids, dataset.test_ids]),
+        )
+        return frame_of(table, ids, np.arange(len(ids)), dataset, Recipe())
+
+    def _features(self, rows: Frame) -> Feature:
+        block = adapter_block(self.adapter())
+        block.fit(rows, None)
+        return block

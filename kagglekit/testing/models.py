@@ -19,6 +19,8 @@ from kagglekit.models.inner import shape_of
 from kagglekit.models.output import checked
 from kagglekit.testing.samples import LEVELS, TASKS, easy_rows
 
+_NO_TEXT: dict[str, Any] = {"sparse": None, "term_groups": {}}
+
 
 class ModelChecks:
     """Subclass it as `class TestMine(ModelChecks): model = Mine`.
@@ -49,14 +51,16 @@ class ModelChecks:
 
     def test_learns_from_numbers_alone(self, one_task: Task) -> None:
         rows = [easy_rows(one_task, seed=seed) for seed in (0, 1)]
-        none = {"cardinalities": (), "category_roles": (), "sparse": None}
+        none = {"cardinalities": (), "category_roles": (), "category_names": (), **_NO_TEXT}
         self._assert_learns(
             one_task, *(_with(r, categories=r.table.categories[:, :0], **none) for r in rows)
         )
 
     def test_takes_categories_alone(self, one_task: Task) -> None:
         rows = easy_rows(one_task)
-        rows = _with(rows, numbers=rows.table.numbers[:, :0], number_roles=(), sparse=None)
+        rows = _with(
+            rows, numbers=rows.table.numbers[:, :0], number_roles=(), number_names=(), **_NO_TEXT
+        )
         _predict(self._fit(one_task, rows), rows.table, one_task)
 
     def test_takes_missing_and_constant_values(self, one_task: Task) -> None:

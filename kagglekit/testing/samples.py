@@ -1,8 +1,11 @@
-"""Small generated problems in the form that a model receives."""
+"""Small generated problems, as models and feature blocks receive them."""
 
 from __future__ import annotations
 
+from datetime import datetime, timedelta
+
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_matrix
 
 from kagglekit.contracts.model import Task
@@ -40,7 +43,32 @@ def easy_rows(task: Task, count: int = 240, seed: int = 0) -> Rows:
         ("plain",) * 3,
         ("plain",) * 2,
         csr_matrix(text, dtype=np.float32),
+        number_names=("x", "y", "noise"),
+        category_names=("kind", "other"),
+        term_groups={"note: words": 30},
+        texts={"note": np.array([f"group {each}" for each in group], object)},
     )
     values = 500 + 100 * (centres[:, 0] + 2 * centres[:, 1] + random.normal(0, 0.2, count))
     target = group.astype(np.int32) if task.classes else values
     return Rows(table, target, None, random.permutation(count) % INNER_PARTS)
+
+
+def mixed_rows(count: int, seed: int = 0) -> pl.DataFrame:
+    """Numbers, categories, a structured string, a date and free text."""
+    random = np.random.default_rng(seed)
+    words = np.array([f"w{i}rd" for i in range(60)])
+    return pl.DataFrame(
+        {
+            "x": random.normal(size=count),
+            "price": random.integers(0, 60, count) * 1.5,
+            "shop": [f"shop {i}" for i in random.zipf(1.3, count) % 80],
+            "seat": [
+                f"{'ABC'[i % 3]}/{i // 3}/{'PS'[i % 2]}" for i in random.integers(0, 400, count)
+            ],
+            "when": [
+                datetime(2020, 1, 1) + timedelta(hours=int(h))
+                for h in random.integers(0, 9e3, count)
+            ],
+            "note": [" ".join(random.choice(words, 8)) for _ in range(count)],
+        }
+    )

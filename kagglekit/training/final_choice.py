@@ -51,7 +51,7 @@ def steady(runs: Sequence[Run], baselines: Sequence[float]) -> list[Run]:
 
 
 def _blends(trainer: Trainer, runs: list[Run], deadline: float) -> list[Run]:
-    """The blend of all. Where one Run spoils that, or cuts its folds, that of the steady ones too."""
+    """The blend of all. If a Run spoils it or cuts its folds, that of the steady ones too."""
     problem, best = trainer.problem, runs[0]
     deadline -= 4 * seconds_a_pass(problem)
 

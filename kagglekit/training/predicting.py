@@ -45,7 +45,7 @@ class Predictor:
         workers: Workers,
         scratch: Path,
     ) -> None:
-        """`rows_for` gives a Run's data, and the ids and rows to predict, typed as it knows them."""
+        """`rows_for` gives a Run's data, with the ids and the rows to predict in its types."""
         self._store, self._rows_for, self._workers, self._scratch = (
             store,
             rows_for,
@@ -78,7 +78,7 @@ class Predictor:
         return self._from_models(run, dataset, self._features[key])
 
     def _check_code(self, run: Run, dataset: Dataset) -> None:
-        """Where a Run holds no copy of code that has changed, its test rows show if that matters."""
+        """If code that the Run has no copy of has changed, its test rows show the effect."""
         recipe = run.recipe
         if is_outdated(recipe.features):
             raise CannotPredict(f"{run.label} was made with an earlier version of the features")

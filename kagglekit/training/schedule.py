@@ -67,7 +67,9 @@ def next_launch(
         limit = min(limit, _LONG_SECONDS)
     if not (timed := [(each, seconds) for each, seconds in timed if seconds <= limit]):
         return None
-    proposal, seconds = max(timed, key=lambda pair: _priority(*pair, results, seconds_left))
+    proposal, seconds = max(
+        timed, key=lambda pair: _priority(pair[0], pair[1], results, seconds_left)
+    )
     # A wrong guess may overrun, but not so far as to starve all that follows.
     allowed = min(seconds_left, max(4 * seconds, seconds_left / 2))
     return Launch(proposal, seconds, allowed - 0.05 * min(seconds_left, seconds))

@@ -25,10 +25,10 @@ def current_metric(name: str, home: Path, last: ProblemInfo | None, check: Check
     if not is_reference(name):
         return find_metric(name)
     script = Path(name.rpartition(":")[0]).expanduser()
-    if last and last.metric == Path(name).name and (copy := _copy(home, last)).exists():
-        if not script.is_file() or code_digest(script) == code_digest(copy):
-            return stored_metric(name, home, last, check)
-    return _loaded(name, check)
+    if not (last and last.metric == Path(name).name and (copy := _copy(home, last)).exists()):
+        return _loaded(name, check)
+    is_edited = script.is_file() and code_digest(script) != code_digest(copy)
+    return _loaded(name, check) if is_edited else stored_metric(name, home, last, check)
 
 
 def stored_metric(name: str, home: Path, info: ProblemInfo, check: Check) -> Metric:

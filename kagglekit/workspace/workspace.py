@@ -50,6 +50,7 @@ class Workspace:
         self._settings_file = self.home / "competition.toml"
         self._answers: Any = None
         self._last = Opened.read(self.home)
+        self._last_info = self._last.problem if self._last else None
         remembered = (self._last and self._last.demo_rows) or 0
         self.demo_rows = remembered if request.demo is True else request.demo or None
         """None for real data; 0 for the adapter's own demo size."""
@@ -165,7 +166,7 @@ class Workspace:
     def metric(self, name: str) -> Metric:
         from kagglekit.workspace.metrics import current_metric
 
-        return current_metric(name, self.home, self._last and self._last.problem, self.check_metric)
+        return current_metric(name, self.home, self._last_info, self.check_metric)
 
     def check_metric(self, reference: str) -> None:
         """Raise unless this custom metric's code may run."""
@@ -237,7 +238,7 @@ class Workspace:
         return Problem.read(self.home, info, find_metric)
 
     def _remember(self, opened: Opened, settings: Settings, notes: list[str]) -> None:
-        saved, before = load_settings(self._settings_file), self._last and self._last.problem
+        saved, before = load_settings(self._settings_file), self._last_info
         if before != opened.problem:
             for sentence in notes:
                 self.reporter.note(sentence)
@@ -247,12 +248,12 @@ class Workspace:
                 self.reporter.warn(change)
             save_settings(self._settings_file, settings)
         self._on_saved()
-        if before and before.id != opened.problem.id:
-            if apart := [run.label for run in self.store.all() if run.problem.id == before.id]:
-                self.reporter.warn(
-                    f"The data, target, metric or folds changed, which sets apart {listed(apart)}. "
-                    "They can still be submitted, but don't rank or blend with new Runs."
-                )
+        earlier = self.store.all() if before and before.id != opened.problem.id else []
+        if apart := [run.label for run in earlier if before and run.problem.id == before.id]:
+            self.reporter.warn(
+                f"The data, target, metric or folds changed, which sets apart {listed(apart)}. "
+                "They can still be submitted, but don't rank or blend with new Runs."
+            )
         if opened != self._last:
             with suppress(OSError):  # It only saves time, and the workspace may be read-only.
                 opened.write(self.home)
@@ -270,6 +271,6 @@ class Workspace:
             self.reporter.warn(
                 f"{best.label} ({number(best.local_score)}) is the best Run under today's settings "
                 f"only. {len(better)} Run(s) made on other data or folds scored better, led by "
-                f"{top.label} ({number(top.local_score)} over {top.problem.split}). Give that id to "
+                f"{top.label} ({number(top.local_score)} over {top.problem.split}). Name it to "
                 "use it, or go back to its settings."
             )

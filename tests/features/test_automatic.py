@@ -1,38 +1,19 @@
 import os
 import subprocess
 import sys
-from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from pipelines import Built, inner_folds
 from sklearn.metrics import roc_auc_score
 
 from kagglekit import Adapter, DataError, Task
-from kagglekit.features.pipeline import build_features
+from kagglekit.testing.samples import mixed_rows
 
 BINARY = Task("logloss", 2)
 TASKS = [BINARY, Task("logloss", 4), Task("logloss", 30), Task("squared")]
-
-
-def mixed_rows(count, seed=0):
-    random = np.random.default_rng(seed)
-    words = np.array([f"w{i}rd" for i in range(60)])
-    return pl.DataFrame(
-        {
-            "x": random.normal(size=count),
-            "price": random.integers(0, 60, count) * 1.5,
-            "shop": [f"shop {i}" for i in random.zipf(1.3, count) % 80],
-            "seat": [
-                f"{'ABC'[i % 3]}/{i // 3}/{'PS'[i % 2]}" for i in random.integers(0, 400, count)
-            ],
-            "when": [
-                datetime(2020, 1, 1) + timedelta(hours=int(h))
-                for h in random.integers(0, 9e3, count)
-            ],
-            "note": [" ".join(random.choice(words, 8)) for _ in range(count)],
-        }
-    )
 
 
 def target_for(task, rows):
@@ -48,7 +29,7 @@ def column(made, name):
 
 def test_dates_and_structured_strings_are_taken_apart():
     rows = mixed_rows(500)
-    features = build_features(rows, Adapter(), {})
+    features = Built(rows, Adapter(), {})
     numbers = features.table.numbers, features.number_names
     assert column(numbers, "when: hour").tolist() == [each.hour for each in rows["when"]]
     assert column(numbers, "seat: part 2").tolist() == [int(s.split("/")[1]) for s in rows["seat"]]
@@ -68,14 +49,14 @@ def test_codes_become_categories_but_measures_do_not():
             "visits": random.geometric(0.05, 5_000),
         }
     )
-    assert build_features(rows, Adapter(), {}).category_names == ("manager as a category",)
-    assert build_features(rows, Adapter(), {"manager": "number"}).category_names == ()
+    assert Built(rows, Adapter(), {}).category_names == ("manager as a category",)
+    assert Built(rows, Adapter(), {"manager": "number"}).category_names == ()
 
 
 def test_a_table_of_categories_gets_pairs_and_triples():
     random = np.random.default_rng(0)
     rows = pl.DataFrame({name: random.integers(0, 3 + i, 400) for i, name in enumerate("abc")})
-    features = build_features(rows.cast(pl.String), Adapter(), {})
+    features = Built(rows.cast(pl.String), Adapter(), {})
     assert features.category_names[3:] == ("a & b", "a & c", "b & c", "a & b & c")
     assert features.table.category_roles[3:] == ("pair",) * 4
     assert features.table.cardinalities[3] == 3 * 4 + 1
@@ -89,10 +70,10 @@ def test_pairs_and_exact_numbers_are_found_only_where_they_matter():
     rows = pl.DataFrame({name: random.normal(size=4_000) for name in "abcd"}).with_columns(
         price=random.integers(0, 200, 4_000) / 4, noise=random.integers(0, 200, 4_000) / 4
     )
-    features, training = build_features(rows, Adapter(), {}), np.arange(3_000)
+    features, training = Built(rows, Adapter(), {}), np.arange(3_000)
 
     def found(target):
-        return features.fit_to_target(training, target[training], training % 10, BINARY)
+        return features.fit_to_target(training, target[training])
 
     by_price = random.integers(0, 2, 200)[(rows["price"] * 4).cast(int)]
     assert found(by_price)[1][0] == "price: target mean"
@@ -105,61 +86,79 @@ def test_pairs_and_exact_numbers_are_found_only_where_they_matter():
 def test_text_gives_unit_tfidf_and_scores_that_find_the_telling_word():
     rows = mixed_rows(900).select("note")
     target = rows["note"].str.contains(r"\bw[1-5]rd").cast(int).to_numpy()
-    features, training = build_features(rows, Adapter(), {}), np.arange(700)
+    features, training = Built(rows, Adapter(), {}), np.arange(700)
     terms = features.table.sparse
     assert terms.dtype == np.float32
     assert terms.min() == 0
     np.testing.assert_allclose(terms.power(2).sum(1), 3, atol=1.01)
-    made = features.fit_to_target(training, target[training], training % 10, BINARY)
+    made = features.fit_to_target(training, target[training])
     assert roc_auc_score(target[700:], column(made, "note: words, evidence 2")[700:]) > 0.95
 
 
+def shop_mean(rows, train, y):
+    return {"mine": rows["seat"].map(y.groupby(train["seat"]).mean())}
+
+
 @pytest.mark.parametrize("task", [BINARY, Task("logloss", 4), Task("squared")], ids=str)
-@pytest.mark.parametrize("changed", [0, 3])
-def test_no_training_row_sees_the_labels_of_its_own_part(task, changed):
+@pytest.mark.parametrize(("version", "changed"), [(0, [3]), (1, [0, 1]), (3, [4, 5])])
+def test_no_row_sees_its_own_part_and_none_sees_a_holdout(task, version, changed):
     rows = mixed_rows(1_000).select("seat", "note")
-    features, training = build_features(rows, Adapter(), {}), np.arange(800)
-    random, part = np.random.default_rng(1), training % 10
-    target = random.integers(0, task.classes or 9, 800)
-    other = target.copy()
-    other[part == changed] = random.permutation(target[part == changed])
-    before, names = features.fit_to_target(training, target, part, task)
-    after, _ = features.fit_to_target(training, other, part, task)
-    assert len(names) >= 4
-    own = training[part == changed]
-    np.testing.assert_allclose(before[own], after[own], atol=1e-5)
-    assert (before[800:] != after[800:]).any(axis=0).all()
-    if changed == 0:
-        np.testing.assert_allclose(before[:800], after[:800], atol=1e-5)
+    features, training = Built(rows, Adapter(), own=[shop_mean]), np.arange(800)
+    random, inner = np.random.default_rng(1), inner_folds(800)
+    target = random.integers(0, task.classes or 9, 800).astype(int if task.classes else float)
+    other, own = target.copy(), np.isin(inner.part, changed)
+    other[own] = random.permutation(target[own])
+    (before, names), (after, _) = (
+        features.fit_to_target(training, each, inner, version) for each in (target, other)
+    )
+    assert len(names) >= 5
+    if version:
+        assert inner.holdouts[version - 1] == tuple(changed)
+        np.testing.assert_allclose(before, after, atol=1e-5)
+    else:
+        np.testing.assert_allclose(before[:800][own], after[:800][own], atol=1e-5)
+        assert (np.nan_to_num(before[800:] - after[800:]) != 0).any(axis=0).all()
+
+
+def test_in_time_a_training_row_is_described_by_earlier_labels_alone():
+    rows = mixed_rows(1_000).select("seat", "note")
+    features, training = Built(rows, Adapter(), own=[shop_mean]), np.arange(800)
+    inner = inner_folds(800, training // 8, ordered=True)
+    target = np.random.default_rng(1).integers(0, 2, 800)
+    other = np.where(training >= 400, 1 - target, target)
+    (before, _), (after, _) = (features.fit_to_target(training, y, inner) for y in (target, other))
+    np.testing.assert_allclose(before[:401], after[:401], atol=1e-5)
+    assert (np.nan_to_num(before[600:] - after[600:]) != 0).any(axis=0).all()
 
 
 @pytest.mark.parametrize("task", TASKS, ids=str)
-def test_new_rows_change_nothing_about_the_old(task):
-    rows, new = mixed_rows(1_500), mixed_rows(700, seed=5)
-    training = np.arange(1_200)
-    fit = training, target_for(task, rows)[training], training % 10, task
-    old, both = (build_features(rows, Adapter(), {}, new_rows=each) for each in (None, new))
-    assert len(both.table) == 2_200
-    assert (old.number_names, old.category_names) == (both.number_names, both.category_names)
-    assert old.table.cardinalities == both.table.cardinalities
-    kept = both.table.take(slice(1_500))
-    np.testing.assert_array_equal(old.table.numbers, kept.numbers)
-    np.testing.assert_array_equal(old.table.categories, kept.categories)
-    assert (old.table.sparse != kept.sparse).nnz == 0
-    (before, names), (after, later_names) = old.fit_to_target(*fit), both.fit_to_target(*fit)
-    assert names == later_names
+def test_saved_state_gives_stored_rows_their_columns_and_counts_new_ones(task):
+    rows, new, training = mixed_rows(1_500), mixed_rows(700, seed=5), np.arange(1_200)
+    features = Built(rows, Adapter(), own=[shop_mean])
+    fitted, names = features.fit_to_target(training, target_for(task, rows)[training])
     assert any(name.startswith("price: target mean") for name in names) == (task.classes < 30)
-    np.testing.assert_array_equal(before, after[:1_500])
-    counts = column((both.table.numbers, both.number_names), "shop: count")
-    assert counts[-1] == (pl.concat([rows, new])["shop"] == new["shop"][-1]).sum()
+    stored = np.arange(1_499, 1_199, -3)
+    both = features.predicted(pl.concat([new, rows[stored]]), np.append([-1] * 700, stored))
+    expected = features.table.take(stored).with_target_columns(fitted[stored], names)
+    again = both.take(slice(700, None))
+    assert (again.number_names, again.cardinalities) == (
+        expected.number_names,
+        expected.cardinalities,
+    )
+    np.testing.assert_array_equal(again.numbers, expected.numbers)
+    np.testing.assert_array_equal(again.categories, expected.categories)
+    assert (again.sparse != expected.sparse).nnz == 0
+    counts = column((both.numbers, both.number_names), "shop: count")
+    assert counts[0] == (pl.concat([rows, new])["shop"] == new["shop"][0]).sum()
 
 
 def test_another_process_makes_the_same_table(tmp_path):
     mixed_rows(600).write_parquet(tmp_path / "rows.parquet")
     script = (
-        "import hashlib, polars, kagglekit\n"
-        "from kagglekit.features.pipeline import build_features\n"
-        "t = build_features(polars.read_parquet('rows.parquet'), kagglekit.Adapter(), {}).table\n"
+        "import hashlib, sys, polars, kagglekit\n"
+        f"sys.path.append({str(Path(__file__).parents[1])!r})\n"
+        "from pipelines import Built\n"
+        "t = Built(polars.read_parquet('rows.parquet'), kagglekit.Adapter(), {}).table\n"
         "for a in t.numbers, t.categories, t.sparse.data, t.sparse.indices:\n"
         "    print(hashlib.md5(a).hexdigest())"
     )
@@ -182,25 +181,25 @@ def test_many_classes_give_few_columns_and_absent_ones_do_no_harm():
 
     random = np.random.default_rng(0)
     shops = random.integers(0, 10, 3_000)
-    features = build_features(pl.DataFrame({"shop": shops.astype(str)}), Encoded(), {})
+    features = Built(pl.DataFrame({"shop": shops.astype(str)}), Encoded(), {})
     training = np.arange(2_500)
     target = (shops * 40 + random.integers(0, 5, 3_000))[training]
-    made, _ = features.fit_to_target(training, target, training % 10, Task("logloss", 500))
+    made, _ = features.fit_to_target(training, target)
     assert made.shape == (3_000, 6)
     assert len(np.unique(made[2_500:], axis=0)) == 10
     with pytest.raises(DataError, match="shop, no category"):
-        build_features(pl.DataFrame({"shop": shops}), Encoded(), {})
+        Built(pl.DataFrame({"shop": shops}), Encoded()).fit_to_target(training, target)
 
 
 @pytest.mark.parametrize("task", TASKS, ids=str)
 @pytest.mark.parametrize("count", [1, 2, 7])
 def test_a_handful_of_training_rows_of_one_class_give_finite_columns(task, count):
-    features, training = build_features(mixed_rows(300), Adapter(), {}), np.arange(count)
-    made, names = features.fit_to_target(training, np.zeros(count, int), training, task)
+    features, training = Built(mixed_rows(300), Adapter(), {}), np.arange(count)
+    made, names = features.fit_to_target(training, np.zeros(count, int if task.classes else float))
     assert names
     assert np.isfinite(made).all()
 
 
 def test_a_renamed_category_is_not_crossed_but_an_equally_common_one_is():
     rows = pl.DataFrame({"a": list("xxyy"), "again": list("qqpp"), "b": list("uvuv")})
-    assert build_features(rows, Adapter(), {}).category_names == ("a", "again", "b", "a & b")
+    assert Built(rows, Adapter(), {}).category_names == ("a", "again", "b", "a & b")

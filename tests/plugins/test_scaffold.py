@@ -28,13 +28,23 @@ def test_a_new_model_and_a_new_competition_work_together_untouched(tmp_path):
     site = tmp_path / "site"
     model = run_json("new", "model", "my-centres", "--out", tmp_path)["folder"]
     competition = run_json("new", "competition", "2-flats", "--out", tmp_path)["folder"]
+    feature = run_json("new", "feature", "ranks", "--out", tmp_path)["folder"]
     offline = ["--no-index", "--no-build-isolation", "--no-deps", "--target", site]
-    python("pip", "install", *offline, model, competition, folder=tmp_path)
+    python("pip", "install", *offline, model, feature, competition, folder=tmp_path)
 
-    for package in (model, competition):
+    for package in (model, feature, competition):
         assert " passed" in python("pytest", "-p", "no:cacheprovider", folder=package)
 
-    submit = ["submit", "2-flats", "--demo", "--model", "my-centres", "--json"]
+    submit = [
+        "submit",
+        "2-flats",
+        "--demo",
+        "--model",
+        "my-centres",
+        "--features",
+        "ranks",
+        "--json",
+    ]
     result = json.loads(python("kagglekit", *submit, folder=tmp_path, site=site))
     assert result["metric"] == "auc"
     assert result["local_score"] > 0.8
@@ -42,7 +52,7 @@ def test_a_new_model_and_a_new_competition_work_together_untouched(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["model", "none", "3d", "My Net", "a_b", "range", "exception"])
-@pytest.mark.parametrize("kind", ["model", "competition"])
+@pytest.mark.parametrize("kind", ["model", "feature", "competition"])
 def test_awkward_names_give_a_class_that_shadows_nothing(tmp_path, kind, name):
     [source] = new_package(kind, name, tmp_path).glob("*/__init__.py")
     found = {"__name__": "scaffolded"}

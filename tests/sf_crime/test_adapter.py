@@ -11,7 +11,7 @@ from kagglekit_sf_crime.groups import LONG_AGO, Groups, Timeline
 from kagglekit_sf_crime.sites import METRES_EAST
 from polars.testing import assert_frame_equal
 
-EVEN_WEEK, ODD_WEEK = datetime(2010, 1, 13, 12), datetime(2010, 1, 20, 12)
+WHEN = datetime(2010, 1, 13, 12)
 BLOCK = "100 Block of OAK ST"
 
 
@@ -50,34 +50,35 @@ def test_features_depend_on_neither_row_order_nor_other_columns(demo):
 
 
 def test_charges_count_the_records_of_one_time_and_place():
-    later = EVEN_WEEK + timedelta(minutes=1)
-    rows = records(*[(EVEN_WEEK, BLOCK, 0)] * 3, (later, BLOCK, 0), (EVEN_WEEK, "A ST / B ST", 90))
+    later = WHEN + timedelta(minutes=1)
+    rows = records(*[(WHEN, BLOCK, 0)] * 3, (later, BLOCK, 0), (WHEN, "A ST / B ST", 90))
     assert SfCrime().features(rows)["charges"].exp().round().to_list() == [3, 3, 3, 1, 1]
 
 
 def test_a_corner_is_one_location_in_either_spelling():
-    later = EVEN_WEEK + timedelta(minutes=9)
-    found = SfCrime().features(records((EVEN_WEEK, "A ST / B ST", 0), (later, "B ST / A ST", 0)))
+    later = WHEN + timedelta(minutes=9)
+    found = SfCrime().features(records((WHEN, "A ST / B ST", 0), (later, "B ST / A ST", 0)))
     np.testing.assert_allclose(found["gap_at_location"], np.log(10), 1e-6)
     assert found["street"].to_list() == ["A ST", "B ST"]
 
 
 def test_impossible_coordinates_take_the_address_or_else_the_street():
     rows = records(
-        (EVEN_WEEK, BLOCK, 500),
-        (EVEN_WEEK, "0 Block of ELM ST", 3_000),
-        (EVEN_WEEK, "100 Block of ELM ST", 3_000),
-        (EVEN_WEEK, BLOCK, None),
-        (EVEN_WEEK, "900 Block of OAK ST", None),
+        (WHEN, BLOCK, 500),
+        (WHEN, "0 Block of ELM ST", 3_000),
+        (WHEN, "100 Block of ELM ST", 3_000),
+        (WHEN, BLOCK, None),
+        (WHEN, "900 Block of OAK ST", None),
     )
     east = SfCrime().features(rows)["east"]
     assert east[3] == east[4] == east[0] != east[1]
 
 
 def test_points_of_another_export_keep_their_side_of_the_street():
-    known = [(EVEN_WEEK, BLOCK, east) for east in (0, 12)]
-    shifted = [(ODD_WEEK, BLOCK, east) for east in (9, 21)]
-    point = SfCrime().features(records(*known, *shifted))["point"].to_list()
+    known = [(WHEN, BLOCK, east) for east in (0, 12)]
+    shifted = [(WHEN, BLOCK, east) for east in (9, 21)]
+    is_train = pl.Series([True, True, False, False])
+    point = SfCrime().features(records(*known, *shifted), is_train)["point"].to_list()
     assert point[0] != point[1]
     assert point[2:] == point[:2]
 

@@ -77,7 +77,7 @@ def _by_refitting(
         for described, made in found:
             places = [place for place, name in enumerate(names) if name in made.columns]
             values = [made[names[place]] for place in places]
-            matrix[np.ix_(described, places)] = number_matrix(values, len(described))
+            matrix[described[:, None], places] = number_matrix(values, len(described))
     return [Column(each.name, each, "number", "target") for each in predicted], inner
 
 

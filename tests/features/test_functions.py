@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from pipelines import Built, inner_folds
 
-from kagglekit import Adapter, DataError, Task
-from kagglekit.features.pipeline import build_features
+from kagglekit import Adapter, DataError
 
 
 class Plain(Adapter):
@@ -49,7 +49,7 @@ def in_place(rows):
     ],
 )
 def test_every_way_to_return_a_column_gives_the_same_table(rows, function):
-    features = build_features(rows, Plain(), {}, [function])
+    features = Built(rows, Plain(), {}, [function])
     assert (features.number_names, features.category_names) == (("a", "gaps", "twice"), ("c",))
     np.testing.assert_array_equal(features.table.numbers[:2], [[3, 1, 6], [1, np.nan, 2]])
     assert features.table.categories[:4, 0].tolist() == [1, 2, 0, 1]
@@ -57,7 +57,7 @@ def test_every_way_to_return_a_column_gives_the_same_table(rows, function):
 
 def test_a_function_may_change_a_column_and_build_on_another_function(rows):
     functions = [twice, lambda rows: rows.assign(a=-rows.twice, band=pd.cut(rows.a, [0, 2, 9]))]
-    features = build_features(rows, Plain(), {}, functions)
+    features = Built(rows, Plain(), {}, functions)
     assert features.table.numbers[:2, 0].tolist() == [-6, -2]
     assert features.category_names == ("c", "band")
 
@@ -66,7 +66,7 @@ def test_an_unnamed_or_borrowed_name_never_replaces_a_column(rows):
     def doubled(rows):
         return rows["a"] * 2
 
-    features = build_features(rows, Plain(), {}, [doubled, lambda r: r.a + 1, lambda r: r.a + 2])
+    features = Built(rows, Plain(), {}, [doubled, lambda r: r.a + 1, lambda r: r.a + 2])
     assert features.table.numbers[0].tolist() == [3, 1, 6, 4, 5]
 
 
@@ -81,7 +81,7 @@ def test_a_function_cannot_change_our_rows(rows):
         return {}
 
     before = rows.clone()
-    features = build_features(rows, Plain(), {}, [scribble, scribble_in_polars])
+    features = Built(rows, Plain(), {}, [scribble, scribble_in_polars])
     assert rows.equals(before)
     assert features.table.numbers[:2, 0].tolist() == [3, 1]
 
@@ -103,7 +103,7 @@ def test_a_function_cannot_change_our_rows(rows):
 )
 def test_a_faulty_function_is_named_with_its_fault(rows, function, message):
     with pytest.raises(DataError, match=f"(?s)<lambda>.*{message}"):
-        build_features(rows, Plain(), {}, [function])
+        Built(rows, Plain(), {}, [function])
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_faulty_function_is_named_with_its_fault(rows, function, message):
 )
 def test_an_adapter_gets_the_same_checks(rows, features, message):
     with pytest.raises(DataError, match=f"Mine.features.*{message}"):
-        build_features(rows, type("Mine", (Plain,), {"features": features})(), {})
+        Built(rows, type("Mine", (Plain,), {"features": features})(), {})
 
 
 def test_new_rows_join_the_adapters_counts_and_leave_its_codes_alone():
@@ -126,7 +126,7 @@ def test_new_rows_join_the_adapters_counts_and_leave_its_codes_alone():
             return rows.select(size=size, label=size.cast(pl.String).cast(pl.Categorical))
 
     rows, new = pl.DataFrame({"c": ["x", "x", "y"]}), pl.DataFrame({"c": ["y", "x"]})
-    table = build_features(rows, Counting(), {}, new_rows=new).table
+    table = Built(rows, Counting()).applied(pl.concat([rows, new]), [0, 1, 2, -1, -1])
     assert table.numbers[:, 0].tolist() == [2, 2, 1, 2, 3]
     assert table.categories[:, 0].tolist() == [1, 1, 2, 1, 0]
 
@@ -142,16 +142,16 @@ def label_sum_in_polars(rows: pl.DataFrame, train, y):
 @pytest.mark.parametrize("function", [label_sum, label_sum_in_polars])
 def test_a_function_of_the_target_is_cross_fitted(rows, function):
     training = np.arange(30)[::-1] + 5
-    target, part = training.astype(float), training % 3
-    features = build_features(rows, Plain(), {}, [function])
-    made, names = features.fit_to_target(training, target, part, Task("squared"))
+    target, inner = training.astype(float), inner_folds(30)
+    features = Built(rows, Plain(), {}, [function])
+    made, names = features.fit_to_target(training, target, inner)
     assert names == ("total", "fitted_on")
     for row in range(40):
-        seen = target[part != row % 3] if row in training else target
+        seen = target[inner.part != inner.part[training == row]] if row in training else target
         assert made[row].tolist() == [seen.sum(), len(seen)]
 
 
 def test_a_function_of_the_target_must_give_numbers(rows):
-    features = build_features(rows, Plain(), {}, [lambda rows, train, y: {"t": ["a"] * len(rows)}])
+    features = Built(rows, Plain(), {}, [lambda rows, train, y: {"t": ["a"] * len(rows)}])
     with pytest.raises(DataError, match="must be numbers, but t"):
-        features.fit_to_target(np.arange(30), np.zeros(30), np.arange(30) % 3, Task("squared"))
+        features.fit_to_target(np.arange(30), np.zeros(30))
