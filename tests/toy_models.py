@@ -100,3 +100,30 @@ class Calls(Ridge):
     def fit(self, rows, context):
         self.params["call"]()
         super().fit(rows, context)
+
+
+class ChecksItsSplits(Ridge):
+    """For data with a column `day`. It fails unless it validates on later rows than it fits on."""
+
+    def fit(self, rows, context):
+        day = rows.table.numbers[:, rows.table.number_names.index("day")]
+        [(validation, _)] = rows.splits(2)
+        assert day[~validation].max() < day[validation].min()
+        super().fit(rows, context)
+
+
+class Hasty(Ridge):
+    """Does worse under any deadline, though it ends long before it."""
+
+    def fit(self, rows, context):
+        if context.seconds_left < 1e6:
+            self.params["columns"] = 1
+        super().fit(rows, context)
+
+
+class ReadsText(Ridge):
+    wants_text = True
+
+    def predict(self, table):
+        share = np.array([0.9 if "good" in text else 0.1 for text in table.texts["note"]])
+        return np.column_stack([1 - share, share])

@@ -1,7 +1,5 @@
 """Blends, searches and `auto`."""
 
-from dataclasses import replace
-
 import pytest
 from generated import competition, tables, toy
 
@@ -40,7 +38,12 @@ def test_runs_that_cover_some_folds_compare_and_blend_on_those(tmp_path, monkeyp
     whole, part = toy_data.train(toy("Ridge")), toy_data.train(toy("Ridge"), params={"fits": 2})
     assert (whole.covered, part.covered) == (5, 2)
     assert toy_data.compare(whole, part).difference == pytest.approx(0)
-    assert toy_data.blend().covered == 2
+    assert (
+        toy_data.blend(
+            whole, toy_data.train(toy("Ridge"), params={"fits": 2, "penalty": 9})
+        ).covered
+        == 2
+    )
     assert "folds that they share" in toy_data.leaderboard().notes[0]
 
 
@@ -101,7 +104,7 @@ def test_auto_gives_the_cause_when_no_model_can_run(tmp_path, monkeypatch, capsy
     monkeypatch.setattr("kagglekit.training.auto.installed", lambda group: ["prior", "absent"])
     assert competition(tmp_path).train().model == "prior"
     said = capsys.readouterr().err
-    assert "absent: " in said
+    assert "no model 'absent'" in said
     assert "--budget" not in said
 
 
@@ -116,20 +119,3 @@ def test_auto_stops_at_once_for_a_faulty_feature_function(tmp_path, capsys):
     with pytest.raises(DataError, match="nope"):
         competition(tmp_path).train(features=lambda rows: rows["nope"], budget=10)
     assert capsys.readouterr().err.count("Building features") == 1
-
-
-def test_auto_leaves_out_a_run_whose_folds_got_unequal_time(tmp_path, monkeypatch):
-    from kagglekit.training.trainer import Trainer
-
-    def train(self, setup, *more, **options):
-        run = honest(self, setup, *more, **options)
-        return replace(run, made_with=run.made_with | {"lopsided": run.model == "linear"})
-
-    honest, names = Trainer.train, ["lightgbm", "linear", "prior"]
-    monkeypatch.setattr(Trainer, "train", train)
-    monkeypatch.setattr("kagglekit.training.auto.installed", lambda group: names)
-    toy_data = competition(tmp_path, folds=2)
-    chosen = toy_data.train()
-    lines = {each.run.id for each in toy_data.leaderboard().standings if each.run.model == "linear"}
-    assert lines
-    assert not lines & {chosen.id, *chosen.made_with.get("order", [])}

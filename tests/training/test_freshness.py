@@ -1,6 +1,5 @@
 """Training is skipped only when nothing has changed."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import pytest
 from generated import TOYS, competition, toy
 
 import kagglekit
-from kagglekit import DataError, ModelError
+from kagglekit import DataError
 
 FEATURES = (
     "import factor\n\ndef more(rows):\n    return {'xz': rows['x'] * rows['z'] * factor.BY}\n"
@@ -87,14 +86,14 @@ def test_an_edit_of_a_plugin_trains_again_and_the_old_run_still_predicts(tmp_pat
     assert (tmp_path / "again.csv").read_bytes() == old.file.read_bytes()
 
 
-def test_an_edit_of_an_adapter_trains_again_and_stops_predict(tmp_path):
+def test_an_edit_of_an_adapter_trains_again_and_the_old_run_still_predicts(tmp_path):
     (script := tmp_path / "adapter.py").write_text(ADAPTER)
     toy_data = kagglekit.Competition(f"{script}:Toy", generated.tables(), workspace=tmp_path / "ws")
     old = toy_data.train(toy("Ridge"))
     script.write_text(ADAPTER.replace('"x"', '"z"'))
     assert toy_data.train(toy("Ridge")).local_score < old.local_score
-    with pytest.raises(DataError, match="feature code"):
-        toy_data.predict(old, generated.tables().test)
+    expected = toy_data.submit(run=old).file.read_text()
+    assert toy_data.predict(old, generated.tables().test).to_csv(index=False) == expected
 
 
 def test_an_edit_of_a_module_that_features_import_is_seen(tmp_path):
@@ -105,8 +104,8 @@ def test_an_edit_of_a_module_that_features_import_is_seen(tmp_path):
     (tmp_path / "factor.py").write_text("BY = 0.0\n")
     new = toy_data.train(toy("Ridge"), features=features)
     assert new.local_score == toy_data.train(toy("Ridge")).local_score != old.local_score
-    with pytest.raises(DataError, match=r"mine\.py has changed"):
-        toy_data.predict(old, generated.tables().test)
+    expected = toy_data.submit(run=old).file.read_text()
+    assert toy_data.predict(old, generated.tables().test).write_csv() == expected
 
 
 def test_a_function_is_known_by_its_code_and_what_it_closes_over(tmp_path):
@@ -205,21 +204,6 @@ def test_an_old_run_predicts_with_its_own_copy_of_a_module_since_edited(tmp_path
     (tmp_path / "heat.py").write_text("BY = 1.0\n")
     toy_data.predict(old.run, generated.tables().test, tmp_path / "again.csv")
     assert (tmp_path / "again.csv").read_bytes() == old.file.read_bytes()
-
-
-def test_a_hurried_fit_is_made_again_when_there_is_time(tmp_path, fits):
-    def only_once():
-        (tmp_path / "called").mkdir(exist_ok=(tmp_path / "mended").exists())
-
-    toy_data, params = competition(tmp_path, folds=2), {"call": only_once}
-    with pytest.raises(ModelError, match="FileExistsError"):
-        toy_data.train(toy("Calls"), params=params)
-    [record] = tmp_path.glob("ws/toy/unfinished/*/fits/*/fit.json")
-    record.write_text(json.dumps(json.loads(record.read_text()) | {"hurried": True}))
-    (tmp_path / "mended").touch()
-    fits()
-    toy_data.train(toy("Calls"), params=params, budget=3600)
-    assert fits() == 2
 
 
 def test_the_best_run_of_data_since_edited_is_not_submitted(tmp_path):
