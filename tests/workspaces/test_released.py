@@ -19,9 +19,9 @@ HERE = Path(__file__).parent
 KINDS = {"model", "trial", "tuned", "blend", "import"}
 
 
-@pytest.fixture(params=range(1, FORMAT + 1), ids="format-{}".format)
+@pytest.fixture(params=["format-1-wider", *(f"format-{each}" for each in range(2, FORMAT + 1))])
 def unpacked(request, tmp_path):
-    shutil.unpack_archive(HERE / f"format-{request.param}.zip", tmp_path)
+    shutil.unpack_archive(HERE / f"{request.param}.zip", tmp_path)
     return request.param, tmp_path, json.loads((tmp_path / "expected.json").read_bytes())
 
 
@@ -44,7 +44,7 @@ def test_old_runs_are_rebuilt_and_rank_and_blend_with_new_ones(unpacked, name):
     format, workspace, expected = unpacked
     competition = opened(workspace, name, ask=lambda question, choices: "yes")
     old, test = competition.run("trees"), workspace / name / "files/test.csv"
-    if format == 1:
+    if format == "format-1-wider":
         with pytest.raises(DataError, match=f"kagglekit train {name} --like {old.id}"):
             competition.predict(old, test)
     else:
@@ -73,7 +73,7 @@ def test_an_old_blend_is_rebuilt_member_by_member_and_can_be_renamed(unpacked):
 
 
 def test_the_demo_runs_of_format_1_open(tmp_path):
-    shutil.unpack_archive(HERE / "demo-format-1.zip", tmp_path)
+    shutil.unpack_archive(HERE / "format-1.zip", tmp_path)
     competition = opened(tmp_path, "donations", demo=True)
     runs = [each.run for each in competition.leaderboard(trials=True).standings]
     files = [competition.submit(run=run).file.read_bytes() for run in runs]
