@@ -27,9 +27,9 @@ def folds_table(workspace: Workspace, path: Path | None) -> pl.DataFrame:
     dataset, folds = workspace.problem.dataset, workspace.problem.folds
     if folds.ordered:
         workspace.reporter.note("These folds follow time: train fold k on the rows of lower folds.")
-    table = pl.DataFrame({dataset.layout.id: dataset.train_ids, "fold": folds.fold})
+    table = dataset.layout.id_columns(dataset.train_ids).with_columns(fold=folds.fold)
     if path:
-        save_table(workspace, table.with_columns(inert(table.to_series())), path)
+        save_table(workspace, table.with_columns(map(inert, table.drop("fold"))), path)
     return table
 
 
@@ -66,7 +66,8 @@ def predictions_table(workspace: Workspace, run: Run, part: Part) -> pl.DataFram
     if part not in ("oof", "test"):
         raise DataError(f"There is no part {part!r}. Choose oof or test.")
     dataset = workspace.problem_of(run).dataset
-    columns = {dataset.layout.id: dataset.train_ids if part == "oof" else dataset.test_ids}
+    ids = dataset.layout.id_columns(dataset.train_ids if part == "oof" else dataset.test_ids)
+    columns = ids.to_dict()
     several = len(dataset.truth) > 1
     for target, values in zip(
         dataset.layout.targets, workspace.store.predictions(run, part), strict=True

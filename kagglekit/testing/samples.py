@@ -67,7 +67,7 @@ def mixed_rows(count: int, seed: int = 0) -> pl.DataFrame:
             ],
             "when": [
                 datetime(2020, 1, 1) + timedelta(hours=int(h))
-                for h in random.integers(0, 9e3, count)
+                for h in random.integers(0, 9_000, count)
             ],
             "note": [" ".join(random.choice(words, 8)) for _ in range(count)],
         }

@@ -91,6 +91,7 @@ def _read(source: Any, what: str, layout: Layout, ids: pl.Series) -> Predictions
     names = [name for each in layout.targets for name in (each.name, *each.classes)]
     table = read_table(source, layout.header)
     table = table.rename(matched(table.columns, {*layout.header, *names}))
+    table = layout.with_id(table)
     if layout.id not in table.columns:
         raise DataError(
             f"The {what} have no {layout.id} column, only {listed(table.columns)}. Add the ids "

@@ -7,7 +7,6 @@ from typing import Any
 
 import polars as pl
 
-from kagglekit.clock import Clock
 from kagglekit.contracts.adapter import Adapter, Tables
 from kagglekit.data.practice import practice_tables
 from kagglekit.data.settings import Settings
@@ -20,6 +19,7 @@ from kagglekit.metrics.metric import Metric
 from kagglekit.progress import Reporter
 from kagglekit.storage.atomic import atomic
 from kagglekit.storage.digests import digest
+from kagglekit.workspace.clock import Clock
 from kagglekit.workspace.request import Request
 
 

@@ -138,7 +138,7 @@ def test_extra_rows_may_hold_fractions_where_train_has_whole_numbers(tmp_path, c
     toy_data = competition(tmp_path, made=Tables(*whole, made.sample))
     extra = pl.concat([whole[0], tables(seed=1).train], how="vertical_relaxed")
     sent = toy_data.submit(toy("Ridge"), extra_train=extra)
-    assert "400 that repeat a training row" in capsys.readouterr().err
+    assert "400 extra rows left out for repeating" in capsys.readouterr().err
     rows = pl.concat([whole[1], made.test[:1]], how="vertical_relaxed")
     assert toy_data.predict(sent.run, rows)["y"][:-1].to_list() == pytest.approx(
         pl.read_csv(sent.file)["y"].to_list(), abs=1e-5

@@ -40,6 +40,7 @@ def count_of(values: pl.Series, counts: pl.DataFrame, rows: Frame) -> pl.Series:
     fitted = np.append(np.float32(0), counts["count"].cast(pl.Float32).to_numpy())
     found = fitted[codes_of(values, counts["value"])]
     if (new := rows.position < 0).any():
-        found[new] += values.filter(new).to_frame("value").select(pl.len().over("value"))["len"]
+        among_new = values.filter(new).to_frame("value").select(pl.len().over("value"))
+        found[new] += among_new.to_series().to_numpy()
     found[values.is_null().to_numpy()] = np.nan
     return pl.Series(found)

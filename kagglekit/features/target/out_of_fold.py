@@ -94,7 +94,7 @@ def _columns(block: Feature, known: Frame, y: np.ndarray, described: Frame) -> p
     ]
     if wrong := [each.name for each in added if not is_number(each)]:
         raise DataError(
-            f"A feature that uses the target must give numbers, but {listed(wrong)} is not. "
-            "Make categories in a function of the rows alone."
+            f"The columns of a feature that uses the target must be numbers, but {listed(wrong)} "
+            "is not. Make categories in a function of the rows alone."
         )
     return pl.DataFrame(added).cast(pl.Float64)
