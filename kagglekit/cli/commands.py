@@ -79,7 +79,7 @@ def train(
     model: Annotated[list[str] | None, Option(help=f"{_MODEL} Repeat for several.")] = None,
 ) -> Output:
     """Train and score locally, stopping at the stored Run."""
-    trained = competition.train_each(model or ["auto"], **training)
+    trained = competition.train_each(model or [None], **training)
     return _shown(trained, "\n".join(map(str, trained.failures)) or None)
 
 
@@ -87,7 +87,7 @@ def train(
 def tune(
     competition: Competition,
     training: Training,
-    model: Annotated[str, Option(help="A name from `list`, or file.py:Name.")],
+    model: Annotated[str | None, Option(help="A name from `list`, or file.py:Name.")] = None,
     trials: Annotated[int | None, Option(help="In all; 20 without a budget.", min=1)] = None,
 ) -> Output:
     """Search a model's parameters. Run it again to carry on."""

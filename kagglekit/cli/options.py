@@ -67,30 +67,34 @@ def competition(
 
 
 def training(
+    like: Annotated[str | None, _model("Start from this Run's recipe.", metavar="RUN")] = None,
     param: Annotated[list[str] | None, _model("A parameter.", metavar="KEY=VALUE")] = None,
     params: Annotated[
         list[Path] | None, _model("A file of parameters: JSON, TOML or a dict.")
     ] = None,
     features: Annotated[list[str] | None, _model("Your own columns.", metavar="FILE.PY:FN")] = None,
-    extra_train: Annotated[Path | None, _model("Rows to train on but never score.")] = None,
-    extra_weight: Annotated[float, _model("The weight of those rows.")] = 1.0,
-    seed: Annotated[int, _model("The model's seed. It never moves the folds.", min=0)] = 0,
-    seeds: Annotated[int, _model("Average this many seeds.", min=1)] = 1,
-    refit: Annotated[
-        bool, _model("Predict the test rows from a fit on all rows.", "--refit")
-    ] = False,
+    extra_train: Annotated[
+        list[Path] | None, _model("Rows to train on but never score; repeat for several files.")
+    ] = None,
+    extra_weight: Annotated[float | None, _model("The weight of those rows; 1 unless set.")] = None,
+    seed: Annotated[
+        int | None, _model("The model's seed. It never moves the folds.", min=0)
+    ] = None,
+    seeds: Annotated[int | None, _model("Average this many seeds; 1 unless set.", min=1)] = None,
+    refit: Annotated[bool | None, _model("Predict the test rows from a fit on all rows.")] = None,
     budget: Annotated[
         float | None, _model("For the whole command; 300 for auto.", metavar="SECONDS")
     ] = None,
-    device: Annotated[str, _model("cpu or gpu.")] = "auto",
+    device: Annotated[str | None, _model("cpu or gpu.")] = None,
     cluster: Annotated[str | None, _model("A Dask scheduler.", metavar="ADDRESS")] = None,
     name: Annotated[str | None, _model("A name for the Run.")] = None,
 ) -> dict[str, Any]:
+    """Only the options that were given, since each replaces that part of a `--like` recipe."""
     chosen = dict(locals())
     from kagglekit.cli.params import read_params
 
-    chosen["params"] = read_params(chosen.pop("param") or [], params or [])
-    return chosen | {"features": tuple(features or ())}
+    chosen["params"] = read_params(chosen.pop("param") or [], params or []) or None
+    return {key: value for key, value in chosen.items() if value is not None}
 
 
 def _printing(

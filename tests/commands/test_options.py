@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from generated import run
+from generated import run, run_json, tables, toy, write
 from typer.main import get_command
 
 from kagglekit import DataError
@@ -81,3 +81,31 @@ def test_redirected_output_takes_any_text(tmp_path, encoding):
     )
     assert done.returncode == 0, done.stderr
     assert rb"\u5927" in done.stdout
+
+
+@pytest.fixture
+def where(tmp_path):
+    data = write(tmp_path / "data", tables())
+    return ["toy", "--data", data, "--metric", "auc", "--folds", 2, "--workspace", tmp_path / "ws"]
+
+
+def test_every_extra_file_is_trained_on(tmp_path, where):
+    extra = tables(seed=1).train
+    for name, rows in {"a": extra[:150], "b": extra[150:], "both": extra}.items():
+        rows.write_csv(tmp_path / f"{name}.csv")
+
+    def score(*names):
+        files = [f"--extra-train={tmp_path / name}.csv" for name in names]
+        return run_json("train", *where, "--model", toy("Ridge"), *files)[0]["local_score"]
+
+    assert score("a", "b") == score("both") != score("b")
+
+
+def test_like_keeps_what_is_not_given_and_changes_what_is(where):
+    def trained(*words):
+        return run_json("train", *where, *words)[0]["run"]
+
+    recipe = ["--model", toy("Ridge"), "--param", "noise=0.1", "--seeds", 2]
+    first = trained(*recipe, "--seed", 3, "--refit")
+    assert trained("--like", first) == first
+    assert trained("--like", first, "--seed", 0, "--no-refit") == trained(*recipe) != first
