@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from kagglekit import extensions
+from kagglekit.errors import KagglekitError
 from kagglekit.storage.digests import code_digest, code_files, digest, package_digest
 from kagglekit.storage.libraries import libraries_of_files, libraries_of_modules
 from kagglekit.storage.objects import modules_of, object_digest, pack, unpack
@@ -65,8 +66,15 @@ class Code:
     def load(self) -> Any:
         if self.entry:
             return EntryPoint(self.name, self.entry, "").load()
-        if self.script:
-            return extensions.load_reference(self.reference())
+        while script := self.script:
+            # If the user saved their file while it loaded, the copy is loaded instead.
+            try:
+                thing = extensions.load_reference(f"{script}:{self.name}")
+            except (KagglekitError, SystemExit):
+                if script == self.script:
+                    raise
+            if script == self.script:
+                return thing
         if self.given is not None:
             return self.given
         assert self.root and self.file
@@ -94,7 +102,7 @@ class Code:
             return self
         (copy := root / self.file).parent.mkdir(parents=True, exist_ok=True)
         if script := self.script:
-            extensions.copy_code(script, copy.parent)
+            extensions.copy_code(self.root / self.file if self.root else script, copy.parent)
         else:
             copy.write_bytes(pack(self.load()))
         return replace(self, root=root)

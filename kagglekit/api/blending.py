@@ -22,6 +22,8 @@ def blend(workspace: Workspace, wanted: Sequence[str | Run], method: str, name: 
         single = [run for run in runs if not run.members and run.model != "prior"]
         asked = [run for run in single if not too_good(run, runs)]
         left_out = {"too good to be true": [run for run in single if run not in asked]}
+    for run in asked:
+        compare(asked[0], run)  # It refuses Runs of different Problems.
     members = distinct(asked)
     left_out["the same model as another member"] = [run for run in asked if run not in members]
     if not wanted:
@@ -35,8 +37,6 @@ def blend(workspace: Workspace, wanted: Sequence[str | Run], method: str, name: 
     if len(members) < 2:
         example = workspace.command("train", "--model", "lightgbm", "--model", "linear")
         raise DataError(f"A blend needs two different Runs or more. Make some with `{example}`.")
-    for member in members:
-        compare(members[0], member)  # It refuses Runs of different Problems.
     problem = workspace.problem_of(members[0])
     with workspace.reporter.stage(f"Blending {len(members)} Runs"):
         run = blend_runs(problem, members, method, workspace.adapter.other_metrics)

@@ -226,17 +226,17 @@ def remove(competition: Competition, runs: Annotated[list[str], Argument()]) -> 
 def list_installed(
     check: Annotated[bool, Option("--check", help="Load each, and say why one can't.")] = False,
 ) -> Output:
-    """Show the installed models and competitions."""
+    """Show the installed models, features and competitions."""
     return _shown(kagglekit.installed(check))
 
 
 @_listed("Extend")
 def new(
-    kind: Annotated[Literal["model", "competition"], Argument()],
+    kind: Annotated[Literal["model", "feature", "competition"], Argument()],
     name: Annotated[str, Argument()],
     out: Annotated[Path, Option(help="The folder to make it in.")] = Path(),
 ) -> Output:
-    """Start a package for your own model or competition."""
+    """Start a package for your own model, features or competition."""
     folder = kagglekit.new_package(kind, name, out)
     install = shell_line(["pip", "install", "-e", folder.resolve()])
     return Output({"folder": str(folder)}, [fact("Wrote", folder), fact("Next", install)])

@@ -11,6 +11,7 @@ from kagglekit.metrics.metric import Metric
 from kagglekit.runs.migrations import inferred_declaration
 from kagglekit.runs.problem import Problem, snapshot_folder
 from kagglekit.runs.run import ProblemInfo
+from kagglekit.runs.store import RunStore
 from kagglekit.storage.digests import code_digest
 from kagglekit.storage.records import intact, read_record
 
@@ -21,14 +22,16 @@ _REMEDY = "Delete its snapshot; the next `train` on the same data writes it agai
 
 
 def current_metric(name: str, home: Path, last: ProblemInfo | None, check: Check) -> Metric:
-    """The metric that the settings name. `last` may have kept a copy of it."""
+    """The metric that the settings name. The Runs of the `last` Problem may have a copy of it."""
     if not is_reference(name):
         return find_metric(name)
     script = Path(name.rpartition(":")[0]).expanduser()
-    if not (last and last.metric == Path(name).name and (copy := _copy(home, last)).exists()):
-        return _loaded(name, check)
-    is_edited = script.is_file() and code_digest(script) != code_digest(copy)
-    return _loaded(name, check) if is_edited else stored_metric(name, home, last, check)
+    if last and last.metric == Path(name).name:
+        for info in {run.problem for run in RunStore(home).all() if run.problem.id == last.id}:
+            copy = _copy(home, info)
+            if copy.exists() and (not script.is_file() or code_digest(script) == code_digest(copy)):
+                return stored_metric(name, home, info, check)
+    return _loaded(name, check)
 
 
 def stored_metric(name: str, home: Path, info: ProblemInfo, check: Check) -> Metric:

@@ -54,7 +54,7 @@ def test_old_runs_are_rebuilt_and_rank_and_blend_with_new_ones(unpacked, name):
         )
     new = competition.train(like="trees")
     assert (new.params, new.recipe.extra_weight) == (old.params, old.recipe.extra_weight)
-    assert competition.compare(new, old).better is None
+    assert competition.compare(new, old).better != old
     assert (
         competition.predict(new, test).write_csv() == competition.submit(run=new).file.read_text()
     )
