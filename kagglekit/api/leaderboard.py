@@ -14,7 +14,7 @@ from kagglekit.runs.ranking import (
     too_good,
 )
 from kagglekit.uploads.ledger import Ledger, Upload
-from kagglekit.uploads.public import KaggleBoard, agreement
+from kagglekit.uploads.public import PublicLeaderboard, agreement
 from kagglekit.wording import number
 from kagglekit.workspace.workspace import Workspace
 
@@ -23,7 +23,7 @@ def leaderboard(workspace: Workspace, trials: bool, refresh: bool) -> Leaderboar
     if refresh:
         _refresh(workspace)
     runs, uploads = workspace.runs(), Ledger(workspace).all()
-    board = KaggleBoard.saved(workspace, runs[0].problem) if runs else None
+    board = PublicLeaderboard.saved(workspace, runs[0].problem) if runs else None
     statuses = {upload.run: upload.status for upload in uploads if upload.status != "lost"}
     eligible = contenders(runs)
     picks = {}
@@ -60,7 +60,7 @@ def _refresh(workspace: Workspace) -> None:
 
 
 def _kaggle_notes(
-    workspace: Workspace, board: KaggleBoard | None, uploads: list[Upload], on_board: set[str]
+    workspace: Workspace, board: PublicLeaderboard | None, uploads: list[Upload], on_board: set[str]
 ) -> Iterator[str]:
     if board:
         local = f"Kaggle's metric is {board.info.metric}, so a local score gives no rank."

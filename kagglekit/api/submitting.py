@@ -70,7 +70,7 @@ def _scored_in_practice(workspace: Workspace, submission: Submission) -> Submiss
     except NotAccepted as error:
         return replace(submission, next_step=f"It has no public score. {error}")
     run = submission.run
-    if run and workspace.info and run.metric == workspace.info.metric:
+    if run and run.metric == workspace.problem.info.metric:
         run = workspace.store.update(run, public_score=public)
     private = workspace.command("score", submission.file, "--part", "private")
     return replace(

@@ -17,7 +17,6 @@ from typing import Any, Literal, Self
 from kagglekit.errors import KaggleError
 from kagglekit.kaggle.failures import CallFailed, Failure
 from kagglekit.kaggle.info import CompetitionInfo, saved_info
-from kagglekit.metrics.descriptions import corrected_description
 from kagglekit.progress import Reporter
 
 OnProgress = Callable[[float, str], None]
@@ -84,7 +83,6 @@ class Client:
         found = self._read("competition")
         joined, closed = found.pop("joined"), found.pop("closed")
         self._not_joined = not joined
-        found["metric"] = corrected_description(found["metric"], self.slug)
         return CompetitionStatus(CompetitionInfo(**found), joined, closed)
 
     def leaderboard(self) -> tuple[float, ...]:

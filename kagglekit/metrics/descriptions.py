@@ -6,7 +6,6 @@ from collections.abc import Iterable
 # Each pattern must match a whole description, less its spaces and punctuation. "F-Score", "Mean F1"
 # and "Cohen Kappa" are absent because they leave the average or the weights open.
 _COLUMNWISE = "(meancolumnwise)?"
-_MSE = "mse|meansquared?error"
 _DESCRIPTIONS = {
     "logloss": f"({_COLUMNWISE}|multiclass|binary)log(arithmic)?loss|multiclassloss(deprecated)?",
     "balanced-logloss": "balancedlog(arithmic)?loss",
@@ -22,7 +21,7 @@ _DESCRIPTIONS = {
     "balanced-accuracy": "balancedaccuracy",
     "mcc": "mcc|matthews(correlation(coefficient)?|corrcoef)",
     "qwk": "qwk|quadratic(ally)?weighted(cohens?)?kappa",
-    "mse": _MSE,
+    "mse": "mse|meansquared?error",
     "rmse": f"{_COLUMNWISE}(rmse|rootmeansquared?error)",
     # Kaggle's "Mean Squared Log Error" is scored with the root taken.
     "rmsle": f"{_COLUMNWISE}(rmsle|(root)?meansquared?log(arithmic)?error)",
@@ -42,7 +41,7 @@ def metric_from_description(text: str, sample_cells: Iterable[object] = ()) -> s
 
     "MAP@{K}" leaves K open: it is the number of classes in a cell of the sample's predictions.
     """
-    words = _letters(text)
+    words = re.sub(r"[^a-z0-9]", "", text.lower().replace("²", "2")).removesuffix("score")
     if found := re.fullmatch(r"(?:map|meanaverageprecision)(?:at)?([1-9][0-9]?|k)", words):
         if found[1] != "k":
             return f"map@{found[1]}"
@@ -52,12 +51,8 @@ def metric_from_description(text: str, sample_cells: Iterable[object] = ()) -> s
     return next((name for name, said in _DESCRIPTIONS.items() if re.fullmatch(said, words)), None)
 
 
-def corrected_description(text: str, slug: str) -> str:
+def corrected_description(text: str, slug: str | None) -> str:
     """Playground episodes take the root of what Kaggle's API calls "Mean Squared Error"."""
-    if "playground-series" in slug and re.fullmatch(_MSE, _letters(text)):
+    if "playground-series" in (slug or "") and metric_from_description(text) == "mse":
         return "Root Mean Squared Error"
     return text
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", text.lower().replace("²", "2")).removesuffix("score")

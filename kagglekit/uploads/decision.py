@@ -12,9 +12,9 @@ from kagglekit.uploads.ledger import Upload
 from kagglekit.uploads.options import UploadOptions
 from kagglekit.uploads.practice import is_scored_here, practice_refusal
 from kagglekit.uploads.preflight import preflight
-from kagglekit.uploads.public import KaggleBoard, Rank
+from kagglekit.uploads.public import PublicLeaderboard, Rank
 from kagglekit.uploads.sending import send
-from kagglekit.workspace.outputs import is_from_demo
+from kagglekit.workspace.outputs import is_from_demo, is_from_practice
 from kagglekit.workspace.workspace import Workspace
 
 
@@ -63,6 +63,10 @@ def upload_or_keep(
         return Outcome(refusal)
     if checked.run is None and is_from_demo(workspace, checked.path):
         raise SubmissionError(f"{checked.path} was made from demo data, and is never uploaded.")
+    if checked.outside and is_from_practice(workspace, checked.path):
+        raise SubmissionError(
+            f"{checked.path} was made for a practice competition, and is never uploaded."
+        )
     refuse = bool(slug) and not checked.is_forced(workspace, options.force)
     doubted = _check_doubts(workspace, checked, refuse)
     if slug and (upload := send(workspace, slug, checked, options)):
@@ -98,7 +102,7 @@ def _check_doubts(workspace: Workspace, checked: CheckedFile, refuse: bool) -> b
 
 
 def _uploaded(workspace: Workspace, checked: CheckedFile, upload: Upload) -> Outcome:
-    board = KaggleBoard.saved(workspace, checked.problem)
+    board = PublicLeaderboard.saved(workspace, checked.problem)
     if board and (leak := board.leak()):
         workspace.reporter.note(leak)
     later = ""

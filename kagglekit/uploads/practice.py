@@ -6,10 +6,7 @@ from kagglekit.workspace.workspace import Workspace
 
 def is_practice(workspace: Workspace) -> bool | None:
     """Whether today's competition is one. None if that was not recorded and its data is gone."""
-    info = workspace.info
-    if info and info.practice is not None:
-        return info.practice
-    return workspace.problem.info.practice if workspace.has_data else None
+    return (workspace.info or workspace.problem.info).practice
 
 
 def is_scored_here(workspace: Workspace) -> bool:
@@ -32,7 +29,7 @@ def practice_refusal(workspace: Workspace, run: Run | None) -> str | None:
         )
     # With the data at hand, the file has to fit its sample, which a practice file does not.
     recorded = run.problem.practice if run else today
-    if recorded is None and not workspace.has_data:
+    if recorded is None and (today is None or not workspace.has_data):
         return (
             "The data is gone, and nothing shows that it was Kaggle's and not a practice "
             "competition's. To upload, give the competition's files with --data PATH; "

@@ -24,10 +24,10 @@ def preflight(workspace: Workspace, slug: str) -> None:
         today = datetime.now(UTC).date().isoformat()
         if all(each.reported or each.created < today for each in Ledger(workspace).all()):
             check_quota(workspace, client)
-    problem = workspace.info
-    if problem and (theirs := kaggles_metric(workspace, status.info)) not in (None, problem.metric):
+    problem = workspace.info or workspace.problem.info
+    if (theirs := kaggles_metric(workspace, status.info)) not in (None, problem.metric):
         workspace.reporter.warn(
-            f"Kaggle scores {slug} by {status.info.metric}, but the local metric is "
+            f"Kaggle scores {slug} by {theirs}, but the local metric is "
             f"{problem.metric}. To match it, use --metric {theirs}."
         )
 

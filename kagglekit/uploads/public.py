@@ -8,7 +8,7 @@ from typing import Self
 
 from kagglekit.kaggle.info import CompetitionInfo, saved_info
 from kagglekit.metrics.catalog import find_metric
-from kagglekit.metrics.descriptions import metric_from_description
+from kagglekit.metrics.descriptions import corrected_description, metric_from_description
 from kagglekit.runs.run import ProblemInfo, Run
 from kagglekit.wording import number
 from kagglekit.workspace.workspace import Workspace
@@ -25,7 +25,7 @@ class Rank:
 
 
 @dataclass(frozen=True)
-class KaggleBoard:
+class PublicLeaderboard:
     """Kaggle's public leaderboard as it was last fetched."""
 
     info: CompetitionInfo
@@ -67,7 +67,8 @@ def kaggles_metric(workspace: Workspace, info: CompetitionInfo) -> str | None:
         dataset = workspace.dataset
         yield from dataset.sample[dataset.layout.targets[0].columns[0]].head(100)
 
-    return metric_from_description(info.metric, sample_cells())
+    described = corrected_description(info.metric, workspace.adapter.slug)
+    return metric_from_description(described, sample_cells())
 
 
 def agreement(runs: Sequence[Run]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from kagglekit.data.settings import Settings, changes, load_settings, save_setti
 from kagglekit.errors import DataError, listed
 from kagglekit.extensions import COMPETITIONS, is_reference, split_reference
 from kagglekit.kaggle.info import saved_info
+from kagglekit.metrics.descriptions import corrected_description
 from kagglekit.progress import Reporter
 from kagglekit.runs.ranking import contenders, ranked
 from kagglekit.runs.run import ProblemInfo, Run
@@ -141,7 +142,7 @@ class Workspace:
         inputs = self._inputs_fingerprint()
         while True:
             tables, info = self.tables(settings), saved_info(self.downloads)
-            described = info.metric if info else None
+            described = corrected_description(info.metric, self.adapter.slug) if info else None
             dataset, decided, notes = build_dataset(
                 tables, self.adapter, settings, described, ask, find_metric=self.metric
             )

@@ -22,10 +22,11 @@ def practice(kaggle, empty):
 
 
 def forget_practice(home):
-    """Leave the records as a migration from format 1 does."""
+    """Make the records as format 1 has them: with no word on practice, or on the files read."""
 
     def unrecorded(fields):
-        return fields | {"practice": None} if "practice" in fields else fields
+        blank = {"practice": None, "inputs": ""}
+        return fields | {name: blank[name] for name in blank if name in fields}
 
     for path in home.rglob("*.json"):
         record = json.loads(path.read_bytes(), object_hook=unrecorded)
@@ -33,7 +34,9 @@ def forget_practice(home):
 
 
 def test_a_bundled_practice_competition_is_scored_here(kaggle, empty):
-    assert not run_json("submit", "iris", "--model", toy("Ridge"), *UPLOAD)["uploaded"]
+    result = run_json("submit", "iris", "--model", toy("Ridge"), *UPLOAD)
+    assert not result["uploaded"]
+    assert run_json("leaderboard", "iris")[0]["public_score"] == result["public_score"]
     assert kaggle.calls == []
 
 
@@ -59,6 +62,8 @@ def test_nor_once_the_same_rows_pass_for_a_real_competition(practice):
     for what in (["--run", "mine"], ["--file", "mine.csv"]):
         result = run("submit", "toy", "--data", "cut", *what, *UPLOAD, code=1)
         assert "never uploaded" in result.stderr
+    run("remove", "toy", "mine")
+    assert "never uploaded" in run("submit", "toy", "--file", "mine.csv", *UPLOAD, code=1).stderr
 
 
 def test_an_unrecorded_practice_run_is_not_sent(practice, empty, tmp_path):
