@@ -1,4 +1,9 @@
-"""How a method chooses one target's weights from the folds that it is allowed to see."""
+"""How a method chooses one target's weights from the folds that it is allowed to see.
+
+`hill-climb` and `stack` minimise a smooth loss by Newton's method: log loss for classes, and the
+training objective for numbers. Where no such loss stands in for the metric, `hill-climb` adds
+members greedily by the metric itself.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,13 +17,14 @@ from kagglekit.blending.greedy import fit_greedily
 from kagglekit.blending.pooling import FoldSample, fit_pool
 from kagglekit.blending.regression import fit_linear
 from kagglekit.blending.unscored import plausible_mean
-from kagglekit.data.layout import Target
+from kagglekit.data.layout import Target, known
 from kagglekit.metrics.catalog import Metric
 from kagglekit.metrics.draws import RowData
 from kagglekit.scoring.answers import decide_rows
 from kagglekit.scoring.rules import fit_rule
 from kagglekit.validation.folds import Folds
 
+_FITTED = ("hill-climb", "stack")
 # Weights are chosen on a sample: beyond these sizes, more rows no longer move them.
 _MOST_CELLS = 30_000_000
 _MOST_ROWS = 300_000
@@ -48,43 +54,48 @@ class Fitter:
         self._greedy = method == "hill-climb" and _lacks_smooth_loss(target, metric)
         most = _MOST_ROWS_FOR_GREEDY if self._greedy else _MOST_ROWS
         most = min(most, _MOST_CELLS // (len(members) * members[0][0].size))
-        self._rows = [_sample(folds.scored(fold), most // covered) for fold in range(covered)]
+        scored = [folds.scored(fold) for fold in range(covered)]
+        self._scored = [_sample(rows, most // covered) for rows in scored]
+        self._labelled = [_sample(rows[known(truth[rows])], most // covered) for rows in scored]
 
     def for_fold(self, fold: int) -> Combination:
-        if self._method not in ("hill-climb", "stack"):
+        if self._method not in _FITTED:
             return self._fixed
-        if informing := self._folds.informing(fold, len(self._rows)):
-            return self._fit(informing)
-        return self._plausible_mean(self._rows[fold], self._folds.training(fold))
+        informing = self._folds.informing(fold, len(self._scored))
+        return self._fit(informing) or self._plausible_mean(
+            self._scored[fold], self._folds.training(fold)
+        )
 
     def for_file(self) -> Combination:
-        if self._method not in ("hill-climb", "stack"):
-            return self._fixed
-        return self._fit(range(len(self._rows)))
+        fitted = self._fit(range(len(self._scored))) if self._method in _FITTED else None
+        return fitted or self._fixed
 
     @cached_property
     def _fixed(self) -> Combination:
         if self._method == "rank":
-            return ranking(self._predictions(np.concatenate(self._rows)))
+            return ranking(self._predictions(np.concatenate(self._scored)))
         equal = mixture(np.ones(len(self._members)))
         return {**equal, "kind": "vote"} if self._method == "vote" else equal
 
-    def _fit(self, folds: Sequence[int]) -> Combination:
-        rows = np.concatenate([self._rows[fold] for fold in folds])
+    def _fit(self, folds: Sequence[int]) -> Combination | None:
+        """None where these folds hold no label."""
+        if not (folds := [fold for fold in folds if len(self._labelled[fold])]):
+            return None
+        rows = np.concatenate([self._labelled[fold] for fold in folds])
         if self._greedy:
             return self._fit_greedily(rows)
         stacks = self._method == "stack"
         # A member's bias in one period says little about the next, so in time none is undone
         # by a negative weight or a shift.
         convex = self._folds.ordered and not stacks
-        many = sum(map(len, self._rows)) >= _ROWS_FOR_NEGATIVE_WEIGHTS
+        many = sum(map(len, self._scored)) >= _ROWS_FOR_NEGATIVE_WEIGHTS
         signed = self._varied & (stacks or (many and not convex))
         if self._target.is_numeric:
             members, truth = np.array(self._predictions(rows)), self._truth[rows]
             weight = self._data.take(rows).unit_weight(len(rows))
             return fit_linear(members, truth, weight, self._metric, signed, convex, self._deadline)
         weight = self._data.take(rows).unit_weight(len(rows)).astype(np.float32)
-        ends = np.cumsum([len(self._rows[fold]) for fold in folds])
+        ends = np.cumsum([len(self._labelled[fold]) for fold in folds])
         samples = [
             self._samples[fold].weighted(each)
             for fold, each in zip(folds, np.split(weight, ends[:-1]), strict=True)
@@ -105,17 +116,21 @@ class Fitter:
 
         return fit_greedily(members, score, self._deadline)
 
-    def _plausible_mean(self, rows: np.ndarray, known: np.ndarray) -> Combination:
-        return plausible_mean(self._predictions(rows), self._metric.to_training(self._truth[known]))
+    def _plausible_mean(self, rows: np.ndarray, training: np.ndarray) -> Combination:
+        labels = self._truth[training]
+        labels = self._metric.to_training(labels[known(labels)])
+        return plausible_mean(self._predictions(rows), labels)
 
     @cached_property
     def _varied(self) -> np.ndarray:
         """A fold's constant is the mean of the other folds, so its negative gives the fold away."""
-        return np.array([np.ptp(each, axis=0).any() for each in self._predictions(self._rows[0])])
+        return np.array([np.ptp(each, axis=0).any() for each in self._predictions(self._scored[0])])
 
     @cached_property
     def _samples(self) -> list[FoldSample]:
-        return [FoldSample.of(self._predictions(rows), self._truth[rows]) for rows in self._rows]
+        return [
+            FoldSample.of(self._predictions(rows), self._truth[rows]) for rows in self._labelled
+        ]
 
     def _predictions(self, rows: np.ndarray) -> list[np.ndarray]:
         return [self._metric.to_training(np.asarray(member[rows])) for member in self._members]

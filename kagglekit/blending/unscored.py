@@ -11,18 +11,18 @@ _WIDEST = 1.5
 _LEAST_AGREEMENT = 0.4
 
 
-def plausible_mean(members: Sequence[np.ndarray], known: np.ndarray) -> Combination:
+def plausible_mean(members: Sequence[np.ndarray], labels: np.ndarray) -> Combination:
     """The mean of the members, less those that can be seen to be poor without the fold's labels.
 
-    `known` are the labels of the fold's training rows, on the members' scale.
+    `labels` are those of the fold's training rows, on the members' scale.
     """
     kept = np.array([np.ptp(member, axis=0).any() for member in members])
     if not kept.any():
         return mixture(np.ones(len(members)))
-    if members[0].ndim == 1 and len(known):
+    if members[0].ndim == 1 and len(labels):
         # Sound predictions spread less than the labels do, unless a trend moves them all.
-        spread = np.sqrt([np.mean((member - known.mean()) ** 2) for member in members])
-        kept &= spread <= _WIDEST * max(known.std(), spread[kept].min())
+        spread = np.sqrt([np.mean((member - labels.mean()) ** 2) for member in members])
+        kept &= spread <= _WIDEST * max(labels.std(), spread[kept].min())
     if kept.sum() > 2:
         centred = [(each - each.mean(axis=0)).ravel() for each in compress(members, kept)]
         agreement = np.maximum(np.corrcoef(centred) - np.eye(len(centred)), 0).max(axis=1)

@@ -67,6 +67,9 @@ class Draws:
         counts = random.multinomial(blocks, np.full(blocks, 1 / blocks), draws)
         return cls(block, counts.astype(np.float64), data)
 
+    def take(self, rows: np.ndarray) -> Draws:
+        return Draws(self.block[rows], self.counts, self.data.take(rows))
+
     def weighted(self, values: np.ndarray | None = None) -> np.ndarray | None:
         """Each row's value times its weight; None stands for all ones."""
         weight = self.data.weight

@@ -76,6 +76,8 @@ class Metric:
         return float(self.scores(truth, self.condense(truth, answers), draws)[0])
 
     def scores(self, truth: np.ndarray, condensed: np.ndarray, draws: Draws) -> np.ndarray:
+        if not len(truth):
+            return np.full(len(draws.counts), np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.formula(truth, condensed, draws)
 

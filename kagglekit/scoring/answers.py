@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kagglekit.data.layout import Layout, Target
+from kagglekit.data.layout import Layout, Target, known
 from kagglekit.errors import DataError
 from kagglekit.metrics.catalog import Metric, find_metric
 from kagglekit.metrics.draws import UNWEIGHTED, RowData
@@ -103,8 +103,13 @@ def score(
 ) -> float:
     """The mean score of the targets, under the layout's metric or another beside it."""
     chosen = find_metric(metric) if metric else layout.metric
-    targets = zip(layout.targets, truth, answers, strict=True)
-    return mean_score([chosen.score(*convert(*each, chosen), data) for each in targets], chosen)
+    scores = []
+    for target, actual, given in zip(layout.targets, truth, answers, strict=True):
+        own = data
+        if len(rows := np.flatnonzero(known(actual))) < len(actual):
+            actual, given, own = actual[rows], given[rows], data.take(rows)
+        scores.append(chosen.score(*convert(target, actual, given, chosen), own))
+    return mean_score(scores, chosen)
 
 
 def mean_score(scores: Sequence[float], metric: Metric) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kagglekit.data.layout import Layout, Target
+from kagglekit.data.layout import Layout, Target, known
 from kagglekit.metrics.catalog import Metric
 from kagglekit.metrics.draws import UNWEIGHTED, Draws, RowData
 from kagglekit.metrics.formulas import mean_of_defined
@@ -49,21 +49,23 @@ def evaluate(
         Draws.of_units(folds.unit[rows], RESAMPLES, fold, data.take(rows))
         for fold, rows in enumerate(scored)
     ]
-    so_far = [np.concatenate(scored[: fold + 1]) for fold in range(covered)]
     running, by_fold, resampled, rules = [], [], [], []
     for target, actual, given in zip(layout.targets, truth, predictions, strict=True):
         answering = _Answering(target, metric, actual, given, data, folds)
-        rules.append(answering.rule(np.sort(so_far[-1])))
+        rules.append(answering.rule(np.sort(np.concatenate(scored))))
         parts = [answering.condensed(fold, covered) for fold in range(covered)]
+        labelled = [answering.labelled(rows) for rows in scored]
         together = [
-            _once(metric, *_joined(parts[: fold + 1]), data.take(rows))
-            for fold, rows in enumerate(so_far)
+            _once(metric, *_joined(parts[:count]), data.take(np.concatenate(labelled[:count])))
+            for count in range(1, covered + 1)
         ]
         running.append(together)
         if np.isfinite(together[-1]):
-            pairs = list(zip(parts, draws, strict=True))
-            alone = [_once(metric, *part, drawn.data) for part, drawn in pairs]
-            again = [metric.scores(*part, drawn) for part, drawn in pairs]
+            alone, again = [], []
+            for part, rows, drawn in zip(parts, scored, draws, strict=True):
+                own = drawn.take(np.flatnonzero(known(actual[rows])))
+                alone.append(_once(metric, *part, own.data))
+                again.append(metric.scores(*part, own))
             by_fold.append(_or(np.array(alone), together[-1]))
             resampled.append(_or(np.array(again), by_fold[-1][:, None]))
     score = mean_score([each[-1] for each in running], metric)
@@ -99,7 +101,8 @@ def fold_answers(
         wholes.append(np.full((len(given), *like.shape[1:]), blank, like.dtype))
         answering = _Answering(target, metric, actual, given, data, folds)
         for fold in range(covered):
-            for rows, answers in answering.fold(fold, covered):
+            rule = answering.fold_rule(fold, covered)
+            for rows, answers in answering.answers(folds.scored(fold), rule):
                 wholes[-1][rows] = answers
     return tuple(wholes)
 
@@ -115,36 +118,40 @@ class _Answering:
     data: RowData
     folds: Folds
 
-    def fold(self, fold: int, covered: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """A fold's rows and their answers, a few at a time."""
-        folds, rows = self.folds, self.folds.scored(fold)
-        if not needs_rule(self.metric):
-            rule: Rule = {}
-        elif informing := folds.informing(fold, covered):
-            rule = self.rule(np.concatenate([folds.scored(each) for each in informing]))
-        else:
-            known = folds.training(fold)
-            labels, data = self.truth[known], self.data.take(known)
-            rule = rule_from_labels(self.target, self.metric, self.predictions[rows], labels, data)
-        for part in chunks(len(rows), self.predictions):
+    def labelled(self, rows: np.ndarray) -> np.ndarray:
+        return rows[known(self.truth[rows])]
+
+    def answers(self, rows: np.ndarray, rule: Rule) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The rows and their answers, a few at a time."""
+        for part in chunks(max(len(rows), 1), self.predictions):
             given = self.predictions.take(rows[part], axis=0)
             yield rows[part], decide_rows(self.target, given, rule, self.metric)
 
     def condensed(self, fold: int, covered: int) -> tuple[np.ndarray, np.ndarray]:
         """A fold's truth, and as much of its answers as the metric's formula needs."""
-        pieces = []
-        for rows, answers in self.fold(fold, covered):
+        scored, pieces = self.labelled(self.folds.scored(fold)), []
+        for rows, answers in self.answers(scored, self.fold_rule(fold, covered)):
             expected, answers = convert(self.target, self.truth[rows], answers, self.metric)
             pieces.append((expected, self.metric.condense(expected, answers)))
         return _joined(pieces)
 
+    def fold_rule(self, fold: int, covered: int) -> Rule:
+        folds = self.folds
+        if not needs_rule(self.metric):
+            return {}
+        if informing := folds.informing(fold, covered):
+            return self.rule(np.concatenate([folds.scored(each) for each in informing]))
+        given, rows = self.predictions[folds.scored(fold)], self.labelled(folds.training(fold))
+        return rule_from_labels(
+            self.target, self.metric, given, self.truth[rows], self.data.take(rows)
+        )
+
     def rule(self, rows: np.ndarray) -> Rule:
         if not needs_rule(self.metric):
             return {}
-        given, data = self.predictions[rows], self.data.take(rows)
-        return fit_rule(
-            self.target, self.metric, given, self.truth[rows], data, self.folds.unit[rows]
-        )
+        rows = self.labelled(rows)
+        given, truth, units = self.predictions[rows], self.truth[rows], self.folds.unit[rows]
+        return fit_rule(self.target, self.metric, given, truth, self.data.take(rows), units)
 
 
 def _joined(pairs: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:

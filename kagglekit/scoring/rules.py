@@ -42,21 +42,21 @@ def fit_rule(
 
 
 def rule_from_labels(
-    target: Target, metric: Metric, predictions: np.ndarray, known: np.ndarray, data: RowData
+    target: Target, metric: Metric, predictions: np.ndarray, labels: np.ndarray, data: RowData
 ) -> Rule:
-    """For `predictions` that no scored fold informs, from the `known` labels of training rows."""
+    """For `predictions` that no scored fold informs, from the `labels` of training rows."""
     if metric.name == "balanced-logloss":
-        rarity = thresholds.rarity_of(known, data.unit_weight(len(known)), len(target.classes))
+        rarity = thresholds.rarity_of(labels, data.unit_weight(len(labels)), len(target.classes))
         return {"weights": np.exp(rarity - rarity.max()).tolist()}
-    if metric.name == "smape" and known.any() and not known.all():
-        return {"zero_up_to": [float(np.abs(known[known != 0]).min() / 2)]}
+    if metric.name == "smape" and labels.any() and not labels.all():
+        return {"zero_up_to": [float(np.abs(labels[labels != 0]).min() / 2)]}
     if (
         metric.name == "smape"
         or metric.quantile
         or (metric.custom and not _can_simulate(target, metric))
     ):
         return {}
-    return fit_rule(target, metric, predictions, _simulated(predictions, known))
+    return fit_rule(target, metric, predictions, _simulated(predictions, labels))
 
 
 def _can_simulate(target: Target, metric: Metric) -> bool:
@@ -64,11 +64,11 @@ def _can_simulate(target: Target, metric: Metric) -> bool:
     return not target.is_numeric and not (metric.declaration and metric.declaration.takes_rows)
 
 
-def _simulated(predictions: np.ndarray, known: np.ndarray) -> np.ndarray:
+def _simulated(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Labels drawn as if the predictions were right."""
     random = np.random.default_rng(0)
     if predictions.ndim == 1:
-        unexplained = max(known.var() - predictions.var(), 0) if len(known) else 0
+        unexplained = max(labels.var() - predictions.var(), 0) if len(labels) else 0
         return predictions + random.normal(0, unexplained**0.5, len(predictions))
     return (predictions.cumsum(axis=1)[:, :-1] < random.random((len(predictions), 1))).sum(axis=1)
 

@@ -19,7 +19,8 @@ from kagglekit.blending.blend import METHODS, apply_recipe, blend
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.draws import RowData
 from kagglekit.scoring.answers import score
-from kagglekit.scoring.evaluation import evaluate
+from kagglekit.scoring.evaluation import evaluate, fold_answers
+from kagglekit.validation.folds import Folds
 
 KINDS = [
     ("logloss", 4),
@@ -291,3 +292,24 @@ def test_the_priors_fold_constants_do_not_give_unlike_folds_away(metric, classes
     member = np.column_stack([1 - prior, prior]).astype(np.float32) if classes else prior
     oof = blend("stack", layout, [truth], [(member,)], folds, 5).oof
     assert evaluate(layout, [truth], oof, folds, 5).score > (0.69 if classes else 0.49)
+
+
+@pytest.mark.parametrize(("metric", "classes"), [*KINDS, ("f1", 2), ("pinball@0.8", 0)])
+def test_a_target_with_gaps_is_blended_and_scored_on_its_known_rows(metric, classes):
+    layout, folds = layout_for(metric, classes), plain_folds(900)
+    (truth,), members = simulate(layout, 900, noises=[0.5, 0.7, 1])
+    kept = (np.arange(900) % 3 > 0) & (folds.fold != 4)
+    gaps = np.where(kept, truth, -1 if classes else np.nan)
+    fewer = [(member[kept],) for (member,) in members]
+    rest = Folds(folds.fold[kept], folds.unit[kept], "the known rows")
+    (ours,) = blend("hill-climb", layout, [gaps], members, folds, 5).oof
+    (expected,) = blend("hill-climb", layout, [truth[kept]], fewer, rest, 4).oof
+    assert np.isfinite(ours).all()
+    assert ours[kept] == pytest.approx(expected, rel=1e-4)
+    found = evaluate(layout, [gaps], [ours], folds, 5)
+    assert found.score == pytest.approx(
+        evaluate(layout, [truth[kept]], [ours[kept]], rest, 4).score
+    )
+    assert np.isfinite(found.resampled).all()
+    answers = fold_answers(layout, [gaps], [ours], folds, 5)
+    assert score(layout, [gaps], answers) == pytest.approx(found.score)
