@@ -1,4 +1,4 @@
-"""Folds that imitate the host's split, and the parts that a fold's training rows are cut into."""
+"""Folds that imitate the host's split."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,20 +7,16 @@ import numpy as np
 import polars as pl
 
 from kagglekit.contracts.adapter import Adapter
-from kagglekit.contracts.table import INNER_PARTS
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.settings import Settings, split_column_name
 from kagglekit.data.units import adapter_groups, columns_in, split_column, split_key, split_keys
 from kagglekit.errors import DataError
-from kagglekit.validation.cuts import SEED, by_time, grouped, shuffled
+from kagglekit.validation.cuts import by_time, grouped, shuffled
 from kagglekit.validation.detection import detect_split, shared_columns
 from kagglekit.validation.fold_file import read_folds
 from kagglekit.validation.folds import Folds
 
 DEFAULT_FOLDS = 5
-_GOLDEN = (5**0.5 - 1) / 2
-_PARTS_SET_ASIDE = 3
-"""No model stops early or calibrates on more parts than these."""
 
 
 def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[Folds, Settings]:
@@ -47,15 +43,6 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
         folds = replace(folds, description=f"{folds.description} ({evidence})")
     # An adapter may name its groups later, and a saved split would then overrule it.
     return folds, decided if type(adapter) is Adapter else replace(settings, folds=decided.folds)
-
-
-def inner_parts(folds: Folds, rows: np.ndarray, truth: np.ndarray | None) -> np.ndarray:
-    """A number below `INNER_PARTS` for each of `rows`, which may end with extra training rows."""
-    own = rows < len(folds.fold)
-    parts = np.empty(len(rows), np.int8)
-    parts[own] = _own_parts(folds, rows[own], None if truth is None else truth[own])
-    parts[~own] = _PARTS_SET_ASIDE + np.arange((~own).sum()) % (INNER_PARTS - _PARTS_SET_ASIDE)
-    return parts
 
 
 def uses_adapter_groups(settings: Settings) -> bool:
@@ -99,31 +86,3 @@ def split_columns(dataset: Dataset, settings: Settings) -> tuple[pl.Series, pl.S
         return stated, stated.clear(test.height)
     ours = split_column(settings.split_by, train.columns, train.get_column)
     return ours, split_column(settings.split_by, test.columns, test.get_column)
-
-
-def _own_parts(folds: Folds, rows: np.ndarray, truth: np.ndarray | None) -> np.ndarray:
-    unit = folds.unit[rows]
-    sizes = np.bincount(unit)
-    units = np.flatnonzero(sizes)
-    if len(units) < 2 or (len(units) == len(rows) and not folds.ordered):
-        return _row_parts(np.zeros(len(rows), np.int32) if truth is None else truth)
-    # Steps of the golden ratio spread every part evenly over the units' own order, often time.
-    order = units[::-1] if folds.ordered else units[np.argsort(units * _GOLDEN % 1)]
-    middle = np.cumsum(sizes[order]) - sizes[order] / 2
-    part = np.zeros(len(sizes), np.int8)
-    part[order[1:]] = (middle * INNER_PARTS // len(rows))[1:]
-    return part[unit]
-
-
-def _row_parts(strata: np.ndarray) -> np.ndarray:
-    """Each class spread evenly; the only row of a class stays on the side that is fitted."""
-    order = np.random.default_rng(SEED).permutation(len(strata))
-    order = order[np.argsort(strata[order], kind="stable")]
-    sizes = np.bincount(strata)
-    place = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    shift = np.where(sizes > 1, np.arange(len(sizes)) * _GOLDEN % 1, 0.99)
-    share = (place + np.repeat(shift, sizes)) / np.repeat(sizes, sizes)
-    parts = np.empty(len(order), np.int8)
-    parts[order] = share * INNER_PARTS
-    parts[order[share.argmin()]] = 0
-    return parts

@@ -1,15 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.model_selection import KFold, StratifiedKFold
 from small_tables import with_inputs, with_labels
 
 from kagglekit import Adapter, DataError
 from kagglekit.data.settings import Settings
-from kagglekit.validation.folds import Folds
-from kagglekit.validation.plan import inner_parts, plan_folds
+from kagglekit.validation.plan import plan_folds
 
 ROWS = 1200
 
@@ -95,8 +92,6 @@ def test_a_later_test_set_gives_folds_that_learn_only_from_the_past(column, in_t
     for k in range(count):
         rows = folds.training(k)
         assert train[column][rows].max() < train[column][folds.scored(k)].min()
-    parts = inner_parts(folds, rows, None)
-    assert train[column][rows[parts > 0]].max() < train[column][rows[parts == 0]].min()
 
 
 def test_an_adapters_weeks_are_dealt_evenly_over_time():
@@ -156,21 +151,3 @@ def test_own_folds_come_by_id_or_in_row_order(tmp_path):
     }.items():
         with pytest.raises(DataError, match=cause):
             folds_of("own.csv", text)
-
-
-@given(st.lists(st.integers(0, 30), min_size=2, max_size=200), st.booleans(), st.booleans())
-def test_inner_parts_keep_units_whole_and_extra_rows_on_the_fitted_side(values, grouped, ordered):
-    values, count = np.array(values), len(values)
-    unit = values if grouped and len(set(values)) > 1 else np.arange(count)
-    folds = Folds(np.zeros(count, np.int16), unit.astype(np.int32), "", ordered)
-    parts = inner_parts(folds, np.arange(count + 9), np.append(values, [0] * 9))
-    own = parts[:count]
-    assert own.min() == 0 < own.max() and parts.max() < 10 and parts[count:].min() >= 3
-    assert len(set(zip(unit, own, strict=True))) == len(set(unit))
-
-
-def test_inner_parts_are_stratified_and_keep_a_lone_row_for_fitting():
-    truth = np.repeat([0, 1, 2], [900, 100, 1])
-    folds = Folds(np.zeros(1001, np.int16), np.arange(1001, dtype=np.int32), "")
-    parts = inner_parts(folds, np.arange(1001), truth)
-    assert (np.bincount(parts[truth == 1]).tolist(), parts[-1]) == ([10] * 10, 9)
