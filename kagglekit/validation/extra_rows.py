@@ -71,8 +71,9 @@ def place_extra_rows(
             left_out.append(f"{counted(count, 'extra row')} left out for {reason}")
         keep &= ~marked
     if not keep.any():
+        which = "a training or test row" if sealed else "a training row"
         raise DataError(
-            f"Every extra row repeats a row of the data ({'; '.join(left_out)}). "
+            f"Every extra row repeats {which} ({'; '.join(left_out)}). "
             "Give rows that the data lacks."
         )
     unit = unit[keep].astype(np.int32)
