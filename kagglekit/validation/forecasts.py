@@ -77,12 +77,20 @@ def gap_in_steps(ours: pl.Series, theirs: pl.Series) -> int:
     if len(times) < 2 or not len(later) or np.mean(later > 0) < _NEARLY_ALL:
         return 0
     distance, steps = later[later > 0].min(), np.diff(times)
-    usual = np.quantile(steps, 0.9, method="higher")
+    usual = _usual(steps)
+    # A sparse test set starts late by chance, as it skips times within itself.
+    test_steps = np.diff(np.unique(later))
+    ordinary = max(usual, _usual(test_steps)) if len(test_steps) >= 10 else usual
     # A pause that train has too, such as a holiday or the end of a season, is no gap.
     alike = (steps >= distance / 1.1) & (steps <= 1.5 * distance)
-    if distance <= 1.1 * usual or alike.sum() >= 2:
+    if distance <= 1.1 * ordinary or alike.sum() >= 2:
         return 0
     return max(round(distance / np.minimum(steps, usual).mean()) - 1, 0)
+
+
+def _usual(steps: np.ndarray) -> float:
+    """The longest step that is common, as a weekend is."""
+    return np.quantile(steps, 0.9, method="higher")
 
 
 def _preference(columns: pl.DataFrame, times: pl.Series, later: float) -> tuple[float, ...]:

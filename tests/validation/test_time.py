@@ -188,6 +188,11 @@ def test_a_pause_that_train_has_too_is_no_gap():
     assert planned(rows, {"date": AT}, STEP < 100, STEP >= 103)[1].gap == 3
 
 
+def test_a_sparse_test_set_leaves_no_gap():
+    in_test = (STEP > 50) & (STEP % 4 == 1)
+    assert planned(panel(steps=100), {"date": AT}, STEP < 50, in_test)[1].gap == 0
+
+
 def test_the_gap_is_in_days_where_the_units_are():
     rows = panel(steps=150).with_columns(AT + pl.col("shop") * timedelta(hours=5))
     steps, folds, _ = planned(rows, {"date": AT}, STEP < 120, STEP >= 127)
