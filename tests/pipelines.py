@@ -9,6 +9,7 @@ import polars as pl
 
 from kagglekit import Frame
 from kagglekit.data.kinds import columns_of
+from kagglekit.data.relations.side_tables import SideTables
 from kagglekit.features.catalog import plan_steps
 from kagglekit.features.fitted import FittedFeatures
 from kagglekit.features.pipeline import Pipeline, finds_text
@@ -26,7 +27,7 @@ class Built:
     def __init__(self, rows, adapter, types=None, own=()):
         self._scratch = tempfile.TemporaryDirectory()
         self.folder, self.types, self.fits = Path(self._scratch.name), types or {}, 0
-        self.steps = plan_steps(adapter, Code.of(adapter), own)
+        self.steps = plan_steps(adapter, Code.of(adapter), own, SideTables())
         cache = Cache(self.folder / "shared", self.folder)
         self.pipeline = Pipeline(self.steps, self._frame(rows, np.arange(len(rows))), "", cache)
         self.pipeline.keep(self.folder / "kept")

@@ -20,7 +20,7 @@ def explore(workspace: Workspace, out: str | Path | None, force: bool) -> Report
         from kagglekit.reports.data.explore import data_page
 
         with blamed_on("The adapter's `plots`"):
-            charts = list(workspace.adapter.plots(problem.dataset.train))
+            charts = list(workspace.adapter.plots(problem.dataset.train_for(workspace.adapter)))
         return _written(workspace, path, data_page(workspace.name, problem, tables, charts))
 
 

@@ -176,7 +176,9 @@ def _trainer(
         scratch = stack.enter_context(scratch_folder(workspace.home / "scratch"))
         seed, own = options.get("seed", 0), as_list(options.get("features", []))
         base = Recipe(
-            features=tuple(plan_steps(adapter, workspace.adapter_code, own)),
+            features=tuple(
+                plan_steps(adapter, workspace.adapter_code, own, problem.dataset.side_tables)
+            ),
             extra_rows=len(extra.rows) if extra else 0,
             extra_fingerprint=extra.fingerprint if extra else "",
             extra_weight=float(options.get("extra_weight", 1)) if extra else 1.0,

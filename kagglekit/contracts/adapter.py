@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,7 +20,7 @@ class Tables:
     test: pl.DataFrame
     sample: pl.DataFrame
     others: Mapping[str, pl.DataFrame] = field(default_factory=dict)
-    """Further tables by file name. Those keyed by the id are joined in."""
+    """Side tables by file name. Those that relate to train and test are joined."""
     answers: pl.DataFrame | None = None
     """A practice competition's test labels. They never reach features or a model."""
     unused: tuple[str, ...] = ()
@@ -47,6 +47,9 @@ class Adapter:
     """Whether the automatic features are added to those of `features`."""
     target_encoded: tuple[str, ...] = ()
     """Category columns of `features` to encode by the target, out of fold."""
+
+    joins: Mapping[str, Any] = {}
+    """Joins that are stated or forbidden, as in the competition file."""
 
     demo_rows: int = 5_000
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -51,6 +51,22 @@ class Table:
             categories=self.categories[rows],
             sparse=None if self.sparse is None else self.sparse[rows],
             texts={name: text[rows] for name, text in self.texts.items()},
+        )
+
+    def without(self, names: Collection[str]) -> Table:
+        if not names:
+            return self
+        numbers = [at for at, name in enumerate(self.number_names) if name not in names]
+        categories = [at for at, name in enumerate(self.category_names) if name not in names]
+        return replace(
+            self,
+            numbers=self.numbers.take(numbers, axis=1),
+            categories=self.categories.take(categories, axis=1),
+            cardinalities=tuple(self.cardinalities[at] for at in categories),
+            number_roles=tuple(self.number_roles[at] for at in numbers),
+            category_roles=tuple(self.category_roles[at] for at in categories),
+            number_names=tuple(self.number_names[at] for at in numbers),
+            category_names=tuple(self.category_names[at] for at in categories),
         )
 
     def with_target_columns(self, columns: np.ndarray, names: Sequence[str]) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,12 @@ from kagglekit.data.ids import (
     with_id_parts,
 )
 from kagglekit.data.inputs import read_inputs
-from kagglekit.data.joins import join_others, with_labels
+from kagglekit.data.label_file import with_labels
 from kagglekit.data.layout import Target, joined_keys, known
 from kagglekit.data.notes import summary, target_notes
 from kagglekit.data.questions import Ask, column_named
+from kagglekit.data.relations.opening import open_side_tables
+from kagglekit.data.relations.side_tables import MainTable, SideTables
 from kagglekit.data.settings import ColumnType, Settings
 from kagglekit.data.task import find_targets
 from kagglekit.data.truth import labelled_rows, value_notes
@@ -48,10 +51,14 @@ def build_dataset(
     described_metric: str | None = None,
     ask: Ask | None = None,
     find_metric: Callable[[str], Metric] = find_metric,
+    store: Path | None = None,
 ) -> tuple[Dataset, Settings, list[str]]:
-    """The dataset, the settings with what was decided, and sentences that tell the user."""
+    """The dataset, the settings with what was decided, and sentences that tell the user.
+
+    Side tables are kept in the folder `store`, and else in memory.
+    """
     _check_shapes(tables)
-    tables, ids = _identified(tables, settings.id or adapter.id, ask)
+    tables, ids = _identified(FoundTables.of(tables), settings.id or adapter.id, ask)
     asked = [name for name in tables.sample.columns if name not in ids.in_sample]
     tables = ungathered = with_labels(tables, ids.column, settings.target or asked)
     tables, gathering = _one_row_each(tables, ids, settings)
@@ -78,12 +85,31 @@ def build_dataset(
     plain_ids = row_numbers(len(labelled)).filter(labelled) if own_ids is None else own_ids
     host_ids = if_distinct(spelled_ids(train, ids.in_test, ids.format))
 
-    joined = join_others(tables.others, train, test, ids.column, [*names, *asked])
     shared = [n for n in train.columns if n in test.columns and n not in (*names, *train_only)]
-    present = [*train.columns, *(column.name for column in joined.columns)]
-    types, drop = _declared(settings, present, gathering)
-    cells = [*(stacked(train[name], test[name]) for name in shared), *joined.columns]
-    inputs = read_inputs(cells, train.height, ids.column, types, drop)
+    cells = (stacked(train[name], test[name]) for name in shared)
+    inputs = read_inputs(
+        cells,
+        train.height,
+        ids.column,
+        *_declared(settings, train.columns, gathering, complete=False),
+    )
+    typed = {name: column.values for name, column in (inputs.columns | inputs.withheld).items()}
+    main = MainTable(
+        rows=pl.DataFrame(typed),
+        truth=truth,
+        id=ids.column,
+        features=list(inputs.columns),
+        secret=[*names, *asked],
+        reserved=[*train.columns, *test.columns],
+    )
+    sides, join_notes = open_side_tables(tables.sides, main, (adapter.joins, settings.joins), store)
+    types, drop = _declared(
+        settings, [*train.columns, *sides.joins.columns], gathering, complete=True
+    )
+    sides = replace(sides, joins=sides.joins.settled(inputs.withheld, types, drop))
+    if not inputs.columns:
+        # A table without columns has no rows either, so the keys stand in until the joins.
+        inputs.columns.update({name: inputs.withheld.pop(name) for name in sides.joins.keys})
     if not inputs.columns:
         raise DataError(
             f"No column is left to learn from. Train has {listed(train.columns)}; test has "
@@ -108,9 +134,11 @@ def build_dataset(
         },
         read_as={name: column.kind for name, column in inputs.columns.items()},
         id_column=ids.column,
-        joined=tuple(column.name for column in joined.columns if column.name in inputs.columns),
-        split_column=_split_column(settings, rows[: train.height], train),
-        withheld=pl.DataFrame(inputs.withheld),
+        split_column=_split_column(settings, main, sides, train),
+        withheld=pl.DataFrame(
+            [*(each.values for each in inputs.withheld.values()), *sides.times_by_id(main)]
+        ),
+        side_tables=sides,
         id_format=ids.format,
         gathering=gathering,
     )
@@ -118,13 +146,13 @@ def build_dataset(
     left_out = {
         "Only in train, so not features": [name for name in train_only if name not in names],
         "Only in test, so not features": [name for name in test_only if not is_unnamed(name)],
-        "Files not used": [*tables.unused, *joined.unused],
+        "Files not used": tables.unused,
     }
     notes = [
         summary(dataset, ids.description),
-        *(tables.notes if isinstance(tables, FoundTables) else ()),
+        *tables.notes,
         *_row_notes(labelled, ids.column if own_ids is None else None, train, gathering),
-        *joined.notes,
+        *join_notes,
         *inputs.notes,
         *found.notes,
         *value_notes(layout, truth),
@@ -134,7 +162,9 @@ def build_dataset(
     return dataset, _decided(settings, adapter, dataset, names), notes
 
 
-def _identified(tables: Tables, stated: str | None, ask: Ask | None) -> tuple[Tables, Ids]:
+def _identified(
+    tables: FoundTables, stated: str | None, ask: Ask | None
+) -> tuple[FoundTables, Ids]:
     """Test with its columns named as train's, and how the sample names its rows."""
     test = tables.test.rename(matched(tables.test.columns, tables.train.columns))
     whole = with_id_parts(tables.train, test, stated, ask)
@@ -146,7 +176,9 @@ def _identified(tables: Tables, stated: str | None, ask: Ask | None) -> tuple[Ta
     return replace(tables, test=whole, sample=sample), ids
 
 
-def _one_row_each(tables: Tables, ids: Ids, settings: Settings) -> tuple[Tables, Gathering | None]:
+def _one_row_each(
+    tables: FoundTables, ids: Ids, settings: Settings
+) -> tuple[FoundTables, Gathering | None]:
     """Train and test with a row for each id, and test in the sample's order."""
     train, test, gathering = tables.train, tables.test, None
     if ids.repeat:
@@ -160,12 +192,22 @@ def _one_row_each(tables: Tables, ids: Ids, settings: Settings) -> tuple[Tables,
 
 
 def _declared(
-    settings: Settings, columns: list[str], gathering: Gathering | None
+    settings: Settings, columns: list[str], gathering: Gathering | None, complete: bool
 ) -> tuple[dict[str, ColumnType], set[str]]:
-    """The types and the dropped columns that the user named, in the files' spelling."""
+    """The types and the dropped columns that the user named, in the files' spelling.
+
+    An unknown name is an error only if `columns` is `complete`, with the joined ones.
+    """
     columns = [*columns, *(gathering.read_as if gathering else ())]
-    types = {column_named(n, columns, "to give a type"): kind for n, kind in settings.types.items()}
-    drop = {column_named(name, columns, "to drop") for name in settings.drop}
+    said = [
+        name for name in (*settings.types, *settings.drop) if complete or matched([name], columns)
+    ]
+    types = {
+        column_named(n, columns, "to give a type"): kind
+        for n, kind in settings.types.items()
+        if n in said
+    }
+    drop = {column_named(name, columns, "to drop") for name in settings.drop if name in said}
     if gathering:
         drop |= {made for name in drop for made in gathering.made_from(name)}
     return types, drop
@@ -217,15 +259,20 @@ def _digest(target: Target, truth: np.ndarray) -> bytes:
     )
 
 
-def _split_column(settings: Settings, typed: pl.DataFrame, train: pl.DataFrame) -> pl.Series | None:
+def _split_column(
+    settings: Settings, main: MainTable, sides: SideTables, train: pl.DataFrame
+) -> pl.Series | None:
     if settings.split_by is None:
         return None
-    columns = list(dict.fromkeys([*train.columns, *typed.columns]))
 
     def read(name: str) -> pl.Series:
-        return typed[name] if name in typed.columns else infer(train[name]).values
+        if name in main.features:
+            return main.rows[name].head(train.height)
+        if name in train.columns:
+            return infer(train[name]).values
+        return sides.joined(main, [name])[name].head(train.height)
 
-    return split_column(settings.split_by, columns, read)
+    return split_column(settings.split_by, [*train.columns, *sides.joins.columns], read)
 
 
 def _decided(

@@ -21,6 +21,7 @@ def conform(
     """The ids and the typed rows of a table to predict. Without an id, rows are numbered from 0."""
     if table.is_empty():
         raise DataError("The table has no rows to predict.")
+    dataset = dataset.with_keys
     table = _shaped(dataset, table)
     needed = [name for name in dataset.test.columns if name not in dataset.joined]
     needed = list(dict.fromkeys([*needed, *dataset.layout.keys]))
@@ -47,7 +48,7 @@ def conform_labelled(
     dataset: Dataset, table: pl.DataFrame, say: Say | None = None
 ) -> tuple[pl.DataFrame, pl.DataFrame, Truth]:
     """Further training rows that have a label: with all their columns, typed, and their truth."""
-    layout = dataset.layout
+    dataset, layout = dataset.with_keys, dataset.layout
     targets = [target.name for target in layout.targets]
     table = table.rename(matched(table.columns, [*dataset.train.columns, *targets]))
     first = layout.targets[0]
@@ -70,7 +71,9 @@ def conform_labelled(
     if say and not labelled.all():
         say(f"{(~labelled).sum():,} extra row(s) have no target and are left out.")
     table = table.filter(labelled)
-    return table, _typed(dataset, table, say), truth
+    # Their ids are another file's, and must not find the side tables' rows about ours.
+    foreign = [name for name in dataset.side_tables.joins.keys if name == dataset.id_column]
+    return table, _typed(dataset, table.drop(foreign, strict=False), say), truth
 
 
 def _shaped(dataset: Dataset, table: pl.DataFrame, targets: Sequence[str] = ()) -> pl.DataFrame:

@@ -1,13 +1,16 @@
 """A competition's data once every column has a type and a role."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from kagglekit.contracts.adapter import Adapter
 from kagglekit.data.composite import IdFormat
 from kagglekit.data.gathering import Gathering
 from kagglekit.data.layout import Layout, joined_keys
+from kagglekit.data.relations.side_tables import SideTables
 from kagglekit.data.settings import ColumnType
 
 
@@ -40,7 +43,7 @@ class Dataset:
     id_column: str | None = None
     """The test file's id column, if it has one."""
     joined: tuple[str, ...] = ()
-    """The columns that came from other tables, by id."""
+    """In a snapshot of format 1, the columns that came from other tables."""
     split_column: pl.Series | None = None
     """The training column that `split_by` names, which need not be a feature."""
     withheld: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -49,7 +52,41 @@ class Dataset:
     """How the host joined columns to make the ids, if it did."""
     gathering: Gathering | None = None
     """How several rows become one, where the files have several for each id."""
+    side_tables: SideTables = field(default_factory=SideTables)
+    """They are joined by a feature block, so they are no part of `train` or the fingerprint."""
 
     @property
     def test_ids(self) -> pl.Series:
         return joined_keys(self.sample[list(self.layout.id_names)])
+
+    @cached_property
+    def with_keys(self) -> "Dataset":
+        """With the withheld columns that the joins need, as the first feature block gets it."""
+        keys = {k: kind for k, kind in self.side_tables.joins.keys.items() if k not in self.read_as}
+        if not keys:
+            return self
+        train, test = (
+            self.withheld[list(keys)][: len(self.train)],
+            self.withheld[list(keys)][len(self.train) :],
+        )
+        return replace(
+            self,
+            train=self.train.hstack(train),
+            test=self.test.hstack(test),
+            read_as=self.read_as | keys,
+        )
+
+    def train_for(self, adapter: Adapter) -> pl.DataFrame:
+        """The training rows as an adapter's `groups` and `plots` get them: with joined columns."""
+        looks = (
+            type(adapter).groups is not Adapter.groups or type(adapter).plots is not Adapter.plots
+        )
+        return self._joined_train if looks and self.side_tables.joins.steps else self.train
+
+    @cached_property
+    def _joined_train(self) -> pl.DataFrame:
+        rows, sides = pl.concat([self.with_keys.train, self.with_keys.test]), self.side_tables
+        joined = sides.joins.apply(
+            rows, pl.int_range(len(rows), eager=True) < len(self.train), sides.scans
+        )
+        return self.train.hstack(joined[: len(self.train)])

@@ -28,7 +28,7 @@ class SharedColumns:
 
     columns: dict[str, TypedColumn] = field(default_factory=dict)
     """Those that may become features."""
-    withheld: list[pl.Series] = field(default_factory=list)
+    withheld: dict[str, TypedColumn] = field(default_factory=dict)
     digests: list[bytes] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -52,9 +52,9 @@ def read_inputs(
             if name in drop or (
                 name == id_name and inferred and not is_structured(column, train_rows)
             ):
-                shared.withheld.append(column.values)
+                shared.withheld[name] = column
             elif inferred and is_row_number(column.values, train_rows):
-                shared.withheld.append(column.values)
+                shared.withheld[name] = column
                 counters.append(name)
             else:
                 shared.columns[name] = column

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
+from kagglekit.data.relations.stated import JOINS_WANTED, are_joins
 from kagglekit.errors import DataError, listed, nearest
 from kagglekit.storage.atomic import atomic
 
@@ -30,6 +31,7 @@ class Settings:
     test_size: float | None = None
     split_seed: int | None = None
     types: dict[str, ColumnType] = field(default_factory=dict)
+    joins: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, value in self.given().items():
@@ -118,6 +120,12 @@ _KEYS = {
         lambda value: (
             isinstance(value, dict) and all(each in get_args(ColumnType) for each in value.values())
         ),
+    ),
+    "joins": _Key(
+        "Side tables whose keys you name, or which are not to be joined.",
+        '{ shops = "shop = store_id", notes = false }',
+        JOINS_WANTED,
+        are_joins,
     ),
 }
 

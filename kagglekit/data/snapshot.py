@@ -11,6 +11,7 @@ from kagglekit.data.composite import IdFormat
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.gathering import Gathering
 from kagglekit.data.layout import Layout
+from kagglekit.data.relations.side_tables import SideTables
 from kagglekit.metrics.metric import Metric
 from kagglekit.storage.records import intact, read_record, write_record
 
@@ -47,7 +48,9 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         "sample_constants": constants,
         "id_format": dataset.id_format and asdict(dataset.id_format),
         "gathering": dataset.gathering and asdict(dataset.gathering),
+        "side_tables": dataset.side_tables.to_json(),
     }
+    dataset.side_tables.save(folder / "sides")
     write_record(folder / "dataset.json", record)
 
 
@@ -70,6 +73,7 @@ def _load(folder: Path, metric: Metric) -> Dataset:
     layout = Layout.from_json(record["layout"], metric)
     constants = (pl.lit(value).alias(name) for name, value in record["sample_constants"].items())
     id_format, gathering = record.get("id_format"), record.get("gathering")
+    sides = record.get("side_tables")
     return Dataset(
         train=table("train"),
         test=table("test"),
@@ -86,4 +90,5 @@ def _load(folder: Path, metric: Metric) -> Dataset:
         withheld=table("withheld") if (folder / "withheld.parquet").exists() else pl.DataFrame(),
         id_format=id_format and IdFormat.from_json(id_format),
         gathering=gathering and Gathering.from_json(gathering),
+        side_tables=SideTables.load(sides, folder / "sides") if sides else SideTables(),
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from kagglekit.contracts.table import PAIRS_OF_PARTS, Holdout, Rows, Table
 from kagglekit.features.target.labels import Labels
+from kagglekit.features.target.left_out import left_out_by
 from kagglekit.storage.folders import share
 from kagglekit.storage.mapped import mapped
 
@@ -38,11 +39,13 @@ class FoldData:
         self.target_names = [
             name for each in self._blocks for name in json.loads((each / "names.json").read_bytes())
         ]
+        self.left_out = left_out_by(self._blocks)
         self.rows, self.scored = self._array("rows"), self._array("scored")
 
     def view(self, table: Table, rows: np.ndarray) -> Table:
         """Those rows of the table, with the columns that were fitted to this fold's labels."""
-        return table.take(rows).with_target_columns(self._columns(0, rows), self.target_names)
+        seen = table.take(rows).without(self.left_out)
+        return seen.with_target_columns(self._columns(0, rows), self.target_names)
 
     def training(self, table: Table) -> Rows:
         refitted = self.target_names and (self._blocks[0] / "1.npy").exists()

@@ -7,6 +7,7 @@ from typing import Any
 from kagglekit import extensions
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.contracts.feature import Feature
+from kagglekit.data.relations.side_tables import SideTables
 from kagglekit.errors import DataError, nearest
 from kagglekit.features.automatic.counts import Counts
 from kagglekit.features.automatic.crosses import Crosses
@@ -16,27 +17,45 @@ from kagglekit.features.automatic.strings import StringParts, TextShape
 from kagglekit.features.block import Block
 from kagglekit.features.encoding import Encoding
 from kagglekit.features.functions import RowsFunction, function_block
+from kagglekit.features.joins import SideTableJoins
 from kagglekit.features.steps import ADAPTER, OWN, Step
+from kagglekit.features.target.choice import FEWEST_KEPT, SummaryChoice
 from kagglekit.features.target.evidence import TextEvidence
 from kagglekit.features.target.means import TargetMeans
 from kagglekit.user_code import Code
 
 _FROM_COLUMNS = (DateParts, StringParts, TextShape, NumbersAsCategories, RowSummaries, Crosses)
+_FROM_TARGET = (TargetMeans, TextEvidence, SummaryChoice)
 _BLOCKS = {
-    block.name: block for block in (*_FROM_COLUMNS, Counts, Encoding, TargetMeans, TextEvidence)
+    block.name: block for block in (SideTableJoins, *_FROM_COLUMNS, Counts, Encoding, *_FROM_TARGET)
 }
 
 
-def plan_steps(adapter: Adapter, adapter_code: Code | None, own: Sequence[Any]) -> list[Step]:
-    """The adapter's features, the user's in turn, the automatic ones, and the encoding."""
-    steps = []
+def plan_steps(
+    adapter: Adapter, adapter_code: Code | None, own: Sequence[Any], sides: SideTables
+) -> list[Step]:
+    """The joins, the adapter's features, the user's in turn, the automatic ones, the encoding."""
+    steps, automatic = [], adapter.automatic_features
+    if sides.joins.steps:
+        tables = {name: sides.digests[name] for name in sides.joins.tables}
+        steps.append(
+            _step(
+                SideTableJoins,
+                0,
+                joins=sides.to_json()["joins"],
+                tables=tables,
+                find_text=automatic,
+            )
+        )
+    # Someone's code may read any side table.
+    reads = {"tables": sides.digests} if sides.tables else {}
     if type(adapter).features is not Adapter.features:
-        steps.append(Step(ADAPTER, 0, code=adapter_code))
+        steps.append(Step(ADAPTER, len(steps), params=reads, code=adapter_code))
     blocks = list(map(load_feature, own))
     for code, block in blocks:
         if not block.uses_target:
-            steps.append(Step(OWN, len(steps), block.version, code=code))
-    stage, automatic = len(steps), adapter.automatic_features
+            steps.append(Step(OWN, len(steps), block.version, params=reads, code=code))
+    stage = len(steps)
     if automatic:
         steps += [_step(block, stage) for block in _FROM_COLUMNS]
         steps.append(_step(Counts, stage + 1))
@@ -45,8 +64,12 @@ def plan_steps(adapter: Adapter, adapter_code: Code | None, own: Sequence[Any]) 
         asked = list(adapter.target_encoded)
         steps.append(_step(TargetMeans, stage, asked=asked, automatic=automatic))
     steps.append(_step(TextEvidence, stage))
+    if automatic and len(summaries := sides.joins.summaries) > FEWEST_KEPT:
+        steps.append(_step(SummaryChoice, stage, summaries=summaries))
     steps += [
-        Step(OWN, stage, each.version, True, code=code) for code, each in blocks if each.uses_target
+        Step(OWN, stage, each.version, True, reads, code)
+        for code, each in blocks
+        if each.uses_target
     ]
     return steps
 

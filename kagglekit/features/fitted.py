@@ -10,7 +10,8 @@ from kagglekit.contracts.table import Table
 from kagglekit.features import calling
 from kagglekit.features.catalog import block_of
 from kagglekit.features.encoding import number_matrix
-from kagglekit.features.steps import ADAPTER, Step
+from kagglekit.features.steps import Step
+from kagglekit.features.target.left_out import left_out_by
 from kagglekit.storage.records import intact
 
 
@@ -27,7 +28,7 @@ class FittedFeatures:
             self._stages[stage] = rows
             for number in numbers:
                 made = self._columns(number, folder, self._stages[stage])
-                rows = calling.with_columns(rows, made, alone=steps[number].name == ADAPTER)
+                rows = calling.with_columns(rows, made, alone=steps[number].replaces_columns)
         self._last = rows
         self.table: Table = self._block(encoding, folder).transform(rows)
 
@@ -39,7 +40,8 @@ class FittedFeatures:
                 rows = replace(self._stages.get(step.stage, self._last), encoded=self.table)
                 made += self._columns(number, folder, rows)
         numbers = number_matrix([column.values for column in made], len(self.table))
-        return self.table.with_target_columns(numbers, [each.name for each in made])
+        table = self.table.without(left_out_by(folder / str(at) for at in range(len(self._steps))))
+        return table.with_target_columns(numbers, [each.name for each in made])
 
     def _block(self, number: int, folder: Path) -> Feature:
         block = block_of(self._steps[number])

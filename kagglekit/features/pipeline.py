@@ -14,7 +14,7 @@ from kagglekit.features import calling
 from kagglekit.features.automatic.strings import TextShape
 from kagglekit.features.catalog import block_of
 from kagglekit.features.encoding import Encoding
-from kagglekit.features.steps import ADAPTER, Step
+from kagglekit.features.steps import Step
 from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.out_of_fold import write_out_of_fold
 from kagglekit.storage.cache import Cache, content_of
@@ -84,7 +84,7 @@ class Pipeline:
             write = partial(_describe, step, given, finds_text(self._steps))
             entry = self._entry(number, write)
             self._states[number] = entry / "state"
-            rows = calling.with_columns(rows, _read_columns(entry), alone=step.name == ADAPTER)
+            rows = calling.with_columns(rows, _read_columns(entry), alone=step.replaces_columns)
             contents.append(content_of(entry))
         self._key = digest(contents)
         return rows

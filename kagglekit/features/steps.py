@@ -7,6 +7,7 @@ from typing import Any
 from kagglekit.user_code import Code
 
 ADAPTER = "adapter"
+JOINS = "joins"
 OWN = "own"
 
 
@@ -25,6 +26,11 @@ class Step:
     @property
     def label(self) -> str:
         return self.code.name if self.code else self.name
+
+    @property
+    def replaces_columns(self) -> bool:
+        """Whether later blocks see only what it returns."""
+        return self.name in (ADAPTER, JOINS)
 
     def identity(self) -> list[Any]:
         """All that decides its columns, given its input."""

@@ -47,7 +47,7 @@ class Stored:
 
     def read(self, most: int = -1) -> bytes:
         check_size(self.name, self.size if most < 0 else most)
-        with _readable(self.name), self.open() as stream:
+        with readable(self.name), self.open() as stream:
             return stream.read(most)
 
 
@@ -70,7 +70,7 @@ def members(archive: Stored) -> list[Stored]:
             f"{archive.name} is nested in more than {MAX_NESTING} zips. Unpack it yourself."
         )
     # Seeking back in a compressed member starts it afresh, so an inner zip is held in memory.
-    with _readable(archive.name):
+    with readable(archive.name):
         opened = zipfile.ZipFile(archive.path or io.BytesIO(archive.read()))
     entries = [entry for entry in opened.infolist() if not entry.is_dir()]
     check_size(archive.name, sum(entry.file_size for entry in entries), MAX_ARCHIVE_BYTES)
@@ -85,7 +85,7 @@ def members(archive: Stored) -> list[Stored]:
 def decompressed(file: Stored, most: int = -1) -> Stored:
     """The file inside a .gz or its like, which states no size and so is measured as it is read."""
     content = io.BytesIO()
-    with _readable(file.name), file.open() as stream, COMPRESSED[file.suffix](stream) as unzipped:
+    with readable(file.name), file.open() as stream, COMPRESSED[file.suffix](stream) as unzipped:
         while not 0 <= most <= content.tell() and (block := unzipped.read(_BLOCK)):
             content.write(block)
             if content.tell() > _TELLING_BYTES:
@@ -99,7 +99,7 @@ def unpack(archive: Path, folder: Path) -> list[Path]:
     files = _flattened(on_disk(archive), PurePosixPath())
     for name, file in files.items():
         with (
-            _readable(file.name),
+            readable(file.name),
             file.open() as stream,
             atomic(folder / name) as draft,
             draft.open("wb") as out,
@@ -128,7 +128,7 @@ def _flattened(archive: Stored, below: PurePosixPath) -> dict[PurePosixPath, Sto
 
 
 @contextmanager
-def _readable(name: str) -> Iterator[None]:
+def readable(name: str) -> Iterator[None]:
     try:
         yield
     # zipfile reports a password as a RuntimeError, and an unknown method as a subclass of it.

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -32,6 +32,14 @@ class FoundTables(Tables):
     """Tables, with sentences on how their files were read."""
 
     notes: tuple[str, ...] = ()
+    sides: Mapping[str, Stored | pl.DataFrame] = field(default_factory=dict)
+    """In place of `others`: the side tables by file name, unread, since they may be huge."""
+
+    @classmethod
+    def of(cls, tables: Tables) -> "FoundTables":
+        if isinstance(tables, FoundTables):
+            return tables
+        return replace(cls(**vars(tables)), others={}, sides=tables.others)
 
 
 def find_tables(path: Path, say: Say | None = None) -> Tables | pl.DataFrame:
@@ -71,27 +79,28 @@ def find_tables(path: Path, say: Say | None = None) -> Tables | pl.DataFrame:
         main = (_labelled_file(path, tables, sample), sample_file)
         train, test = _cut_by_sample(path, tables, read(main[0]), sample)
 
-    keys = {loose(name) for name in [sample.columns[0], *set(sample.columns) & set(test.columns)]}
-    others, answers, unused = {}, None, []
-    for file in files:
+    sides: dict[str, Stored] = {}
+    answers, unused = None, []
+    # Of a table and its own archive or Parquet copy, the plainest is read.
+    for file in sorted(files, key=lambda file: (file.suffix in _PACKED, file.suffix != ".csv")):
         if file in main or _words(file) == ["submission"]:
             continue
-        header = _header(file) if _stem(file) not in map(_stem, main) else set()
-        if _with_role([file], "answer|solution") and loose(USAGE) in header:
+        is_copy = _stem(file) in map(_stem, main) or _place(file) in map(_place, sides.values())
+        if _with_role([file], "answer|solution") and not is_copy and loose(USAGE) in _header(file):
             answers = read(file, [*sample.columns, USAGE])
-        elif _adds_columns(file, header, keys, train, test):
-            others[file.name] = read(file)
+        elif _is_table(file) and not is_copy and not _holds_predictions(file, sample):
+            sides[file.name] = file
         else:
             unused.append(file.name)
     names = dict.fromkeys([*(file.name for file in main), *rows])
     counts = listed((f"{name} {rows[name]:,}" for name in names), 30)
     read_notes = (f"Rows read: {counts}.", *sorted(notes))
-    return FoundTables(train, test, sample, others, answers, tuple(unused), read_notes)
+    return FoundTables(train, test, sample, {}, answers, tuple(sorted(unused)), read_notes, sides)
 
 
-def twin_name(name: str) -> str:
+def _twin_name(name: str) -> str:
     """What a training file's name has in common with its test file's."""
-    return re.sub(r"train(ing)?|test(ing)?", "*", _stem_of(name).lower())
+    return re.sub(r"train(ing)?|test(ing)?", "*", stem_of(name).lower())
 
 
 def _walk(folder: Path) -> list[Stored]:
@@ -135,17 +144,21 @@ def _is_table(file: Stored) -> bool:
     return suffix in TABLE_SUFFIXES or (not suffix and name.suffix in COMPRESSED)
 
 
-def _stem_of(name: str) -> str:
+def stem_of(name: str) -> str:
     path = PurePosixPath(name)
     return (path.with_suffix("") if path.suffix.lower() in _PACKED else path).stem
 
 
 def _stem(file: Stored) -> str:
-    return _stem_of(file.name).lower()
+    return stem_of(file.name).lower()
+
+
+def _place(file: Stored) -> PurePosixPath:
+    return PurePosixPath(file.name).parent / _stem(file)
 
 
 def _words(file: Stored) -> list[str]:
-    return words(_stem_of(file.name))
+    return words(stem_of(file.name))
 
 
 def _with_role(files: list[Stored], role: str) -> list[Stored]:
@@ -242,22 +255,22 @@ def _main_pair(path: Path, tables: list[Stored]) -> tuple[Stored, Stored]:
         (train, test)
         for train in trains
         for test in tests
-        if twin_name(train.name) == twin_name(test.name)
+        if _twin_name(train.name) == _twin_name(test.name)
     ]
     if not pairs:
         return _only(path, "training table", trains), _only(path, "test table", tests)
     bare = [pair for pair in pairs if len(set(_words(pair[0])) - _FILLERS) == 1]
     # Of several pairs, such as transactions and identities, the others are joined to the largest.
-    main = twin_name(max(bare or pairs, key=lambda pair: pair[0].size)[0].name)
+    main = _twin_name(max(bare or pairs, key=lambda pair: pair[0].size)[0].name)
     return (
-        _only(path, "training table", [file for file in trains if twin_name(file.name) == main]),
-        _only(path, "test table", [file for file in tests if twin_name(file.name) == main]),
+        _only(path, "training table", [file for file in trains if _twin_name(file.name) == main]),
+        _only(path, "test table", [file for file in tests if _twin_name(file.name) == main]),
     )
 
 
 def _only(path: Path, role: str, found: list[Stored]) -> Stored:
     """The one file for a role. A table beside its own archive or its Parquet copy is one file."""
-    if len({PurePosixPath(file.name).parent / _stem(file) for file in found}) == 1:
+    if len(set(map(_place, found))) == 1:
         unpacked = [file for file in found if file.suffix not in _PACKED] or found
         texts = [file for file in unpacked if file.suffix == ".csv"]
         return (texts or unpacked)[0]
@@ -267,15 +280,10 @@ def _only(path: Path, role: str, found: list[Stored]) -> Stored:
     )
 
 
-def _adds_columns(
-    file: Stored, header: set[str], keys: set[str], train: pl.DataFrame, test: pl.DataFrame
-) -> bool:
-    """Whether a table says more about the same rows, and holds no other rows or predictions."""
-    if not header & keys or _with_role([file], "answer|solution|submission|sample"):
-        return False
-    known = {loose(name) for name in train.columns} - keys
-    train_only = known - {loose(name) for name in test.columns}
-    return not header & train_only and 2 * len(header & known) <= len(header - keys)
+def _holds_predictions(file: Stored, sample: pl.DataFrame) -> bool:
+    """Whether a table is named like answers or a submission, and has a column that is asked for."""
+    named = _with_role([file], "answer|solution|submission|sample|benchmark")
+    return bool(named) and not _header(file).isdisjoint(map(loose, sample.columns[1:]))
 
 
 def _header(file: Stored) -> set[str]:

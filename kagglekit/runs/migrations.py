@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kagglekit.storage.digests import digest
-from kagglekit.storage.records import read_record
+from kagglekit.storage.records import DamagedError, intact, read_record
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from kagglekit.data.dataset import Dataset
     from kagglekit.data.layout import Layout
+    from kagglekit.runs.run import ProblemInfo
 
 # Format 1 saved no state of its features. No block has this version, so `predict` says to rebuild.
 _UNSAVED_FEATURES = {"name": "encoding", "stage": 0, "version": 0}
@@ -75,6 +79,49 @@ def extra_table(folder: Path, layout: Layout) -> pl.DataFrame:
             for target, truth in zip(layout.targets, saved.values(), strict=True)
         ]
     return pl.read_parquet(folder / "extra.parquet").with_columns(labels)
+
+
+def with_released_fingerprint(dataset: Dataset, home: Path, last: ProblemInfo | None) -> Dataset:
+    """Format 1 counted joined columns in the fingerprint, which names the folds and ranks Runs.
+
+    So data that has such a snapshot's own columns, ids and labels takes its fingerprint.
+    """
+    if not dataset.side_tables.tables:
+        return dataset
+    found, current = set[str](), ""
+    for file in home.glob("snapshots/[!.]*/dataset.json"):
+        with suppress(DamagedError), intact(file, ""):
+            record = read_record(file, "")
+            if last and file.parent.name == last.snapshot:
+                current = record["fingerprint"]
+            if record["joined"] and _has_same_rows(dataset, file.parent):
+                found.add(record["fingerprint"])
+    chosen = current if current in found else min(found, default=dataset.fingerprint)
+    return replace(dataset, fingerprint=chosen)
+
+
+def _has_same_rows(dataset: Dataset, snapshot: Path) -> bool:
+    import polars as pl
+
+    from kagglekit.data.columns import read_as
+    from kagglekit.data.snapshot import load_dataset
+
+    old = load_dataset(snapshot, dataset.layout.metric)
+    ours = pl.concat([dataset.train, dataset.test]).hstack(dataset.withheld.get_columns())
+    theirs = pl.concat([old.train, old.test]).drop(old.joined)
+    # Since then, the user may have given a column another type.
+    return (
+        [(each.name, each.classes) for each in old.layout.targets]
+        == [(each.name, each.classes) for each in dataset.layout.targets]
+        and all(map(np.array_equal, old.truth, dataset.truth))
+        and old.train_ids.equals(dataset.train_ids)
+        and old.test_ids.equals(dataset.test_ids)
+        and all(
+            cells.name in ours
+            and cells.equals(read_as(ours[cells.name], old.read_as[cells.name]).values)
+            for cells in theirs
+        )
+    )
 
 
 def _model_recipe(model: str, made_with: dict[str, Any], files: dict[str, int]) -> dict[str, Any]:

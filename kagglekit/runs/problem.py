@@ -41,7 +41,9 @@ class Problem:
             formula, shown = digest(name, code_digest(script)), f"{script.name}:{name}"
         targets = [asdict(target) for target in layout.targets]
         split = None if dataset.split_column is None else dataset.split_column.name
-        described = [layout.header, targets, formula, shown, dataset.id_column, split]
+        described: list[object] = [layout.header, targets, formula, shown, dataset.id_column, split]
+        if dataset.side_tables.tables:
+            described.append(dataset.side_tables.to_json())
         info = ProblemInfo(
             id=digest(dataset.fingerprint, targets, formula, folds.fingerprint)[:16],
             snapshot=digest(FORMAT, rows_fingerprint(dataset), described)[:16],

@@ -40,7 +40,7 @@ class TrainingData:
         self, problem: Problem, recipe: Recipe, extra: ExtraRows | None, cache: Cache, scratch: Path
     ) -> None:
         self._problem, self._recipe, self._extra, self._scratch = problem, recipe, extra, scratch
-        dataset = problem.dataset
+        dataset = problem.dataset.with_keys
         first_test = len(dataset.train) + recipe.extra_rows
         self.test_rows = range(first_test, first_test + len(dataset.test))
         tables = [dataset.train, *([extra.rows] if extra else []), dataset.test]
@@ -67,11 +67,13 @@ class TrainingData:
 
     def column_names(self, fold: int, target: int) -> list[str]:
         """In the order of `Model.importance`."""
-        table, fitted = self._pipeline.table, FoldData(self.fold(fold, target)).target_names
-        return [*table.number_names, *fitted, *table.category_names, "text"]
+        data = FoldData(self.fold(fold, target))
+        table = self._pipeline.table.take(slice(0)).without(data.left_out)
+        return [*table.number_names, *data.target_names, *table.category_names, "text"]
 
     def shape(self) -> Shape:
-        table, first, folds = self._pipeline.table, FoldData(self.fold(0, 0)), self._problem.folds
+        first, folds = FoldData(self.fold(0, 0)), self._problem.folds
+        table = self._pipeline.table.take(slice(0)).without(first.left_out)
         return Shape(
             task=task_of(self._problem.dataset.layout, 0),
             rows=len(folds.training(folds.count - 1)) + self._recipe.extra_rows,
@@ -126,7 +128,7 @@ def frame_of(
         table = table.with_columns(pl.Series("is_extra", is_extra, pl.Int8))
     columns = columns_of(table, dataset.types, finds_text(recipe.features))
     named = {column.name: column for column in columns}
-    return Frame(named, ids, pl.Series("is_train", is_train), position)
+    return Frame(named, ids, pl.Series("is_train", is_train), position, dataset.side_tables.scans)
 
 
 def fold_state(run_folder: Path, fold: int, target: int) -> Path:

@@ -63,6 +63,7 @@ class Predictor:
         if run.kind == "tuned":
             return next(iter(members.values()))
         dataset, ids, rows = self._rows_for(run)
+        dataset = dataset.with_keys
         if run.kind == "blend":
             ordered = [members.get(id) for id in run.recipe.members]
             return apply_recipe(run.combination, dataset.layout, ordered)

@@ -122,7 +122,9 @@ def _keys(
     """The group or time of the training rows and of the extra rows, if the folds go by any."""
     if settings.fold_file:
         return None
-    if uses_adapter_groups(settings) and (keys := _adapter_keys(adapter, dataset.train, rows)):
+    if uses_adapter_groups(settings) and (
+        keys := _adapter_keys(adapter, dataset.train_for(adapter), rows)
+    ):
         return keys
     # Frozen folds may be shuffled where today's detection would choose otherwise.
     if not folds.ordered and np.array_equal(folds.unit, np.arange(len(folds.unit))):
@@ -143,6 +145,7 @@ def _adapter_keys(
     groups = adapter_groups(adapter, train)
     if groups is None:
         return None
+    rows = pl.concat([train.clear(), rows], how="diagonal_relaxed")[train.columns]
     for name in (column.name for column in rows if not column.count()):
         without = adapter_groups(adapter, train.with_columns(train[name].clear(train.height)))
         if without is None or not without.equals(groups):

@@ -32,7 +32,7 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
     if rows < 2 * count:
         raise DataError(f"{rows} training rows are too few for {count} folds. Give fewer --folds.")
     if uses_adapter_groups(settings):
-        groups = adapter_groups(adapter, dataset.train)
+        groups = adapter_groups(adapter, dataset.train_for(adapter))
         if groups is not None:
             folds = grouped(groups, count, f"whole {groups.name or 'group'}s")
             return folds, replace(settings, folds=count)

@@ -17,7 +17,7 @@ def frozen_folds(
     home: Path, dataset: Dataset, adapter: Adapter, settings: Settings
 ) -> tuple[Folds, str, Settings]:
     """The folds, the name that they are kept under, and the settings that find them again."""
-    groups = adapter_groups(adapter, dataset.train)
+    groups = adapter_groups(adapter, dataset.train_for(adapter))
     units = None if groups is None else zlib.crc32(groups.rank("dense").to_numpy().tobytes())
     file = home / Path(settings.fold_file or "").expanduser()
     own = file.is_file() and file_digest(file)

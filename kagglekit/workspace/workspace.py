@@ -134,6 +134,7 @@ class Workspace:
     def read(self) -> tuple[Problem, Tables]:
         """Read the files, settle what they mean, freeze the folds, and remember all that."""
         from kagglekit.data.build import build_dataset
+        from kagglekit.runs.migrations import with_released_fingerprint
         from kagglekit.runs.problem import Problem
         from kagglekit.workspace.frozen_folds import frozen_folds
 
@@ -144,7 +145,7 @@ class Workspace:
             tables, info = self.tables(settings), saved_info(self.downloads)
             described = corrected_description(info.metric, self.adapter.slug) if info else None
             dataset, decided, notes = build_dataset(
-                tables, self.adapter, settings, described, ask, find_metric=self.metric
+                tables, self.adapter, settings, described, ask, self.metric, self.home / "sides"
             )
             if tables.answers is None or settings.metric or self.adapter.metric:
                 break
@@ -152,6 +153,7 @@ class Workspace:
             settings = replace(settings, metric=decided.metric)
         # A metric's stand-in copy is not what the user named.
         decided = replace(decided, metric=settings.metric or decided.metric)
+        dataset = with_released_fingerprint(dataset, self.home, self._last_info)
         folds, folds_name, decided = frozen_folds(self.home, dataset, self.adapter, decided)
         demo, practice = self.demo_rows is not None, tables.answers is not None
         problem = Problem.of(self.home, dataset, folds, folds_name, demo, practice)

@@ -62,10 +62,11 @@ def test_the_three_tables_are_found(tmp_path, files, packed):
     path = written(tmp_path, {"all.zip": zipped(files)} if packed else files)
     tables = find_tables(path / "all.zip" if packed else path)
     assert (tables.train.shape, tables.test.rows()) == ((2, 3), [("3", "7")])
-    assert (tables.sample.rows(), tables.others) == ([("3", "0")], {})
+    assert tables.sample.rows() == [("3", "0")]
+    assert all("extra" in name for name in tables.sides)
 
 
-def test_other_files_are_read_only_if_they_have_the_id(tmp_path):
+def test_other_files_are_side_tables_unless_they_hold_answers(tmp_path):
     extra = {
         "visits.csv": "ID,page\n1,a\n",
         "original.csv": "id,x\n1,9\n3,9\n",
@@ -76,14 +77,8 @@ def test_other_files_are_read_only_if_they_have_the_id(tmp_path):
         "answers.csv": "id,y,Usage\n3,1,Public\n",
     }
     tables = find_tables(written(tmp_path, USUAL | extra))
-    assert list(tables.others) == ["visits.csv"]
-    assert tables.unused == (
-        "broken.csv",
-        "original.csv",
-        "scores.csv",
-        "shops.csv",
-        "solution.csv",
-    )
+    assert set(tables.sides) == set(extra) - {"solution.csv", "answers.csv"}
+    assert tables.unused == ("solution.csv",)
     assert tables.answers.rows() == [("3", "1", "Public")]
 
 

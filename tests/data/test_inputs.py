@@ -174,19 +174,24 @@ def test_other_tables_are_joined_without_multiplying_rows():
     }
     dataset, _, notes = build(TRAIN, "id,x / 3,7", "id,y / 3,0", others=others)
     shown = ["age", "os_name", "visits.rows", "visits.spent.mean", "visits.page=a"]
-    assert dataset.train[shown].rows() == [(10, None, 2, 3, 2), (None, "linux", 0, None, 0)]
-    assert dataset.test[shown].rows() == [(30, "mac", 1, 5, 0)]
-    assert set(notes[-1].removesuffix(".").split(": ")[1].split(", ")) == {
-        "leak.csv",
-        "train_notes.csv",
-    }
-    _, rows = conform(dataset, table("id,x / 3,7 / 99,7"))
-    assert rows[:1].equals(dataset.test) and rows["age"][1] is None
+    _, new = conform(dataset, table("id,x / 3,7 / 99,7"))
+    sides, rows = dataset.side_tables, pl.concat([dataset.with_keys.train, new])
+    joined = sides.joins.apply(rows, pl.Series([True, True, False, False]), sides.scans)
+    assert joined[shown].rows() == [
+        (10, None, 2, 3, 2),
+        (None, "linux", 0, None, 0),
+        (30, "mac", 1, 5, 0),
+        (None, None, 0, None, 0),
+    ]
+    assert notes[-2:] == [
+        "Not joined: leak (it holds the target Y).",
+        "Not joined: train_notes (it covers training rows alone).",
+    ]
 
 
 def test_a_table_is_not_joined_by_ids_that_train_and_test_share():
     dataset, _, notes = build(TRAIN, "id,x / 1,7", "id,y / 1,0", others={"a.csv": "id,a / 1,4"})
-    assert (dataset.train.columns, notes[-1]) == (["x"], "Files not used: a.csv.")
+    assert not dataset.side_tables.joins.steps and "share values of id" in notes[-1]
 
 
 def test_a_space_that_does_not_break_is_a_space():

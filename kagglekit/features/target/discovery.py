@@ -26,11 +26,11 @@ _MOST_EXACT = 12
 _MOST_PAIRS = 8
 
 
-class _Residuals:
+class Residuals:
     """What is left of the target on a sample of the training rows."""
 
-    def __init__(self, labels: Labels, columns: int) -> None:
-        most = max(2_000, min(_MOST_ROWS, _MOST_CELLS // columns))
+    def __init__(self, labels: Labels, columns: int, cells: int = _MOST_CELLS) -> None:
+        most = max(2_000, min(_MOST_ROWS, cells // columns))
         chosen = np.sort(np.random.default_rng(0).permutation(len(labels.rows))[:most])
         self.rows = labels.rows[chosen]
         self._half = labels.inner.part[chosen].astype(np.int64) % 2
@@ -56,15 +56,17 @@ class _Residuals:
             variance += float(squares[::2] @ squares[1::2])
         return agreement / np.sqrt(variance) if variance > 1e-12 else 0.0
 
-    def best(self, candidates: Sequence[np.ndarray], most: int) -> Iterator[int]:
+    def best(
+        self, candidates: Sequence[np.ndarray], most: int, least: float = _STANDARD_ERRORS
+    ) -> Iterator[int]:
         """The places of the candidates that each add to those before."""
         signals = np.array([self.signal(codes) for codes in candidates])
         for _ in range(most):
             # A signal only fades as others are taken, so only the leader needs a second look.
-            while len(signals) and signals.max() >= _STANDARD_ERRORS:
+            while len(signals) and signals.max() >= least:
                 place = int(signals.argmax())
                 signals[place] = self.signal(candidates[place])
-                if signals[place] >= max(signals.max(), _STANDARD_ERRORS):
+                if signals[place] >= max(signals.max(), least):
                     signals[place] = 0
                     self.explain([candidates[place]])
                     yield place
@@ -73,13 +75,9 @@ class _Residuals:
 
 def discover(sources: Sequence[Source], table: Table, labels: Labels) -> Iterator[Key]:
     """The numbers whose exact values matter, then the pairs of columns that act together."""
-    residuals = _Residuals(labels, len(sources))
+    residuals = Residuals(labels, len(sources))
     samples = [each.values(table, residuals.rows) for each in sources]
-    edges = [_edges(each) if each.dtype.kind == "f" else None for each in samples]
-    coarse = [
-        values.astype(np.int64) if cuts is None else binned(values, cuts)
-        for values, cuts in zip(samples, edges, strict=True)
-    ]
+    coarse, edges = zip(*map(coarse_codes, samples), strict=True)
     signals = np.array([residuals.signal(codes) for codes in coarse])
     order = np.argsort(-signals, kind="stable")[:_SEARCHED_COLUMNS]
     for _ in range(2):
@@ -93,6 +91,14 @@ def discover(sources: Sequence[Source], table: Table, labels: Labels) -> Iterato
     for found in residuals.best([_cross(coarse[a], coarse[b]) for a, b in pairs], _MOST_PAIRS):
         pair = tuple(replace(sources[each], edges=edges[each]) for each in pairs[found])
         yield Key.fitted(pair, table, labels.rows)
+
+
+def coarse_codes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """A category's codes, or a number's bins with their edges."""
+    if values.dtype.kind != "f":
+        return values.astype(np.int64), None
+    edges = _edges(values)
+    return binned(values, edges), edges
 
 
 def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -16,12 +16,15 @@ from kagglekit.features.block import Block
 from kagglekit.features.encoding import number_matrix
 from kagglekit.features.returned import is_number, is_unchanged
 from kagglekit.features.target.labels import Labels
+from kagglekit.features.target.left_out import write_left_out
 
 
 class TallyBlock(Block):
     """A block made of sums, so that one pass over the labels serves every inner part."""
 
     uses_target = True
+    left_out: tuple[str, ...] = ()
+    """Columns of the table that the models of this fold are not to see."""
 
     @abstractmethod
     def cross_fit(self, table: Table, labels: Labels) -> list[list[np.ndarray]]:
@@ -49,6 +52,9 @@ def write_out_of_fold(
     (columns / "names.json").write_text(json.dumps([each.name for each in made]), encoding="utf-8")
     (state := folder / "state").mkdir()
     calling.write_schema(state, made)
+    if isinstance(block, TallyBlock) and block.left_out:
+        for place in (columns, state):
+            write_left_out(place, block.left_out)
     if made:
         with calling.blamed(block):
             block.save(state)

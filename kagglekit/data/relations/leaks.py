@@ -1,0 +1,77 @@
+"""Side tables and columns that would flatter the local score."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from kagglekit.data.layout import known
+from kagglekit.data.relations.tables import FROM_TRAIN
+
+_FEWEST_ROWS = 50
+_BINS = 64
+_MOST_CLASSES = 10
+_CLASSES_EXPLAINED = 0.9
+_VALUES_EXPLAINED = 0.98
+
+
+def filled_for_train_alone(partners: pl.DataFrame) -> list[str]:
+    """Columns that the host emptied for the test rows."""
+    train, test = partners.filter(FROM_TRAIN), partners.filter(~pl.col(FROM_TRAIN))
+    return [
+        cells.name
+        for cells in train
+        if not test[cells.name].count() and cells.count() >= 0.2 * train.height > 0
+        if cells.count() / train.height * test.height >= 10
+    ]
+
+
+def giving_away(
+    joined: pl.DataFrame, own: pl.DataFrame, truth: Sequence[np.ndarray]
+) -> Iterator[str]:
+    """Joined columns that all but settle a target, as the rows' `own` columns don't."""
+    for labels in truth:
+        labelled = known(labels)
+        if len(target := labels[labelled]) < _FEWEST_ROWS:
+            continue
+        by_class = target.dtype.kind == "i"
+        values = _commonest_classes(target) if by_class else np.array([pl.Series(target).rank()])
+        values = values - values.mean(axis=1, keepdims=True)
+        if not values.any():
+            continue
+        values /= np.linalg.norm(values)
+        enough = _CLASSES_EXPLAINED if by_class else _VALUES_EXPLAINED
+        telling = [
+            cells.name for cells in joined.filter(labelled) if _explained(cells, values) >= enough
+        ]
+        if telling and not any(
+            _explained(cells.cast(pl.String), values) >= enough for cells in own.filter(labelled)
+        ):
+            yield from telling
+
+
+def _commonest_classes(target: np.ndarray) -> np.ndarray:
+    return target == np.argsort(-np.bincount(target), kind="stable")[:_MOST_CLASSES, None]
+
+
+def _explained(cells: pl.Series, values: np.ndarray) -> float:
+    """The share of the variance that a column accounts for, by its values, bins or one cut."""
+    places = cells.rank("min").fill_null(0).to_numpy().astype(np.int64)
+    bins = min(_BINS, len(cells) // 5)
+    binned = cells.dtype != pl.String and cells.n_unique() > bins
+    codes = -(-places * bins // len(cells)) if binned else places
+    return max(_by_groups(codes, values), _by_cut(places, values))
+
+
+def _by_groups(codes: np.ndarray, values: np.ndarray) -> float:
+    """Each row is foretold by the other rows of its group."""
+    others = np.maximum(np.bincount(codes)[codes] - 1, 1)
+    errors = (each - (np.bincount(codes, each)[codes] - each) / others for each in values)
+    return float(1 - sum((each**2).sum() for each in errors))
+
+
+def _by_cut(places: np.ndarray, values: np.ndarray) -> float:
+    """A rare class may be too small for a bin of its own."""
+    below = np.cumsum(np.bincount(places))
+    sums = sum(np.cumsum(np.bincount(places, each)) ** 2 for each in values)
+    return float((sums * len(places) / np.maximum(below * (len(places) - below), 1)).max())

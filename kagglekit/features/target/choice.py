@@ -1,0 +1,47 @@
+"""Which of the side tables' summaries a fold keeps, by what they gain on its training rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kagglekit.contracts.feature import Column, Frame
+from kagglekit.contracts.table import Table
+from kagglekit.features.target.discovery import Residuals, coarse_codes
+from kagglekit.features.target.labels import Labels
+from kagglekit.features.target.out_of_fold import TallyBlock
+
+FEWEST_KEPT = 40
+_MOST_KEPT = 200
+_CELLS = 40_000_000
+_OTHERS_EXPLAINED = 30
+_STANDARD_ERRORS = 1.5
+
+
+class SummaryChoice(TallyBlock):
+    """It adds no column. Models don't see the summaries that it leaves out."""
+
+    name = "summary-choice"
+
+    def __init__(self, summaries: Sequence[str]) -> None:
+        self._summaries = set(summaries)
+
+    def cross_fit(self, table: Table, labels: Labels) -> list[list[np.ndarray]]:
+        names = [*table.number_names, *table.category_names]
+        residuals = Residuals(labels, len(names), _CELLS)
+        sample = [*table.numbers[residuals.rows].T, *table.categories[residuals.rows].T]
+        codes = dict(zip(names, (coarse_codes(values)[0] for values in sample), strict=True))
+        offered = [name for name in names if name in self._summaries]
+        alone = {name: residuals.signal(each) for name, each in codes.items()}
+        ranked = sorted(names, key=lambda name: -alone[name])
+        others = [name for name in ranked if name not in self._summaries and alone[name] > 1]
+        residuals.explain([codes[name] for name in others[:_OTHERS_EXPLAINED]])
+        # First those that add to all before them, and then those that are the strongest alone.
+        adding = residuals.best([codes[name] for name in offered], _MOST_KEPT, _STANDARD_ERRORS)
+        kept = dict.fromkeys(offered[place] for place in adding)
+        strongest = [name for name in ranked if name in self._summaries and name not in kept]
+        kept |= dict.fromkeys(strongest[: max(FEWEST_KEPT - len(kept), len(kept) // 2)])
+        self.left_out = tuple(name for name in offered if name not in kept)
+        return [[] for _ in labels.inner.sources]
+
+    def transform(self, rows: Frame) -> list[Column]:
+        return []
