@@ -59,6 +59,26 @@ def test_without_a_flag_or_terminal_it_prints_the_command_that_sends(kaggle, hom
     assert kaggle.submissions[0]["description"].endswith("] -it's $5")
 
 
+def test_a_stored_run_is_sent_without_reading_the_data_or_running_its_metric(kaggle, empty):
+    Path("metric.py").write_text(
+        "open('ran', 'w').close()\n"
+        "def error(truth, answers):\n"
+        "    return float(abs(truth - answers).mean())\n"
+        "error.higher_is_better = False\n"
+        "error.form = 'value'\n",
+        encoding="utf-8",
+    )
+    run("download", "toy")
+    run("train", "toy", "--metric", "metric.py:error", "--model", "prior", "--name", "good")
+    assert "Reading the data" not in run("submit", "toy", "--run", "good").stderr
+    shutil.copytree(empty.parent, "copy")
+    for name in ("metric.py", "ran"):
+        Path(name).unlink()
+    assert run_json(*SEND, "--workspace", "copy")["uploaded"]
+    assert not Path("ran").exists()
+    assert len(kaggle.submissions) == 1
+
+
 def test_a_terminal_is_asked(kaggle, home):
     replies = iter("ny")
     toys = kagglekit.Competition("toy", ask=lambda question, choices: next(replies))
