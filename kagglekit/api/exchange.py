@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from kagglekit.data.conform import conform
 from kagglekit.data.practice import PRACTICE_FILES
 from kagglekit.errors import DataError
 from kagglekit.io.formulas import inert
-from kagglekit.io.headers import matched
 from kagglekit.io.tables import as_text
 from kagglekit.runs.ranking import TOO_GOOD, too_good
 from kagglekit.runs.run import Run
@@ -100,6 +100,8 @@ def split(workspace: Workspace, out: str | Path, force: bool) -> Path:
 
 
 def _test_file_ids(workspace: Workspace) -> pl.Series:
-    test, dataset = workspace.tables().test, workspace.problem.dataset
-    names = matched(test.columns, [dataset.id_column or dataset.layout.id])
-    return as_text(test[next(iter(names))]) if names else dataset.test_ids
+    """In the order of the file's rows. Ids that only number those rows are in it already."""
+    dataset = workspace.problem.dataset
+    if dataset.id_column or dataset.layout.keys or dataset.id_format:
+        return conform(dataset, workspace.tables().test)[0]
+    return dataset.test_ids
