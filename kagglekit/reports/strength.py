@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csc_matrix
 
+from kagglekit.data.layout import known
 from kagglekit.reports.levels import Levels, is_ordered, levels_of
 
 _CLASSES = 40
@@ -47,6 +48,14 @@ def codes_of(values: pl.Series) -> np.ndarray:
 
 def _standardised(target: Levels | np.ndarray) -> np.ndarray:
     """Classes as indicators, values as ranks so that no outlier decides, probabilities as given."""
+    cells = target.codes if isinstance(target, Levels) else target
+    if cells.ndim == 1 and not (present := known(cells)).all():
+        # A row without a label stands at the mean, where it explains nothing.
+        own = Levels(cells[present], target.names) if isinstance(target, Levels) else cells[present]
+        part = _standardised(own) if present.any() else np.zeros((0, 1))
+        whole = np.zeros((len(cells), part.shape[1]))
+        whole[present] = part
+        return whole
     if isinstance(target, Levels):
         few = target.commonest(_CLASSES)
         columns = np.eye(len(few.names))[few.codes]

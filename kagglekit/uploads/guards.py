@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.layout import Target
+from kagglekit.data.layout import Target, known
 from kagglekit.runs.ranking import contenders, margin
 from kagglekit.runs.run import Run
 from kagglekit.scoring.answers import Arrays, decide
@@ -44,7 +44,7 @@ def _mistakes(
     for place, (target, truth) in enumerate(
         zip(dataset.layout.targets, dataset.truth, strict=True)
     ):
-        given = answers[place][rows]
+        given, truth = answers[place][rows], truth[known(truth)]
         if target.form == "value" and is_off_scale(given, truth, trusted[place] if best else None):
             yield (
                 f"The answers for {target.name} average {given.mean():.4g}, and the training rows "

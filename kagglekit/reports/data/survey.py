@@ -64,15 +64,18 @@ class Survey:
     def classes(self, target: int, rows: np.ndarray | slice = slice(None)) -> Levels:
         """A target's classes, or ranges of its values."""
         truth, classes = self.dataset.truth[target][rows], self.targets[target].classes
-        if classes:
-            return Levels(truth, list(map(shortened, classes)))
-        return levels_of(truth, _VALUE_RANGES)
+        if not classes:
+            return levels_of(truth, _VALUE_RANGES)
+        names = list(map(shortened, classes))
+        if (truth >= 0).all():
+            return Levels(truth, names)
+        return Levels(np.where(truth < 0, len(names), truth), [*names, "(missing)"])
 
     def gauge_on(self, rows: np.ndarray) -> Gauge:
         return Gauge(
             [
-                self.dataset.truth[number][rows] if each.is_numeric else self.classes(number, rows)
-                for number, each in enumerate(self.targets)
+                truth[rows] if each.is_numeric else Levels(truth[rows], list(each.classes))
+                for each, truth in zip(self.targets, self.dataset.truth, strict=True)
             ]
         )
 

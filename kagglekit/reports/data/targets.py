@@ -6,6 +6,7 @@ from typing import SupportsIndex
 
 import numpy as np
 
+from kagglekit.data.layout import known
 from kagglekit.reports.data.survey import Survey
 from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import COLOURS, Bars, Block, Picture
@@ -22,7 +23,7 @@ _SKEWED = 1.5
 def distribution(survey: Survey, folds: int) -> Section:
     targets, truth = survey.targets, survey.dataset.truth
     if len(targets) > 1 and all(len(target.classes) == 2 for target in targets):
-        shares = np.array([each.mean() for each in truth])
+        shares = np.array([each[known(each)].mean() for each in truth])
         names = [f"{shortened(each.name)} = {shortened(each.classes[1])}" for each in targets]
         order = np.argsort(-shares, kind="stable")
         shown, common, rare = order[:_CLASSES], order[0], order[-1]
@@ -30,7 +31,7 @@ def distribution(survey: Survey, folds: int) -> Section:
             f"The {len(targets)} targets range from {names[common]} in {percent(shares[common])} "
             f"of the rows to {names[rare]} in {percent(shares[rare])}."
         )
-        if np.sum(truth, axis=0).max() == 1:
+        if np.min(truth) == 0 and np.sum(truth, axis=0).max() == 1:
             text += " No row has two of them, so they could be learnt as classes of one target."
         labels, texts = [names[each] for each in shown], [percent(shares[each]) for each in shown]
         note = first_of(len(shown), len(targets), "commonest")
@@ -91,6 +92,7 @@ def target_by(
 ) -> Bars:
     """The target in each level of those rows."""
     described, truth = survey.targets[target], survey.dataset.truth[target][rows]
+    levels, truth = Levels(levels.codes[known(truth)], levels.names), truth[known(truth)]
     name = shortened(described.name)
     if described.is_numeric:
         values = _values(described.classes, truth)
@@ -105,7 +107,7 @@ def target_by(
         ]
         note = f"The share of rows with {name} = {shortened(described.classes[1])}."
         return Bars(title, levels.names, shares, texts, note=note)
-    classes = survey.classes(int(target), rows).commonest(len(COLOURS))
+    classes = Levels(truth, list(map(shortened, described.classes))).commonest(len(COLOURS))
     return Bars(
         title,
         levels.names,
@@ -125,7 +127,8 @@ def _values(classes: tuple[str, ...], truth: np.ndarray) -> np.ndarray:
 
 
 def _add_classes(section: Section, survey: Survey, number: int, folds: int) -> None:
-    target, classes = survey.targets[number], survey.classes(number)
+    target, truth = survey.targets[number], survey.dataset.truth[number]
+    classes = Levels(truth[known(truth)], list(map(shortened, target.classes)))
     name, counts, names = shortened(target.name), classes.counts, classes.names
     shares, order = shares_of(counts), np.argsort(-counts, kind="stable")
     shown = np.sort(order[:_CLASSES]) if target.is_numeric else order[:_CLASSES]
@@ -151,6 +154,7 @@ def _add_classes(section: Section, survey: Survey, number: int, folds: int) -> N
 
 def _add_values(section: Section, survey: Survey, number: int) -> None:
     target, values = survey.targets[number], survey.dataset.truth[number]
+    values = values[known(values)]
     name, metric = shortened(target.name), survey.dataset.layout.metric
     section.blocks.append(_histogram(name, values))
     low, middle, high = map(amount, np.quantile(values, [0, 0.5, 1]))

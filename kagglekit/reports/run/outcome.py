@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from kagglekit.data.layout import known
 from kagglekit.metrics.formulas import row_log_loss, row_precision
 from kagglekit.reports.levels import Levels, sampled
 from kagglekit.reports.strength import Gauge
@@ -29,7 +30,8 @@ class Outcome:
         self.problem, self.number, self._oof, self._covered = problem, number, oof, covered
         self.target = problem.dataset.layout.targets[number]
         self.metric = problem.dataset.layout.metric
-        self.rows = np.flatnonzero((problem.folds.fold >= 0) & (problem.folds.fold < covered))
+        scored = (problem.folds.fold >= 0) & (problem.folds.fold < covered)
+        self.rows = np.flatnonzero(scored & known(problem.dataset.truth[number]))
         self.truth = problem.dataset.truth[number][self.rows]
         self.predictions = oof[self.rows]
         self.name = shortened(self.target.name)
