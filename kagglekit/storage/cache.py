@@ -37,7 +37,8 @@ class Cache:
             write(draft)
             write_record(draft / _MANIFEST, {"key": key, "files": _checksums(draft)})
         shutil.rmtree(self._root / key, ignore_errors=True)
-        with atomic(self._root / key) as draft:
+        # Another command may be emptying the cache, which must not fail this one.
+        with suppress(OSError), atomic(self._root / key) as draft:
             share(own, draft)
         return own
 

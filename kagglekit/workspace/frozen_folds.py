@@ -1,7 +1,10 @@
 """Folds are cut once for the same data and split, and then kept."""
 
 import zlib
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.data.dataset import Dataset
@@ -26,8 +29,25 @@ def frozen_folds(
         split = [settings.folds, settings.split, settings.split_by]
         return digest(dataset.fingerprint, units, split, own)[:16]
 
+    def planned() -> tuple[Folds, Settings]:
+        if settings.fold_file:
+            return plan_folds(dataset, adapter, replace(settings, fold_file=str(file)))[0], settings
+        return plan_folds(dataset, adapter, settings)
+
+    if _splits_by_train_only_column(dataset) and has_folds(home, name(settings)):
+        # The fingerprint leaves such a column out, so an edit of it shows only in the units.
+        unit = planned()[0].unit
+        if not np.array_equal(unit, read_folds(home, name(settings)).unit):
+            units = zlib.crc32(unit.tobytes())
     if not has_folds(home, name(settings)):
-        folds, settings = plan_folds(dataset, adapter, settings)
+        folds, settings = planned()
         if not has_folds(home, name(settings)):
             write_folds(home, name(settings), folds)
     return read_folds(home, name(settings)), name(settings), settings
+
+
+def _splits_by_train_only_column(dataset: Dataset) -> bool:
+    column = dataset.split_column
+    return (
+        column is not None and column.name not in dataset.train.columns + dataset.withheld.columns
+    )

@@ -149,7 +149,9 @@ def test_saved_state_gives_stored_rows_their_columns_and_counts_new_ones(task):
     np.testing.assert_array_equal(again.categories, expected.categories)
     assert (again.sparse != expected.sparse).nnz == 0
     counts = column((both.numbers, both.number_names), "shop: count")
-    assert counts[0] == (pl.concat([rows, new])["shop"] == new["shop"][0]).sum()
+    assert counts[0] == 1 + (rows["shop"] == new["shop"][0]).sum()
+    alone = features.predicted(new[:1], np.array([-1]))
+    np.testing.assert_array_equal(alone.numbers, both.numbers[:1])
 
 
 def test_another_process_makes_the_same_table(tmp_path):

@@ -36,11 +36,9 @@ class Counts(Block):
 
 
 def count_of(values: pl.Series, counts: pl.DataFrame, rows: Frame) -> pl.Series:
-    """The fitted `counts` of `values`. Rows that are new to `predict` also count each other."""
+    """The fitted `counts` of `values`. A row that is new to `predict` also counts itself."""
     fitted = np.append(np.float32(0), counts["count"].cast(pl.Float32).to_numpy())
     found = fitted[codes_of(values, counts["value"])]
-    if (new := rows.position < 0).any():
-        among_new = values.filter(new).to_frame("value").select(pl.len().over("value"))
-        found[new] += among_new.to_series().to_numpy()
+    found += rows.position < 0
     found[values.is_null().to_numpy()] = np.nan
     return pl.Series(found)
