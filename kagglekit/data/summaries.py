@@ -14,7 +14,7 @@ SAMPLE_ROWS = 100_000
 _TIME_WORDS = {"date", "time", "timestamp", "day", "days", "week", "weeks", "month", "months"}
 _TIME_WORDS |= {"year", "datetime", "step", "seq", "sequence", "period"}
 _ID_WORDS = {"id", "key", "code", "nbr", "no", "uid", "uuid", "guid", "sku"}
-_COUNTED_LEVELS = 30
+_COUNTED_LEVELS, _ALL_LEVELS = 30, 120
 _SHARED_LEVELS = 4
 _WINDOW_SHARES = (0.1, 0.35)
 _CELLS_AT_ONCE = 60_000_000
@@ -95,10 +95,12 @@ def choose_summaries(sample: pl.DataFrame, order: str | None = None) -> list[Sum
     """The summaries that suit each column of `sample`, which holds no key."""
     windows = _windows(sample, order) if order else []
     chosen = [Summary("rows"), *(Summary("rows", "", None, *window) for window in windows)]
+    # A table that is little but one category, as a log of events is, has room for more counts.
+    counted = max(_COUNTED_LEVELS, _ALL_LEVELS // max(sample.dtypes.count(pl.String), 1))
     for column in sample:
         name = column.name
         if column.dtype == pl.String:
-            chosen += _for_categories(column, ordered=order is not None)
+            chosen += _for_categories(column, counted, ordered=order is not None)
             continue
         hows = ["min", "max"]
         if column.dtype.is_numeric():
@@ -141,7 +143,7 @@ def streamed(query: pl.LazyFrame) -> pl.DataFrame:
     return query.collect(engine="streaming")
 
 
-def _for_categories(column: pl.Series, ordered: bool) -> list[Summary]:
+def _for_categories(column: pl.Series, counted: int, ordered: bool) -> list[Summary]:
     name = column.name
     counts = column.drop_nulls().alias("level").value_counts()
     levels = counts.sort("count", "level", descending=True)["level"].to_list()
@@ -150,7 +152,7 @@ def _for_categories(column: pl.Series, ordered: bool) -> list[Summary]:
     hows = ["distinct", "commonest", "last"] if ordered else ["distinct", "commonest"]
     return [
         *(Summary(how, name) for how in hows),
-        *(Summary("count", name, level) for level in levels[:_COUNTED_LEVELS]),
+        *(Summary("count", name, level) for level in levels[:counted]),
         *(Summary("share", name, level) for level in shared),
     ]
 

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.dataset import Dataset
+from kagglekit.data.forecasts import find_forecast
 from kagglekit.data.settings import Split
 from kagglekit.data.units import part_of
-from kagglekit.validation.forecasts import find_forecast
 
 _DAYS = {"year": 360, "month": 28, "week": 7, "day": 1}
 _FEWEST_PERIODS = 20

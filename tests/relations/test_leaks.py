@@ -142,3 +142,16 @@ def test_a_table_is_not_blamed_for_what_its_key_tells():
         {"shop_id": shop, "y": shop * 2.5}, {"shops": {"shop_id": range(20), "z": range(20)}}
     )
     assert "z" in found.joined
+
+
+def test_the_rows_time_may_stand_in_a_calendar():
+    rows = ROWS.select(
+        "shop_id", d=pl.format("d_{}", (pl.col("visit_date") - START).dt.total_days())
+    )
+    calendar = pl.DataFrame({"d": rows["d"], "date": ROWS["visit_date"]}).unique(
+        maintain_order=True
+    )
+    log = events().filter(pl.col("visit_time") < TEST_START)
+    found = opened(rows, {"calendar": calendar, "log": log}, SHOPS * HORIZON)
+    assert found.joined["log.rows"].equals(in_time({"log": log}).joined["log.rows"])
+    assert found.joined["log.rows"][: SHOPS * HORIZON].max() == 0

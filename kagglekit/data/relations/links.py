@@ -238,7 +238,7 @@ class Linker:
         rank = 2 if first.is_id or (not is_time and first.distinct >= 10) else 1
         links = [self.link([each.key for each in chosen], rank)]
         for pair in alone:
-            if pair.is_id and pair not in chosen:
+            if pair not in chosen and not pair.is_time and (pair.is_id or pair.distinct >= 100):
                 link = self.link([pair.key], rank)
                 name = f"{link.join.name}_by_{pair.key.left}"
                 links.append(replace(link, join=replace(link.join, name=name)))

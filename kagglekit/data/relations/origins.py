@@ -1,14 +1,17 @@
 """What a row may know of a table of events: as much as a test row does, and no more."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
+from kagglekit.data.forecasts import Forecast, find_forecast
 from kagglekit.data.groups import as_number
 from kagglekit.data.questions import column_named
 from kagglekit.data.relations.plan import Join, Origin
 from kagglekit.data.relations.tables import FROM_TRAIN
-from kagglekit.data.summaries import is_time_name, streamed
+from kagglekit.data.summaries import streamed
 from kagglekit.errors import DataError
 from kagglekit.io.headers import loose
 
@@ -35,26 +38,39 @@ class Clock:
         return self.train_start < last_event < self.test_start + self.test_length / 2
 
 
+def forecast_in(rows: pl.DataFrame) -> Forecast | None:
+    hidden = [name for name in rows.columns if name.startswith("\0")]
+    train, test = (rows.filter(pl.col(FROM_TRAIN) == side).drop(hidden) for side in (True, False))
+    return find_forecast(train, test)
+
+
 def find_clock(rows: pl.DataFrame) -> Clock | None:
-    for name, dtype in sorted(rows.schema.items(), key=lambda each: not each[1].is_temporal()):
-        if not (dtype.is_temporal() or (dtype.is_numeric() and is_time_name(name))):
-            continue
-        times = rows.select(FROM_TRAIN, time=as_number(name, dtype)).drop_nulls()
-        train, test = (
-            times.filter(pl.col(FROM_TRAIN) == side)["time"].to_numpy() for side in (True, False)
-        )
-        steps = times["time"].unique().sort().diff().drop_nulls().to_numpy()
-        if len(train) and len(test) and len(steps) > 1 and (test >= train.max()).mean() >= 0.98:
-            start = test[test >= train.max()].min()
-            length = test.max() - start + steps.min()
-            return Clock(name, dtype.is_temporal(), float(train.min()), float(start), float(length))
-    return None
+    """Only a date or a number can be compared with the times of events."""
+    comparable = [each.name for each in rows if each.dtype != pl.String]
+    forecast = forecast_in(rows[comparable])
+    if forecast is None or forecast.by not in rows:
+        return None
+    dtype = rows.schema[forecast.by]
+    times = rows.select(as_number(forecast.by, dtype)).to_series()
+    train, test = (
+        times.filter(rows[FROM_TRAIN] == side).drop_nulls().to_numpy() for side in (True, False)
+    )
+    # A few test rows may lie far back among the training rows.
+    start = test[test >= min(np.quantile(test, 0.02, method="lower"), train.max())].min()
+    step = np.diff(np.unique(np.append(train, test))).min()
+    return Clock(
+        forecast.by,
+        dtype.is_temporal(),
+        float(train.min()),
+        float(start),
+        float(test.max() - start + step),
+    )
 
 
-def with_row_times(rows: pl.DataFrame, clock: Clock | None) -> pl.DataFrame:
-    """Add hidden copies of the columns that may be a row's own time, to go with its partners."""
-    names = [clock.name] if clock else [each.name for each in rows if each.dtype.is_temporal()]
-    return rows.with_columns(
+def with_row_times(rows: pl.DataFrame, own: Collection[str], clock: Clock | None) -> pl.DataFrame:
+    """Add hidden copies of the `own` columns that may be a row's time, to go with its partners."""
+    names = [clock.name] if clock else [name for name in own if rows[name].dtype.is_temporal()]
+    return rows.drop(name for name in rows.columns if name.startswith(_ROW_TIME)).with_columns(
         as_number(name, rows.schema[name]).alias(_ROW_TIME + name) for name in names
     )
 

@@ -10,7 +10,7 @@ from kagglekit.data.relations.candidates import Candidate, find_candidates
 from kagglekit.data.relations.columns import SAMPLE_ROWS, with_summaries
 from kagglekit.data.relations.leaks import giving_away
 from kagglekit.data.relations.links import Rows
-from kagglekit.data.relations.origins import affordable, find_clock, with_row_times
+from kagglekit.data.relations.origins import affordable, forecast_in
 from kagglekit.data.relations.plan import Join
 from kagglekit.data.relations.running import joined_columns
 from kagglekit.data.relations.search import Search
@@ -30,11 +30,10 @@ def plan_joins(
 ) -> tuple[list[Join], list[str]]:
     """A table that gives a target away is left out, and the search starts again without it."""
     frame = main.rows.with_columns(main.is_train.alias(FROM_TRAIN))
-    clock = find_clock(frame)
-    rows = Rows(with_row_times(_thinned(frame, _MOST_ROWS), clock), id=main.id)
+    rows = Rows(_thinned(frame, _MOST_ROWS), id=main.id)
     candidates, refused = find_candidates(scans, stated, main.rows.columns, main.secret)
     while True:
-        search = Search(scans, clock, list(candidates))
+        search = Search(scans, list(candidates))
         taken = set(main.reserved)
         found = search.joins_from(rows, taken)
         joins, sample = _completed(found, rows, frame, scans, taken)
@@ -47,7 +46,8 @@ def plan_joins(
     _check_stated(search.waiting)
     sentences = [sentence for join in joins for sentence in _sentences(join, search)]
     # In time, a row's siblings would include later ones.
-    if not clock and (siblings := sibling_join(main.rows, list(main.features), joins, taken)):
+    siblings = sibling_join(main.rows, list(main.features), joins, taken)
+    if siblings and not (search.clock or forecast_in(rows.frame)):
         joins.append(siblings)
         made = counted(len(siblings.columns), "summary", "summaries")
         sentences.append(f"Rows with the same {siblings.name} describe each other: {made}.")

@@ -1,6 +1,7 @@
 """Walk from train and test through the side tables, and settle the keys of each step."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import polars as pl
 
@@ -8,7 +9,13 @@ from kagglekit.data.relations.candidates import Candidate, parts_of, stacked_par
 from kagglekit.data.relations.columns import named, partners_of
 from kagglekit.data.relations.leaks import filled_for_train_alone
 from kagglekit.data.relations.links import Link, Linker, Rows
-from kagglekit.data.relations.origins import Clock, choose_origin, with_event_times
+from kagglekit.data.relations.origins import (
+    Clock,
+    choose_origin,
+    find_clock,
+    with_event_times,
+    with_row_times,
+)
 from kagglekit.data.relations.plan import Join
 from kagglekit.data.relations.running import joined_columns
 from kagglekit.data.relations.stated import Stated
@@ -16,6 +23,7 @@ from kagglekit.data.relations.tables import FROM_TRAIN, Scans
 from kagglekit.errors import listed
 
 _MOST_STEPS = 3
+_Option = tuple[Candidate, list[Link]]
 
 
 @dataclass
@@ -23,8 +31,8 @@ class Search:
     """The tables that are left, and what became of the others."""
 
     scans: Scans
-    clock: Clock | None
     waiting: list[Candidate]
+    clock: Clock | None = None
     refused: dict[str, str] = field(default_factory=dict)
     doubts: dict[str, str] = field(default_factory=dict)
     """Why a table that is still waiting was not joined where it nearly was."""
@@ -38,40 +46,49 @@ class Search:
         joins: list[Join] = []
         # A table of products describes the products of every table that names them.
         again = list(self._looked_up) if above else []
-        for _ in range(_MOST_STEPS + 1):
+        for step in range(_MOST_STEPS + 1):
+            rows = rows if above else self._with_times(rows, joins)
             options = self._options(rows, [*self.waiting, *again], above)
             lookups = self._stacked([each for each in options if not each[1][0].join.many], rows)
-            if not lookups or _ == _MOST_STEPS:
+            if not lookups or step == _MOST_STEPS:
                 break
             for candidate, links in lookups:
                 again = [each for each in again if each.join.tables != candidate.join.tables]
                 for link in self._take(candidate, links, rows):
                     join, rows = self._lookup(rows, link.join, candidate, taken)
                     joins.append(join)
+        if len(above) == _MOST_STEPS:
+            return joins
+        options = self._stacked([each for each in options if each[1][0].join.many], rows)
+        joins += self._summaries(rows, [each for each in options if each[1][0].rank > 1], above)
+        # A table with a weak link here may have had a firm one further on.
+        return joins if above else joins + self._summaries(rows, options, above)
 
-        options = [each for each in options if each[0] in self.waiting and each[1][0].join.many]
-        options = self._stacked(options, rows)
-        for firm in (True, False) if not above else (True,):
-            # A table with a weak link here may have a firm one further on, so it waits its turn.
-            found: list[tuple[Candidate, Join]] = []
-            for candidate, links in options:
-                filled = any(links[0].join.slots == each.slots != {} for _, each in found)
-                later = above and any(_is_child(links[0], each) for each in self._unexplored)
-                if (
-                    (links[0].rank > 1) == firm
-                    and candidate in self.waiting
-                    and not (filled or later)
-                ):
-                    found += [(candidate, each.join) for each in self._take(candidate, links, rows)]
-            self._unexplored += [candidate for candidate, _ in found]
-            for candidate, join in found:
-                self._unexplored.remove(candidate)
-                joins.append(self._summarised(rows, join, candidate, above))
+    def _with_times(self, rows: Rows, lookups: list[Join]) -> Rows:
+        """The rows' own time may stand in a table that is joined by id, or in a calendar."""
+        self.clock = self.clock or find_clock(rows.frame)
+        by_id = (join.columns.values() for join in lookups if join.keys[0].left == rows.id)
+        own = [name for name in rows.frame.columns if name not in rows.renamed]
+        return replace(rows, frame=with_row_times(rows.frame, [*own, *chain(*by_id)], self.clock))
+
+    def _summaries(self, rows: Rows, options: list[_Option], above: tuple[Join, ...]) -> list[Join]:
+        """All these tables are taken before any is explored, so that each hangs near the top."""
+        found: list[tuple[Candidate, Join]] = []
+        for candidate, links in options:
+            filled = any(links[0].join.slots == each.slots != {} for _, each in found)
+            later = any(_is_child(links[0], each) for each in self._unexplored)
+            if candidate in self.waiting and not (filled or later):
+                found += [(candidate, each.join) for each in self._take(candidate, links, rows)]
+        self._unexplored += [candidate for candidate, _ in found]
+        joins = []
+        for candidate, join in found:
+            self._unexplored.remove(candidate)
+            joins.append(self._summarised(rows, join, candidate, above))
         return joins
 
     def _options(
         self, rows: Rows, candidates: list[Candidate], above: tuple[Join, ...]
-    ) -> list[tuple[Candidate, list[Link]]]:
+    ) -> list[_Option]:
         options = []
         for candidate in candidates:
             linker = Linker(rows, candidate)
@@ -94,11 +111,9 @@ class Search:
         )
         return replace(link, join=timed if timed.known_at else join)
 
-    def _stacked(
-        self, lookups: list[tuple[Candidate, list[Link]]], rows: Rows
-    ) -> list[tuple[Candidate, list[Link]]]:
+    def _stacked(self, lookups: list[_Option], rows: Rows) -> list[_Option]:
         """Tables on the same key that describe different things, such as nuts and bolts, as one."""
-        merged: list[tuple[Candidate, list[Link]]] = []
+        merged: list[_Option] = []
         absorbed: list[Candidate] = []
         for candidate, links in lookups:
             first = links[0].join
@@ -152,7 +167,7 @@ class Search:
     ) -> Join:
         found = self._fair_partners(rows, join, candidate)
         steps = []
-        if len(above) + 1 < _MOST_STEPS and found.height:
+        if found.height:
             partners = Rows(found, candidate.join.name)
             steps = self.joins_from(partners, set(candidate.sample.columns), (*above, join))
         origin = join.known_at and choose_origin(found, candidate.table, join.known_at, self.clock)
