@@ -88,18 +88,17 @@ def test_a_death_is_told_apart_and_the_next_job_runs(workers, name):
 def test_a_model_that_fails_to_load_is_unavailable(tmp_path, monkeypatch, workers, code):
     (tmp_path / "broken.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
-    workers.warm(source := ModelSource("broken", entry="broken:Model"))
+    workers.warm(source := ModelSource("broken", fingerprint="", entry="broken:Model"))
     error, log = failure(workers, Job(source, {}))
     assert type(error) is ModelUnavailable
     assert "broken.py" in log
 
 
 @pytest.mark.parametrize("library", ["xgboost", "catboost"])
-def test_a_missing_extra_gives_its_install_line(workers, library):
-    workers.run(calling(lambda: sys.modules.update({library: None})))
-    source = ModelSource(library, entry=ModelSource.find(library).entry)
-    vars(source)["family"] = PRIOR.family  # The worker from which the library is hidden.
-    error, log = failure(workers, Job(source, {}))
+def test_a_missing_extra_gives_its_install_line(tmp_path, monkeypatch, workers, library):
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules[{library!r}] = None")
+    monkeypatch.syspath_prepend(tmp_path)
+    error, log = failure(workers, Job(ModelSource.find(library), {}))
     assert type(error) is ModelUnavailable
     assert f"`pip install {library}`" in str(error)
     assert log is None
