@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from kagglekit.data.dataset import Dataset
 from kagglekit.data.layout import Layout
+from kagglekit.data.weights import Unweighable, row_data, short_name, typed_rows, whole_rows
 from kagglekit.errors import DataError
+from kagglekit.metrics.draws import UNWEIGHTED, RowData
 from kagglekit.results.checks import Score, Validation
-from kagglekit.submission.grading import Part, grade, read_answers
+from kagglekit.submission.grading import Part, grade, labels_of, read_answers
 from kagglekit.submission.standalone import layout_from_files
 from kagglekit.submission.validator import check_submission
 from kagglekit.training.scoring import side_metrics
@@ -27,23 +31,40 @@ def score(workspace: Workspace, file: Any, answers: Any, part: Part | None) -> S
     part = part or ("public" if answers is None else "all")
     if answers is None and (answers := workspace.answers) is None:
         raise DataError(f"Only Kaggle knows {workspace.name}'s answers. Give yours with --answers.")
-    layout, sample = _layout(workspace, file, answers)
-    ids, truth = read_answers(answers, layout, part)
+    dataset = _dataset(workspace)
+    layout = dataset.layout if dataset else _layout_of_files(workspace, file, answers)
+    weight = workspace.settings.weight
+    table = read_answers(answers, layout, part)
+    ids, truth = labels_of(table, layout)
+
+    def answers_data(places: np.ndarray) -> RowData:
+        if not (weight or layout.metric.takes_rows):
+            return UNWEIGHTED
+        typed = typed_rows(dataset)[len(dataset.train) + places] if dataset else pl.DataFrame()
+        try:
+            return row_data(
+                layout, whole_rows(layout, typed, table, truth), weight, workspace.weigh
+            )
+        except Unweighable as error:
+            raise DataError(f"{error} What the test rows lack must be in the answers.") from error
+
     others = side_metrics(layout, workspace.adapter.other_metrics)
-    scores = grade(file, layout, sample, ids, truth, others)
+    sample = dataset.sample if dataset else None
+    scores = grade(file, layout, sample, ids, truth, others, answers_data)
     own, demo = scores.pop(layout.metric.name), workspace.demo_rows is not None
-    return Score(layout.metric.name, own, scores, part, len(ids), demo)
+    return Score(layout.metric.name, own, scores, part, len(ids), demo, short_name(weight))
 
 
-def _layout(workspace: Workspace, file: Any, answers: Any) -> tuple[Layout, pl.DataFrame | None]:
+def _dataset(workspace: Workspace) -> Dataset | None:
     """With no data at hand, the two files say enough, which saves a download."""
+    if workspace.settings.data or workspace.demo_rows is not None or workspace.was_opened:
+        return workspace.dataset
+    return None
+
+
+def _layout_of_files(workspace: Workspace, file: Any, answers: Any) -> Layout:
     settings, adapter = workspace.settings, workspace.adapter
-    if settings.data or workspace.demo_rows is not None or workspace.was_opened:
-        dataset = workspace.dataset
-        return dataset.layout, dataset.sample
     if not (metric := settings.metric or adapter.metric):
         raise DataError(f"The metric of {workspace.name} is not known yet. Give it with --metric.")
     positive = settings.positive or adapter.positive
-    return layout_from_files(
-        file, answers, metric, settings.target, positive, workspace.metric
-    ), None
+    return layout_from_files(file, answers, metric, settings.target, positive, workspace.metric)

@@ -53,6 +53,7 @@ class Competition:
         *,
         workspace: str | Path | None = None,
         metric: str | None = None,
+        weight: str | None = None,
         target: str | Sequence[str] | None = None,
         id: str | None = None,
         positive: str | None = None,
@@ -70,6 +71,7 @@ class Competition:
         """`demo` may be a number of training rows. `ask(question, choices)` answers prompts."""
         said = Settings(
             metric=metric,
+            weight=weight,
             target=(target,) if isinstance(target, str) else tuple(target or ()),
             id=id,
             positive=positive,

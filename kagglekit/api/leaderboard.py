@@ -94,5 +94,5 @@ def _notes(workspace: Workspace, standings: list[Standing], on_board: int) -> li
             "best hedge against it."
         )
     if apart := workspace.store.count() - len(workspace.store.damaged) - on_board:
-        notes.append(f"{apart} other Run(s) had other data, targets, metric or folds.")
+        notes.append(f"{apart} other Run(s) had other data, targets, weights, metric or folds.")
     return notes + workspace.store.damaged

@@ -171,7 +171,9 @@ def _trainer(
             baseline(problem, problem.folds.count)  # A fault of the metric shows before training.
         adapter, reporter, extra = workspace.adapter, workspace.reporter, None
         if files := as_list(options.get("extra_train", [])):
-            extra = ExtraRows.read(files, problem, adapter, workspace.settings, reporter.note)
+            extra = ExtraRows.read(
+                files, problem, adapter, workspace.settings, reporter.note, workspace.weigh
+            )
         # In the workspace, since the system's temporary folder is often held in memory.
         scratch = stack.enter_context(scratch_folder(workspace.home / "scratch"))
         seed, own = options.get("seed", 0), as_list(options.get("features", []))

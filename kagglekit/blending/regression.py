@@ -31,8 +31,8 @@ def fit_linear(
     The `signed` members may count against the others. `convex` weights sum to 1, with no shift.
     """
     count = len(members)
-    if (relative := metric.training_weight(truth)) is not None and weight @ relative:
-        weight = weight * relative / np.mean(weight * relative)
+    if (for_metric := metric.training_weight(truth, weight)) is not None:
+        weight = for_metric
     truth = metric.to_training(truth.astype(np.float64))
     absolute = metric.objective == "absolute"
     power = 1 if absolute else 2

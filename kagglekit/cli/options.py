@@ -42,6 +42,7 @@ def competition(
     ],
     data: Annotated[Path | None, _data("A folder, Kaggle's zip, or one labelled file.")] = None,
     metric: Annotated[str | None, _data("Such as logloss, auc, rmse or file.py:name.")] = None,
+    weight: Annotated[str | None, _data("Row weights: a column, or file.py:name.")] = None,
     target: Annotated[list[str] | None, _data("The target column; repeat for several.")] = None,
     id: Annotated[str | None, _data("The id column.")] = None,
     positive: Annotated[str | None, _data("Of two classes, the one asked for.")] = None,

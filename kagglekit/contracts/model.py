@@ -23,6 +23,9 @@ class Task:
     objective: Objective
     classes: int = 0
     """0 for regression."""
+    quantile: float | None = None
+    """With "absolute", the quantile that is wanted in place of the median. A model may ignore it:
+    its predictions are then moved by a fitted correction."""
 
     @property
     def kind(self) -> Literal["regression", "binary", "multiclass"]:

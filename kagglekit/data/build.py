@@ -35,6 +35,7 @@ from kagglekit.data.settings import ColumnType, Settings
 from kagglekit.data.task import find_targets
 from kagglekit.data.truth import labelled_rows, value_notes
 from kagglekit.data.units import split_column
+from kagglekit.data.weights import Weigh, weights_of, with_row_data
 from kagglekit.errors import DataError, listed
 from kagglekit.io.discovery import FoundTables
 from kagglekit.io.headers import is_bracketed, is_unnamed, matched
@@ -52,6 +53,7 @@ def build_dataset(
     ask: Ask | None = None,
     find_metric: Callable[[str], Metric] = find_metric,
     store: Path | None = None,
+    weigh: Weigh = weights_of,
 ) -> tuple[Dataset, Settings, list[str]]:
     """The dataset, the settings with what was decided, and sentences that tell the user.
 
@@ -65,11 +67,12 @@ def build_dataset(
     test, sample = tables.test, tables.sample
 
     train_only = _train_only(tables.train, test, ids)
+    weighting = matched(train_only, [settings.weight]) if settings.weight else {}
     found = find_targets(
         tables.train,
         sample,
         ids.in_sample,
-        train_only,
+        [name for name in train_only if name not in weighting] or train_only,
         adapter,
         settings,
         described_metric,
@@ -142,6 +145,7 @@ def build_dataset(
         id_format=ids.format,
         gathering=gathering,
     )
+    dataset, weight_notes = with_row_data(dataset, train, settings.weight, weigh)
     test_only = [n for n in test.columns if n not in (*train.columns, *ids.in_test)]
     left_out = {
         "Only in train, so not features": [name for name in train_only if name not in names],
@@ -157,6 +161,7 @@ def build_dataset(
         *found.notes,
         *value_notes(layout, truth),
         *target_notes(dataset),
+        *weight_notes,
         *(f"{title}: {listed(each, 8)}." for title, each in left_out.items() if each),
     ]
     return dataset, _decided(settings, adapter, dataset, names), notes

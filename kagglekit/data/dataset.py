@@ -12,6 +12,7 @@ from kagglekit.data.gathering import Gathering
 from kagglekit.data.layout import Layout, joined_keys
 from kagglekit.data.relations.side_tables import SideTables
 from kagglekit.data.settings import ColumnType
+from kagglekit.metrics.draws import UNWEIGHTED, RowData
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ class Dataset:
     """How several rows become one, where the files have several for each id."""
     side_tables: SideTables = field(default_factory=SideTables)
     """They are joined by a feature block, so they are no part of `train` or the fingerprint."""
+    weight_name: str | None = None
+    """The column or function that weights the rows, without the function's folder."""
+    row_data: RowData = UNWEIGHTED
+    """The training rows' weights, and all their columns if a user's metric asks for them."""
 
     @property
     def test_ids(self) -> pl.Series:

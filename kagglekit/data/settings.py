@@ -20,6 +20,7 @@ PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "year": "1y"}
 class Settings:
     data: str | None = None
     metric: str | None = None
+    weight: str | None = None
     id: str | None = None
     target: tuple[str, ...] = ()
     positive: str | None = None
@@ -77,6 +78,7 @@ def _are_names(value: Any) -> bool:
 _KEYS = {
     "data": _Key("A folder, Kaggle's zip, or one labelled file.", '"data"'),
     "metric": _Key("The competition's metric, or file.py:name.", '"auc"'),
+    "weight": _Key("How much each row counts: a column, or a function as file.py:name.", '"w"'),
     "id": _Key(
         "The test column that holds the sample's ids, or those that make them, as a+b.", '"id"'
     ),

@@ -12,6 +12,7 @@ from kagglekit.data.dataset import Dataset
 from kagglekit.data.gathering import Gathering
 from kagglekit.data.layout import Layout
 from kagglekit.data.relations.side_tables import SideTables
+from kagglekit.metrics.draws import RowData
 from kagglekit.metrics.metric import Metric
 from kagglekit.storage.records import intact, read_record, write_record
 
@@ -35,6 +36,10 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         tables["split"] = dataset.split_column.to_frame()
     if dataset.withheld.width:
         tables["withheld"] = dataset.withheld
+    if dataset.row_data.weight is not None:
+        tables["weight"] = pl.DataFrame({"weight": dataset.row_data.weight})
+    if dataset.row_data.table is not None:
+        tables["metric-rows"] = dataset.row_data.table
     for name, table in tables.items():
         with (folder / f"{name}.parquet").open("wb") as file:
             table.write_parquet(file, compression="lz4", statistics=False)
@@ -45,6 +50,7 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         "read_as": dataset.read_as,
         "id_column": dataset.id_column,
         "joined": dataset.joined,
+        "weight": dataset.weight_name,
         "sample_constants": constants,
         "id_format": dataset.id_format and asdict(dataset.id_format),
         "gathering": dataset.gathering and asdict(dataset.gathering),
@@ -88,6 +94,11 @@ def _load(folder: Path, metric: Metric) -> Dataset:
         joined=tuple(record["joined"]),
         split_column=table("split").to_series() if (folder / "split.parquet").exists() else None,
         withheld=table("withheld") if (folder / "withheld.parquet").exists() else pl.DataFrame(),
+        weight_name=record.get("weight"),
+        row_data=RowData(
+            table("weight").to_series().to_numpy() if record.get("weight") else None,
+            table("metric-rows") if metric.takes_rows else None,
+        ),
         id_format=id_format and IdFormat.from_json(id_format),
         gathering=gathering and Gathering.from_json(gathering),
         side_tables=SideTables.load(sides, folder / "sides") if sides else SideTables(),

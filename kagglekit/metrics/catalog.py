@@ -34,7 +34,8 @@ def _error(name: str, objective: Objective, *formula: Any, **traits: Any) -> Met
 
 
 def _pinball(name: str, quantile: float) -> Metric:
-    return _error(name, "absolute", partial(formulas.pinball, quantile), quantile=quantile)
+    of_rows = partial(formulas.row_pinball, quantile)
+    return _error(name, "absolute", formulas.mean_of_rows, of_rows, quantile=quantile)
 
 
 _MAP = Metric(

@@ -153,7 +153,7 @@ class _Function:
         further: dict[str, Any] = {}
         for name, parameter in self._asked.items():
             if name == "rows":
-                further[name] = data.table
+                further[name] = None if data.table is None else data.table.to_pandas()
             elif data.weight is not None:
                 further[name] = data.weight
             elif parameter.default is parameter.empty:

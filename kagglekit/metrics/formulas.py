@@ -180,8 +180,8 @@ def medae(truth: np.ndarray, answers: np.ndarray, draws: Draws) -> np.ndarray:
     return np.array(medians)
 
 
-def pinball(quantile: float, truth: np.ndarray, answers: np.ndarray, draws: Draws) -> np.ndarray:
-    return draws.mean((truth - answers) * (quantile - (truth < answers)))
+def row_pinball(quantile: float, truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    return (truth - answers) * (quantile - (truth < answers))
 
 
 def mape(truth: np.ndarray, answers: np.ndarray, draws: Draws) -> np.ndarray:

@@ -70,6 +70,10 @@ class Metric:
     def custom(self) -> bool:
         return self.declaration is not None
 
+    @property
+    def takes_rows(self) -> bool:
+        return self.declaration is not None and self.declaration.takes_rows
+
     def score(self, truth: np.ndarray, answers: np.ndarray, data: RowData = UNWEIGHTED) -> float:
         """One target's score, or NaN where it has none, such as AUC on one class."""
         draws = Draws.once(len(truth), data)
@@ -106,15 +110,22 @@ class Metric:
         # The ceiling keeps a wild extrapolation finite, even in float32.
         return np.expm1(np.clip(values, 0, 80)) if self.logarithmic else values
 
-    def training_weight(self, truth: np.ndarray) -> np.ndarray | None:
-        """Row weights, of mean 1, under which the objective is the metric."""
-        if not self.relative or not truth.any():
+    def training_weight(
+        self, truth: np.ndarray, weight: np.ndarray | None = None
+    ) -> np.ndarray | None:
+        """Row weights under which the objective is the metric, given the rows' own `weight`.
+
+        Those above 0 have a mean of 1.
+        """
+        if self.relative and truth.any():
+            size = np.abs(truth)
+            # Without a floor, a few targets near 0 would carry all the weight.
+            share = 1 / np.maximum(size, np.quantile(size[size > 0], 0.02))
+            if self.objective == "squared":
+                share **= 2
+            if self.skips_zeros:
+                share[size == 0] = 0
+            weight = share if weight is None else share * weight
+        if weight is None or not weight.any():
             return None
-        size = np.abs(truth)
-        # Without a floor, a few targets near 0 would carry all the weight.
-        weight = 1 / np.maximum(size, np.quantile(size[size > 0], 0.02))
-        if self.objective == "squared":
-            weight **= 2
-        if self.skips_zeros:
-            weight[size == 0] = 0
-        return weight / weight.mean()
+        return weight / weight[weight > 0].mean()

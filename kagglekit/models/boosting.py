@@ -97,6 +97,10 @@ class BoostedModel(Model):
     def write_booster(self, path: Path) -> None:
         self.booster.save_model(str(path))
 
+    def quantile_params(self, quantile: float) -> dict[str, Any]:
+        """The library's parameters for pinball loss. Without them it fits the median."""
+        return {}
+
     def parameter_names(self, task: Task) -> set[str]:
         others = (name for names in self.aliases.values() for name in names)
         return {*self.aliases, *others, *self.ignored, "leave_out"}
@@ -124,11 +128,10 @@ class BoostedModel(Model):
         params = {**defaults, **self.given()}
         for key in (self.rounds_key, self.patience_key, "leave_out"):
             params.pop(key, None)
-        return params | {
-            "objective": self._objective(self.shape.task),
-            "learning_rate": rounds.rate,
-            self.seed_key: rounds.context.seed,
-        }
+        params["objective"] = self._objective(task := self.shape.task)
+        if task.quantile and "objective" not in self.given():
+            params |= self.quantile_params(task.quantile)
+        return params | {"learning_rate": rounds.rate, self.seed_key: rounds.context.seed}
 
     def budget(self, shape: Shape) -> float:
         """The seconds that a default pass may take: about the square root of the data's size."""

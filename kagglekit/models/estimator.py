@@ -20,6 +20,7 @@ from sklearn.utils.validation import has_fit_parameter
 from kagglekit.contracts.model import Context, Model, Plan, Shape, Task
 from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError
+from kagglekit.metrics.formulas import row_pinball
 from kagglekit.models.calibration import Calibration
 from kagglekit.models.inner import Batch, inner_splits, require_memory, shape_of
 from kagglekit.models.matrix import Matrix
@@ -248,6 +249,8 @@ def _weight_key(estimator: Any) -> str:
 def _loss(found: np.ndarray, held: Batch, task: Task) -> float:
     if task.classes:
         losses = -np.log(np.maximum(found[np.arange(len(held)), held.y], 1e-6))
+    elif task.quantile:
+        losses = row_pinball(task.quantile, held.y, found)
     else:
         losses = np.abs(found - held.y) ** (2 if task.objective == "squared" else 1)
     return float(np.average(losses, weights=held.weight))

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from kagglekit.progress import plain
-from kagglekit.results.views import Shown, demo_lines, fact
+from kagglekit.results.views import Shown, demo_lines, fact, weighted_by
 from kagglekit.submission.faults import Fault
 from kagglekit.submission.grading import Part
 from kagglekit.wording import number
@@ -48,10 +48,12 @@ class Score(Shown):
     part: Part
     rows: int
     demo: bool
+    weight: str | None = None
 
     def lines(self) -> Iterator[RenderableType]:
         yield from demo_lines(self.demo)
         rows = f"{self.rows:,} rows" + ("" if self.part == "all" else f" of the {self.part} part")
+        rows += weighted_by(self.weight)
         yield fact("Score", f"{self.metric} {number(self.score)} on {rows}", "bold green")
         for metric, other in self.other_scores.items():
             yield fact("", f"{metric} {number(other)}")

@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.filesize import decimal
 
 from kagglekit.progress import plain
-from kagglekit.results.views import Shown, demo_lines, settings_of, table
+from kagglekit.results.views import Shown, demo_lines, settings_of, table, weighted_by
 from kagglekit.runs.run import Run
 from kagglekit.uploads.public import Rank
 from kagglekit.wording import number
@@ -84,7 +84,8 @@ class Leaderboard(Shown):
             problem = self.standings[0].run.problem
             yield from demo_lines(problem.demo)
             direction = "higher" if problem.higher_is_better else "lower"
-            yield plain(f"{problem.metric} over {problem.split}; {direction} is better.", "bold")
+            rows = problem.split + weighted_by(problem.weight)
+            yield plain(f"{problem.metric} over {rows}; {direction} is better.", "bold")
             yield self._table()
             yield plain("= marks the Runs within noise of the best; ± is a 95% interval.", "dim")
         yield from map(plain, self.notes)

@@ -69,6 +69,10 @@ def demo_lines(is_demo: bool) -> list[Text]:
     return [plain(DEMO, "yellow")] if is_demo else []
 
 
+def weighted_by(weight: str | None) -> str:
+    return f", weighted by {weight}" if weight else ""
+
+
 def run_lines(run: Run) -> Iterator[Text]:
     yield from demo_lines(run.problem.demo)
     yield fact("Run", f"{run.name} ({run.id})" if run.name else run.id, "bold")
@@ -77,7 +81,7 @@ def run_lines(run: Run) -> Iterator[Text]:
     spread = f" ± {number(statistics.stdev(run.fold_scores))}" if run.covered > 1 else ""
     share = f"{run.covered} of " if run.covered < run.problem.fold_count else ""
     score = f"{run.metric} {number(run.local_score)}{spread} over {share}{run.problem.split}"
-    yield fact("Local score", score, "bold green")
+    yield fact("Local score", score + weighted_by(run.problem.weight), "bold green")
     for metric, other in run.other_scores.items():
         yield fact("", f"{metric} {number(other)}")
     yield fact("Baseline", f"{number(run.baseline)} (prior)")

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from kagglekit.data.dataset import Dataset
+from kagglekit.data.fingerprint import column_digest
 from kagglekit.data.snapshot import load_dataset, save_dataset, saved_metric
 from kagglekit.extensions import copy_code, split_reference
 from kagglekit.metrics.metric import Metric
@@ -44,8 +46,11 @@ class Problem:
         described: list[object] = [layout.header, targets, formula, shown, dataset.id_column, split]
         if dataset.side_tables.tables:
             described.append(dataset.side_tables.to_json())
+        weight, scored_with = dataset.weight_name, _row_data_digests(dataset)
+        if scored_with:
+            described.append([weight, scored_with])
         info = ProblemInfo(
-            id=digest(dataset.fingerprint, targets, formula, folds.fingerprint)[:16],
+            id=digest(dataset.fingerprint, targets, formula, folds.fingerprint, *scored_with)[:16],
             snapshot=digest(FORMAT, rows_fingerprint(dataset), described)[:16],
             folds=folds_name,
             metric=shown,
@@ -55,6 +60,7 @@ class Problem:
             split=folds.description,
             demo=demo,
             practice=practice,
+            weight=weight,
         )
         return cls(home, dataset, folds, info)
 
@@ -79,6 +85,15 @@ def rows_fingerprint(dataset: Dataset) -> str:
     """Of the rows as features see them: unlike `Dataset.fingerprint`, with columns and types."""
     schema = list(dataset.train.schema.items())
     return digest(dataset.fingerprint, schema, dataset.types, dataset.read_as)
+
+
+def _row_data_digests(dataset: Dataset) -> list[str]:
+    """Of the weights and the metric's rows. Empty, and so no part of an id, without them."""
+    data = dataset.row_data
+    columns = [] if data.table is None else list(data.table)
+    if data.weight is not None:
+        columns.append(pl.Series(data.weight))
+    return sorted(column_digest(each).hex() for each in columns)
 
 
 def snapshot_folder(home: Path, info: ProblemInfo) -> Path:

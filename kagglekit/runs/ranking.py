@@ -41,8 +41,9 @@ def margin(run: Run) -> float:
 def compare(first: Run, second: Run) -> Comparison:
     if first.problem.id != second.problem.id:
         raise DataError(
-            f"{first.label} and {second.label} differ in data, target, metric or folds, so their "
-            "scores say nothing about each other. Train one again with the other's settings."
+            f"{first.label} and {second.label} differ in data, target, weights, metric or folds, "
+            "so their scores say nothing about each other. Train one again with the other's "
+            "settings."
         )
     folds = min(first.covered, second.covered)
     difference = first.score_on(folds) - second.score_on(folds)
@@ -107,10 +108,11 @@ def hedge(best: Run, others: Sequence[Run]) -> Run | None:
 
 
 def _resampled(run: Run, folds: int) -> np.ndarray:
-    return _over_folds(np.array(run.resampled[:folds], dtype=float), run.fold_rows[:folds])
+    sizes = run.fold_weights or run.fold_rows
+    return _over_folds(np.array(run.resampled[:folds], dtype=float), sizes[:folds])
 
 
-def _over_folds(scores: np.ndarray, rows: Sequence[int]) -> np.ndarray:
+def _over_folds(scores: np.ndarray, rows: Sequence[float]) -> np.ndarray:
     """The mean by fold size, without scores that are undefined, as AUC is on one class."""
     weights = (np.isfinite(scores).T * np.array(rows)).T
-    return (np.nan_to_num(scores) * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
+    return (np.nan_to_num(scores) * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-300)

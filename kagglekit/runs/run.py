@@ -14,7 +14,7 @@ class ProblemInfo:
     """What a Run records of its Problem."""
 
     id: str
-    """Of the data, targets, metric and folds. Runs that share it rank and blend together."""
+    """Of the data, targets, metric, weights and folds. Only Runs that share it are compared."""
     snapshot: str
     folds: str
     """With `snapshot`, the names under which the workspace keeps the folds and the data."""
@@ -26,6 +26,8 @@ class ProblemInfo:
     demo: bool
     practice: bool | None
     """Whether the test rows were cut from labelled ones. None where it was not recorded."""
+    weight: str | None = None
+    """The column or function that weights the rows."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,6 +54,8 @@ class Run:
     rules: Any
     """Thresholds or cut points that turn predictions into the file's answers."""
 
+    fold_weights: list[float] = field(default_factory=list)
+    """The total weight of each fold's rows, where they have weights."""
     answers: str = ""
     """A fingerprint that Runs with the same submission file share."""
     checksums: dict[str, int] = field(default_factory=dict)
@@ -109,6 +113,7 @@ class Run:
             "kind": self.kind,
             "model": self.model,
             "metric": self.metric,
+            "weight": self.problem.weight,
             "local_score": self.local_score,
             "fold_scores": self.fold_scores,
             "baseline": self.baseline,

@@ -28,6 +28,8 @@ class Evaluation:
     running_scores: list[float]
     """Of the first 1, 2, ... folds together, so the last is `score`. It stands in here too."""
     fold_rows: list[int]
+    fold_weights: list[float]
+    """The total weight of each fold's rows; empty where rows have no weights."""
     resampled: np.ndarray
     """Folds x RESAMPLES: scores on resamples of each fold's units, the same for every Run."""
     rules: Rules
@@ -71,14 +73,17 @@ def evaluate(
     score = mean_score([each[-1] for each in running], metric)
     scores = _or(mean_of_defined(np.transpose(running)), score)
     fold_scores, sizes = np.mean(by_fold, axis=0), [len(rows) for rows in scored]
+    weights = [] if data.weight is None else [float(data.weight[rows].sum()) for rows in scored]
     if folds.ordered and metric.ranks_only:
         # Ranked together, periods would compete on their base rates, which no test set asks.
-        scores = np.cumsum(fold_scores * sizes) / np.cumsum(sizes)
+        counts = weights if weights and all(weights) else sizes
+        scores = np.cumsum(fold_scores * counts) / np.cumsum(counts)
     return Evaluation(
         float(scores[-1]),
         fold_scores.tolist(),
         scores.tolist(),
         sizes,
+        weights,
         np.mean(resampled, axis=0),
         rules,
     )

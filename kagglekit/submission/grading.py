@@ -1,6 +1,6 @@
 """Kaggle's number for a submission, given the true answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from kagglekit.errors import DataError, SubmissionError, listed
 from kagglekit.io.headers import matched
 from kagglekit.io.numbers import is_missing_mark, to_numbers
 from kagglekit.io.tables import as_text, read_table
+from kagglekit.metrics.draws import UNWEIGHTED, RowData
 from kagglekit.scoring.answers import Arrays, score
 from kagglekit.submission.faults import some_values
 from kagglekit.submission.validator import check_table, read_submission, rows_of, without_points
@@ -24,10 +25,8 @@ Part = Literal["public", "private", "all"]
 USAGE = "Usage"
 
 
-def read_answers(
-    source: "Source", layout: Layout, part: Part = "all"
-) -> tuple[pl.Series, tuple[np.ndarray, ...]]:
-    """The ids and the truth of one part of the answers, which without a Usage column are whole."""
+def read_answers(source: "Source", layout: Layout, part: Part = "all") -> pl.DataFrame:
+    """One part of the answers, which without a Usage column are whole."""
     own = dict.fromkeys([*layout.id_names, *(target.name for target in layout.targets)])
     table = read_table(source, list(own))
     table = table.rename(matched(table.columns, {*own, *layout.header, USAGE}))
@@ -46,6 +45,11 @@ def read_answers(
         table = table.filter(_in_part(table[USAGE], part))
     if table.is_empty():
         raise DataError(f"The answers have no rows to score in the part {part!r}.")
+    return table
+
+
+def labels_of(table: pl.DataFrame, layout: Layout) -> tuple[pl.Series, tuple[np.ndarray, ...]]:
+    """The ids and the truth in what `read_answers` gave."""
     truth = tuple(_truth(table, target, len(layout.targets) > 1) for target in layout.targets)
     return table[layout.id], truth
 
@@ -57,10 +61,12 @@ def grade(
     ids: pl.Series,
     truth: Arrays,
     others: Sequence[str] = (),
+    row_data: Callable[[np.ndarray], RowData] = lambda places: UNWEIGHTED,
 ) -> dict[str, float]:
     """The score under the layout's metric, then under the `others`.
 
     Without a sample, the file may have any ids as long as those of the answers are among them.
+    `row_data` is given the answers' places in the sample.
     """
     table, quirks = read_submission(source, layout)
     if sample is None:
@@ -85,8 +91,9 @@ def grade(
     order = rows.to_numpy()
     whole = np.array_equal(order, np.arange(sample.height))
     answers = [each if whole else each[order] for each in checked.answers]
-    scores = {name: score(layout, truth, answers, name) for name in others}
-    return {layout.metric.name: score(layout, truth, answers), **scores}
+    data = row_data(order)
+    scores = {name: score(layout, truth, answers, name, data) for name in others}
+    return {layout.metric.name: score(layout, truth, answers, data=data), **scores}
 
 
 def _in_part(usage: pl.Series, part: Part) -> pl.Series:

@@ -37,7 +37,8 @@ def blend_runs(
             return run
         layout, truth = problem.dataset.layout, problem.dataset.truth
         oofs = [store.predictions(member, "oof") for member in members]
-        blended = blend(method, layout, truth, oofs, problem.folds, recipe.folds, deadline)
+        data = problem.dataset.row_data
+        blended = blend(method, layout, truth, oofs, problem.folds, recipe.folds, deadline, data)
         weights = {id: float(w) for id, w in zip(recipe.members, blended.weights, strict=True) if w}
         tests = [
             store.predictions(each, "test") if each.id in weights else None for each in members

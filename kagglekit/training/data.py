@@ -13,6 +13,7 @@ from kagglekit.contracts.model import Shape
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.kinds import columns_of
 from kagglekit.data.layout import known
+from kagglekit.errors import DataError
 from kagglekit.execution.fold_data import FoldData, write_fold_data
 from kagglekit.features.functions import stacked
 from kagglekit.features.pipeline import Pipeline, finds_text
@@ -101,10 +102,8 @@ class TrainingData:
         if extra:
             unit, truth = np.append(unit, extra.unit), np.append(truth, extra.truth[target])
         rows = np.flatnonzero(folds.may_inform(unit, unit[scored]) & known(truth))
+        rows, weight = self._weighted(rows, truth[rows])
         is_extra, truth = rows >= len(dataset.train), truth[rows]
-        weight = np.where(is_extra, self._recipe.extra_weight, 1.0)
-        if (by_metric := dataset.layout.metric.training_weight(truth)) is not None:
-            weight *= by_metric
         y = to_training(dataset.layout, target, truth)
         classes = y if task_of(dataset.layout, target).classes else None
         inner = InnerFolds.of(folds, unit[rows], is_extra, classes)
@@ -115,6 +114,23 @@ class TrainingData:
         columns = [block / "columns" for block in blocks.values()]
         write_fold_data(folder, labels, weight, scored, columns)
         return _Fold(folder, blocks)
+
+    def _weighted(self, rows: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of a fold's training rows that count, and their weights."""
+        dataset, extra = self._problem.dataset, self._extra
+        is_extra, own = rows >= len(dataset.train), dataset.row_data.weight
+        if own is not None:
+            own = np.append(own, extra.weight if extra and extra.weight is not None else [])[rows]
+            own[np.isnan(own)] = own[~is_extra].mean()
+            if not own.any():
+                raise DataError(
+                    f"{dataset.weight_name} gives 0 to all the rows that train one of the folds. "
+                    "Give another --weight, or fewer --folds."
+                )
+        weight = np.where(is_extra, self._recipe.extra_weight, 1.0)
+        if (by_metric := dataset.layout.metric.training_weight(truth, own)) is None:
+            return rows, weight
+        return rows[by_metric > 0], (weight * by_metric)[by_metric > 0]
 
 
 def frame_of(

@@ -26,7 +26,7 @@ from kagglekit.storage.records import DamagedError, read_record, write_record
 
 def task_of(layout: Layout, target: int) -> Task:
     if layout.targets[target].is_numeric:
-        return Task(layout.metric.objective)
+        return Task(layout.metric.objective, quantile=layout.metric.quantile)
     return Task("logloss", len(layout.targets[target].classes))
 
 
@@ -67,14 +67,18 @@ def scored_run(
     **fields: Any,
 ) -> Run:
     layout, truth, folds = problem.dataset.layout, problem.dataset.truth, problem.folds
-    covered = recipe.folds
-    evaluation = evaluate(layout, truth, oof, folds, covered)
+    covered, data = recipe.folds, problem.dataset.row_data
+    evaluation = evaluate(layout, truth, oof, folds, covered, data)
     other_scores = {}
     if others := side_metrics(layout, other_metrics):
-        rows = (folds.fold >= 0) & (folds.fold < covered)
-        answers = tuple(each[rows] for each in fold_answers(layout, truth, oof, folds, covered))
+        rows = np.flatnonzero((folds.fold >= 0) & (folds.fold < covered))
+        answers = tuple(
+            each[rows] for each in fold_answers(layout, truth, oof, folds, covered, data)
+        )
         actual = tuple(each[rows] for each in truth)
-        other_scores = {name: score(layout, actual, answers, name) for name in others}
+        other_scores = {
+            name: score(layout, actual, answers, name, data.take(rows)) for name in others
+        }
     return Run(
         recipe=recipe,
         problem=problem.info,
@@ -84,6 +88,7 @@ def scored_run(
         other_scores=other_scores,
         fold_scores=[float(each) for each in evaluation.fold_scores],
         fold_rows=[int(each) for each in evaluation.fold_rows],
+        fold_weights=evaluation.fold_weights,
         resampled=[[float(f"{each:.7g}") for each in fold] for fold in evaluation.resampled],
         rules=evaluation.rules,
         **fields,
@@ -108,7 +113,7 @@ def baseline(problem: Problem, covered: int) -> dict[str, Any]:
         return read_record(path, "")
     layout, truth = problem.dataset.layout, problem.dataset.truth
     oof = tuple(_prior(problem, target, covered) for target in range(len(truth)))
-    evaluation = evaluate(layout, truth, oof, problem.folds, covered)
+    evaluation = evaluate(layout, truth, oof, problem.folds, covered, problem.dataset.row_data)
     scores = {"score": float(evaluation.score), "fold_scores": list(evaluation.fold_scores)}
     write_record(path, scores)
     return scores
@@ -119,11 +124,12 @@ def _prior(problem: Problem, target: int, covered: int) -> np.ndarray:
     task, oof = task_of(layout, target), blank(layout, target, len(truth))
     prior = ModelSource.find("prior").load()()
     for fold in range(covered):
-        seen = truth[problem.folds.training(fold)]
-        seen = seen[known(seen)]
+        rows = problem.folds.training(fold)
+        rows = rows[known(truth[rows])]
+        seen, own = truth[rows], problem.dataset.row_data.take(rows).weight
         empty = np.empty((len(seen), 0))
         table, y = Table(empty, empty, (), (), ()), to_training(layout, target, seen)
-        weight = layout.metric.training_weight(seen)
+        weight = layout.metric.training_weight(seen, own)
         prior.fit(Rows(table, y, weight, np.zeros(len(seen), np.int8)), Context(task))
         answer = prior.predict(table.take(slice(1)))
         if task.classes:

@@ -115,7 +115,8 @@ class Search:
         def promising(oof: Predictions) -> bool:
             nonlocal early
             layout, truth = problem.dataset.layout, problem.dataset.truth
-            score = evaluate(layout, truth, oof, problem.folds, EARLY_FOLDS).score
+            data = problem.dataset.row_data
+            score = evaluate(layout, truth, oof, problem.folds, EARLY_FOLDS, data).score
             trial.report(early := score if problem.info.higher_is_better else -score, step=0)
             return not trial.should_prune()
 

@@ -30,6 +30,9 @@ from kagglekit.workspace.opened import Opened, inputs_fingerprint, settings_fing
 from kagglekit.workspace.request import Request
 
 if TYPE_CHECKING:
+    import numpy as np
+    import polars as pl
+
     from kagglekit.data.dataset import Dataset
     from kagglekit.metrics.metric import Metric
     from kagglekit.runs.problem import Problem
@@ -145,7 +148,14 @@ class Workspace:
             tables, info = self.tables(settings), saved_info(self.downloads)
             described = corrected_description(info.metric, self.adapter.slug) if info else None
             dataset, decided, notes = build_dataset(
-                tables, self.adapter, settings, described, ask, self.metric, self.home / "sides"
+                tables,
+                self.adapter,
+                settings,
+                described,
+                ask,
+                self.metric,
+                self.home / "sides",
+                self.weigh,
             )
             if tables.answers is None or settings.metric or self.adapter.metric:
                 break
@@ -173,8 +183,14 @@ class Workspace:
 
     def check_metric(self, reference: str) -> None:
         """Raise unless this custom metric's code may run."""
-        if reference not in (self._said.metric, self.adapter.metric):
-            require_accepted(self._request, reference, "--metric", self.ask if self._ask else None)
+        if reference != self.adapter.metric:
+            self._check_code("metric", reference)
+
+    def weigh(self, weight: str, rows: pl.DataFrame) -> np.ndarray:
+        """The rows' weights. A function runs only if it is accepted."""
+        from kagglekit.workspace.weights import kept_weights
+
+        return kept_weights(self.home, partial(self._check_code, "weight"), weight, rows)
 
     def runs(self) -> list[Run]:
         """Those that rank together under today's settings, best first."""
@@ -210,9 +226,11 @@ class Workspace:
             said = with_data(
                 said, Path(data) if on_disk else keep_frames(data, self.home), self.home
             )
-        if said.metric and is_reference(said.metric):
-            said = replace(said, metric="{}:{}".format(*split_reference(said.metric)))
-            accept(self._request, said.metric or "")
+        for setting in ("metric", "weight"):
+            if is_reference(named := getattr(said, setting) or ""):
+                whole: Any = "{}:{}".format(*split_reference(named))
+                said = replace(said, **{setting: whole})
+                accept(self._request, whole)
         if said.fold_file:
             said = replace(said, fold_file=str(Path(said.fold_file).expanduser().resolve()))
         return said
@@ -220,6 +238,11 @@ class Workspace:
     @property
     def _data_path(self) -> Path:
         return self.home / Path(self.settings.data or self.downloads / "files").expanduser()
+
+    def _check_code(self, setting: str, reference: str) -> None:
+        if reference != getattr(self._said, setting):
+            ask = self.ask if self._ask else None
+            require_accepted(self._request, reference, f"--{setting}", ask)
 
     def _inputs_fingerprint(self) -> str:
         adapter = self.adapter_code.fingerprint if self.adapter_code else ""
@@ -254,15 +277,20 @@ class Workspace:
         earlier = self.store.all() if before and before.id != opened.problem.id else []
         if apart := [run.label for run in earlier if before and run.problem.id == before.id]:
             self.reporter.warn(
-                f"The data, target, metric or folds changed, which sets apart {listed(apart)}. "
-                "They can still be submitted, but don't rank or blend with new Runs."
+                f"The data, target, weights, metric or folds changed, which sets apart "
+                f"{listed(apart)}. They can still be submitted, but don't rank or blend with new "
+                "Runs."
             )
         if opened != self._last:
             with suppress(OSError):  # It only saves time, and the workspace may be read-only.
                 opened.write(self.home)
 
     def _name_better_runs_set_apart(self, best: Run) -> None:
-        alike = [run for run in self.store.all() if run.metric == best.metric]
+        alike = [
+            run
+            for run in self.store.all()
+            if (run.metric, run.problem.weight) == (best.metric, best.problem.weight)
+        ]
         better = [
             run
             for problem in {run.problem.id for run in alike} - {best.problem.id}

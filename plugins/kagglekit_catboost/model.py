@@ -60,6 +60,9 @@ class CatBoost(BoostedModel):
             "random_strength": Range(0.1, 10.0, log=True),
         }
 
+    def quantile_params(self, quantile: float) -> dict[str, Any]:
+        return {"objective": f"Quantile:alpha={quantile}"}
+
     def round_seconds(self, shape: Shape) -> float:
         width = self.new_matrix(shape).width(shape)
         depth = _depth(shape)

@@ -42,6 +42,9 @@ class LightGbm(BoostedModel):
     def search_space(self, shape: Shape) -> Mapping[str, Range]:
         return settings.search_space(shape)
 
+    def quantile_params(self, quantile: float) -> dict[str, Any]:
+        return {"objective": "quantile", "alpha": quantile}
+
     def round_seconds(self, shape: Shape) -> float:
         width = self.new_matrix(shape).width(shape)
         leaves = settings.default_params(shape)["num_leaves"]

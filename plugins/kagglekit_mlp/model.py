@@ -171,7 +171,7 @@ class Mlp(Model):
             self.center = float(np.average(rows.target, weights=rows.weight))
             self.scale = float(rows.target.std()) or 1.0
         else:
-            self.center = float(np.median(rows.target))
+            self.center = float(np.quantile(rows.target, task.quantile or 0.5))
             self.scale = float(np.abs(rows.target - self.center).mean()) or 1.0
         return ((rows.target[:, None] - self.center) / self.scale).astype(np.float32), np.zeros(1)
 
@@ -186,6 +186,7 @@ class Mlp(Model):
             terms=_rounded_up(int(encoder.term_slots.max(initial=-1)) + 1),
             outputs=task.classes or 1,
             objective=task.objective,
+            quantile=task.quantile,
             width=settings.width,
             depth=settings.depth,
             embedding=settings.embedding,

@@ -33,6 +33,7 @@ class Architecture:
     weight_decay: float
     embedding_penalty: float
     xla: bool
+    quantile: float | None = None
 
 
 @lru_cache(maxsize=4)
@@ -72,7 +73,7 @@ def network(shape: Architecture, device: str) -> keras.Model:
     optimizer = keras.optimizers.AdamW(weight_decay=shape.weight_decay, beta_2=0.99)
     optimizer.exclude_from_weight_decay(var_names=["bias", "frequency", "phase"])
     optimizer.build(model.trainable_variables)
-    model.compile(optimizer, _loss(shape.objective), jit_compile=shape.xla)
+    model.compile(optimizer, _loss(shape.objective, shape.quantile), jit_compile=shape.xla)
     return model
 
 
@@ -126,7 +127,19 @@ def without_optimizer(model: keras.Model) -> keras.Model:
     return keras.Model(model.input, model.output)
 
 
-def _loss(objective: str) -> keras.losses.Loss:
+class _Pinball(keras.losses.Loss):
+    def __init__(self, quantile: float) -> None:
+        super().__init__()
+        self.quantile = quantile
+
+    def call(self, y_true: Any, y_pred: Any) -> Any:
+        miss = y_true - y_pred
+        return ops.mean(ops.maximum(self.quantile * miss, (self.quantile - 1) * miss), axis=-1)
+
+
+def _loss(objective: str, quantile: float | None) -> keras.losses.Loss:
+    if quantile:
+        return _Pinball(quantile)
     if objective == "logloss":
         return keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     if objective == "squared":

@@ -6,7 +6,7 @@ from kagglekit import Candidate, Context, Model, Plan, Rows, Shape, Table
 
 
 class Prior(Model):
-    """The class shares, the mean, or under absolute error the median."""
+    """The class shares, the mean, or under absolute error the median or the quantile."""
 
     def fit(self, rows: Rows, context: Context) -> None:
         weight = np.ones(len(rows)) if rows.weight is None else rows.weight
@@ -14,8 +14,8 @@ class Prior(Model):
             self.answer = np.bincount(rows.target, weight, context.task.classes) / weight.sum()
         elif context.task.objective == "absolute":
             order = np.argsort(rows.target)
-            middle = np.searchsorted(np.cumsum(weight[order]), weight.sum() / 2)
-            self.answer = rows.target[order[middle]]
+            below = weight.sum() * (context.task.quantile or 0.5)
+            self.answer = rows.target[order[np.searchsorted(np.cumsum(weight[order]), below)]]
         else:
             self.answer = np.average(rows.target, weights=weight)
 

@@ -25,6 +25,8 @@ class HistGb(EstimatorModel):
         }
         if shape.task.classes:
             return HistGradientBoostingClassifier(**params)
+        if quantile := shape.task.quantile:
+            return HistGradientBoostingRegressor(loss="quantile", quantile=quantile, **params)
         return HistGradientBoostingRegressor(loss=f"{shape.task.objective}_error", **params)
 
     def new_matrix(self, shape: Shape) -> Matrix:

@@ -63,6 +63,9 @@ class XgBoost(BoostedModel):
             "reg_lambda": Range(0.01, 50.0, log=True),
         }
 
+    def quantile_params(self, quantile: float) -> dict[str, Any]:
+        return {"objective": "reg:quantileerror", "quantile_alpha": quantile}
+
     def round_seconds(self, shape: Shape) -> float:
         width = self.new_matrix(shape).width(shape)
         nodes = 2 ** _depth(shape)

@@ -13,7 +13,7 @@ from kagglekit.data.conform import conform, conform_labelled
 from kagglekit.data.settings import Settings
 from kagglekit.data.snapshot import load_dataset, save_dataset
 from kagglekit.io.discovery import find_tables
-from kagglekit.submission.grading import grade, read_answers
+from kagglekit.submission.grading import grade, labels_of, read_answers
 from kagglekit.submission.standalone import layout_from_files
 from kagglekit.submission.validator import check_submission
 from kagglekit.submission.writer import submission_table
@@ -96,7 +96,9 @@ def test_a_sample_with_several_keys_is_answered_in_its_shape(order, header):
     assert build(*files, **decided.given())[0].layout == layout
     assert not check_submission(written.reverse(), layout, dataset.sample).faults
     assert conform(dataset, files[1][order])[0].equals(dataset.test_ids)
-    assert grade(written, layout, dataset.sample, *read_answers(asked, layout)) == {"rmse": 0}
+    assert grade(
+        written, layout, dataset.sample, *labels_of(read_answers(asked, layout), layout)
+    ) == {"rmse": 0}
 
 
 def test_several_keys_in_a_snapshot_and_with_no_data_at_hand(tmp_path):

@@ -91,7 +91,7 @@ def test_a_declared_metric_is_loaded_once_and_only_for_a_score(tmp_path):
 
 @pytest.mark.parametrize("takes", ["rows, weights", "weights=None, *, rows=None"])
 def test_a_metric_gets_the_rows_and_weights_that_it_asks_for(tmp_path, takes):
-    body = "np.average(abs(y_true - rows['y'].to_numpy()) + y_true, weights=weights)"
+    body = "np.average(abs(y_true - rows.y) + y_true, weights=weights)"
     layout = layout_for(own_metric(tmp_path, body, takes=f"y_true, y_pred, {takes}"))
     (truth,), (member,) = simulate(layout, 200)
     for weight in (None, np.arange(200.0)):

@@ -3,12 +3,16 @@ import pytest
 from predictions import layout_for, sample_for
 
 from kagglekit import DataError, SubmissionError
-from kagglekit.submission.grading import grade, read_answers
+from kagglekit.submission.grading import grade, labels_of, read_answers
 from kagglekit.submission.standalone import layout_from_files
 
 LAYOUT = layout_for("logloss", ["dog", "cat", "eel"])
 SAMPLE = sample_for(LAYOUT, ["07", "7", "x"])
 SUBMISSION = "id,eel,cat,dog / x,.5,.25,.25 / 07,.1,.1,.8 / 7,.2,.6,.2"
+
+
+def labelled(answers, layout, part="all"):
+    return labels_of(read_answers(answers, layout, part), layout)
 
 
 @pytest.fixture
@@ -32,9 +36,7 @@ def file(tmp_path):
     ],
 )
 def test_answers_meet_the_file_by_name_and_id(file, answers, sample):
-    found = grade(
-        file(SUBMISSION), LAYOUT, sample, *read_answers(file(answers), LAYOUT), ["accuracy"]
-    )
+    found = grade(file(SUBMISSION), LAYOUT, sample, *labelled(file(answers), LAYOUT), ["accuracy"])
     assert found == pytest.approx({"logloss": -np.log([0.8, 0.6, 0.5]).mean(), "accuracy": 1})
 
 
@@ -43,7 +45,7 @@ def test_answers_meet_the_file_by_name_and_id(file, answers, sample):
 )
 def test_usage_picks_the_part(file, part, shares):
     answers = file("id,y,usage / 7,cat,Public / x,eel,private / 07,dog,Ignored")
-    found = grade(file(SUBMISSION), LAYOUT, SAMPLE, *read_answers(answers, LAYOUT, part))
+    found = grade(file(SUBMISSION), LAYOUT, SAMPLE, *labelled(answers, LAYOUT, part))
     assert found["logloss"] == pytest.approx(-np.log(shares).mean())
 
 
@@ -55,14 +57,14 @@ def test_usage_picks_the_part(file, part, shares):
     ],
 )
 def test_hard_and_unscaled_rows_get_kaggles_number(file, rows, expected):
-    answers = read_answers(file("id,y / 7,cat / x,eel / 07,dog"), LAYOUT)
+    answers = labelled(file("id,y / 7,cat / x,eel / 07,dog"), LAYOUT)
     found = grade(file(f"id,dog,cat,eel / {rows}"), LAYOUT, SAMPLE, *answers)
     assert found["logloss"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("column", ["REP / 2,DEM", "1 / 2,0"])
 def test_two_classes_are_given_as_labels_or_as_flags(file, column):
-    _, (truth,) = read_answers(file(f"id,y / 1,{column}"), layout_for("auc", ["DEM", "REP"]))
+    _, (truth,) = labelled(file(f"id,y / 1,{column}"), layout_for("auc", ["DEM", "REP"]))
     assert truth.tolist() == [1, 0]
 
 
@@ -81,19 +83,19 @@ def test_two_classes_are_given_as_labels_or_as_flags(file, column):
 )
 def test_faulty_answers_are_refused_with_the_cause(file, answers, cause):
     with pytest.raises(DataError, match=cause):
-        grade(file(SUBMISSION), LAYOUT, SAMPLE, *read_answers(file(answers), LAYOUT))
+        grade(file(SUBMISSION), LAYOUT, SAMPLE, *labelled(file(answers), LAYOUT))
 
 
 @pytest.mark.parametrize("sample", [SAMPLE, None])
 def test_a_file_that_lacks_a_row_gets_no_score(file, sample):
-    answers = read_answers(file("id,y / 7,cat / x,eel / 07,dog"), LAYOUT)
+    answers = labelled(file("id,y / 7,cat / x,eel / 07,dog"), LAYOUT)
     with pytest.raises(SubmissionError, match="lacks 1 id of the sample: '7'"):
         grade(file(SUBMISSION.rpartition(" / ")[0]), LAYOUT, sample, *answers)
 
 
 def graded_alone(submission, answers, metric):
     layout = layout_from_files(submission, answers, metric)
-    return grade(submission, layout, None, *read_answers(answers, layout))[metric]
+    return grade(submission, layout, None, *labelled(answers, layout))[metric]
 
 
 @pytest.mark.parametrize(

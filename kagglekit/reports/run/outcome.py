@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.layout import known
-from kagglekit.metrics.formulas import row_log_loss, row_precision
+from kagglekit.metrics.formulas import row_brier, row_log_loss, row_pinball, row_precision
 from kagglekit.reports.levels import Levels, sampled
 from kagglekit.reports.strength import Gauge
 from kagglekit.runs.problem import Problem
@@ -33,6 +33,7 @@ class Outcome:
         scored = (problem.folds.fold >= 0) & (problem.folds.fold < covered)
         self.rows = np.flatnonzero(scored & known(problem.dataset.truth[number]))
         self.truth = problem.dataset.truth[number][self.rows]
+        self.data = problem.dataset.row_data.take(self.rows)
         self.predictions = oof[self.rows]
         self.name = shortened(self.target.name)
         self.classes = list(map(shortened, self.target.classes))
@@ -42,11 +43,16 @@ class Outcome:
         """As the local score had them, with each fold's thresholds from the other folds."""
         dataset, folds = self.problem.dataset, self.problem.folds
         layout, truth = replace(dataset.layout, targets=(self.target,)), dataset.truth[self.number]
-        return fold_answers(layout, [truth], [self._oof], folds, self._covered)[0][self.rows]
+        (answers,) = fold_answers(
+            layout, [truth], [self._oof], folds, self._covered, dataset.row_data
+        )
+        return answers[self.rows]
 
     @cached_property
     def score(self) -> float:
-        return self.metric.score(*convert(self.target, self.truth, self.answers, self.metric))
+        return self.metric.score(
+            *convert(self.target, self.truth, self.answers, self.metric), self.data
+        )
 
     @cached_property
     def actual(self) -> Levels:
@@ -76,6 +82,10 @@ class Outcome:
     @cached_property
     def cost(self) -> Cost:
         """Each row's part in what the metric takes off, or in the loss nearest to that."""
+        cost, weight = self._unweighted_cost(), self.data.weight
+        return cost if weight is None else Cost(f"weighted {cost.name}", cost.rows * weight)
+
+    def _unweighted_cost(self) -> Cost:
         metric, truth = self.metric, self.truth
         match self.target.form:
             case "label":
@@ -86,15 +96,21 @@ class Outcome:
                 return Cost("squared error", (self.answers - truth).astype(float) ** 2)
             case "value" if metric.relative:
                 weight = metric.training_weight(truth)
-                return Cost(
-                    "relative error", abs(self.residuals) * (1 if weight is None else weight)
-                )
+                errors = abs(self.residuals) ** (2 if metric.objective == "squared" else 1)
+                return Cost("relative error", errors * (1 if weight is None else weight))
+            case "value" if metric.quantile:
+                return Cost("pinball loss", row_pinball(metric.quantile, truth, self.answers))
             case "value" if metric.objective == "absolute":
                 return Cost("absolute error", abs(self.residuals))
             case "value":
                 return Cost("squared error", self.residuals**2)
             case "probability" if metric.ranks_only:
                 return Cost("misordered pairs", _misordered(truth == 1, self.answers))
+        if metric.name == "brier":
+            return Cost("squared error", row_brier(truth, self.answers))
+        if metric.name == "balanced-logloss":
+            losses = row_log_loss(truth, self.answers) / np.bincount(truth)[truth]
+            return Cost("balanced log loss", losses)
         return Cost("log loss", row_log_loss(truth, self.predictions))
 
 

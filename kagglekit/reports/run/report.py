@@ -51,6 +51,8 @@ def run_page(
         "Time": f"{run.seconds:,.0f} s",
         "Scored on": share + run.problem.split,
     }
+    if run.problem.weight:
+        facts["Weighted by"] = run.problem.weight
     return Page(name, run.label, facts, [standing, public(run, board), model, *errors])
 
 

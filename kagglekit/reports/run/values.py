@@ -31,11 +31,13 @@ def add_residuals(section: Section, outcome: Outcome) -> None:
     half, most = map(amount, np.quantile(abs(outcome.truth - outcome.answers), [0.5, 0.9]))
     text = f"Half of the predictions are within {half} of the truth, and 90% within {most}."
     section.findings.append(Finding("note", "residuals", text))
-    bias, noise = residuals.mean(), residuals.std()
-    # Under an absolute error the best predictions are medians, whose mean residual need not be 0.
-    if metric.objective == "squared" and abs(bias) > noise * max(
-        _BIASED, 4 / len(residuals) ** 0.5
-    ):
+    bias, noise = (
+        np.average(residuals, weights=outcome.data.unit_weight(len(residuals))),
+        residuals.std(),
+    )
+    # Under an absolute or a relative error, the best predictions' mean residual need not be 0.
+    wants_mean = metric.objective == "squared" and not (metric.relative or metric.ranks_only)
+    if wants_mean and abs(bias) > noise * max(_BIASED, 4 / len(residuals) ** 0.5):
         side = "low" if bias > 0 else "high"
         text = f"It predicts {scale} too {side}, by {amount(abs(bias))} on average."
         section.findings.append(Finding("check", "bias", text))
