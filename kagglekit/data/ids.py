@@ -200,7 +200,12 @@ def _keys(test: pl.DataFrame, sample: pl.DataFrame) -> dict[str, str]:
         if all(cells.ne_missing(cells[0]).any() for cells in (sample[name], test[own]))
     }
     if varied and len(namesakes) < len(names):
-        return namesakes
+        # A key may have one value, such as the next day. A class may be named like a feature.
+        return {
+            name: own
+            for name, own in namesakes.items()
+            if name in varied or id_key(test[own]).eq_missing(id_key(sample[name])[0]).all()
+        }
     if len(varied) < len(names):
         return varied
     first, *rest = names

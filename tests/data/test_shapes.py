@@ -118,6 +118,12 @@ def test_an_id_beside_a_copied_column_is_still_no_feature():
     assert (dataset.train.columns, dataset.test_ids.to_list()) == (["x"], ["d|2", "c|2"])
 
 
+def test_a_class_that_is_named_like_a_feature_is_no_key():
+    files = "id,high,y / 1,5,high / 2,6,low", "id,high / 3,7 / 4,8", "id,high,low / 3,0,1 / 4,0,1"
+    layout = build(*files, "logloss")[0].layout
+    assert (layout.id, layout.targets[0].classes) == ("id", ("high", "low"))
+
+
 VISITS = table(
     "shop,day,y / air_a,2024-01-01,1 / air_b,2024-01-01,2 / air_a,2024-01-02,3 / air_b,2024-01-02,4"
 )
