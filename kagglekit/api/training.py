@@ -118,10 +118,13 @@ def _starting_from(
     if run.kind == "tuned":
         run = workspace.store.read(next(iter(run.members)))
     model, inherited = model_and_options_of(run, workspace.store, workspace.problem_of)
-    if not all(each is None or (isinstance(each, str) and each == run.model) for each in models):
+    # The Run's model may be named as the leaderboard shows it, or given anew after an edit.
+    if all(each is None or (isinstance(each, str) and each == run.model) for each in models):
+        models = [model]
+    elif any(_is_auto(each) or ModelSource.find(each).name != run.model for each in models):
         return list(models), inherited | {"params": {}} | options
     params = {**inherited["params"], **options.get("params", {})}
-    return [model], inherited | options | {"params": params}
+    return list(models), inherited | options | {"params": params}
 
 
 def _blend_like(workspace: Workspace, like: Run, models: Sequence[Any], options: Options) -> Run:

@@ -44,6 +44,8 @@ class Problem:
         targets = [asdict(target) for target in layout.targets]
         split = None if dataset.split_column is None else dataset.split_column.name
         described: list[object] = [layout.header, targets, formula, shown, dataset.id_column, split]
+        if split:
+            described.append(folds_name)  # The column's values may lie outside the fingerprint.
         if dataset.side_tables.tables:
             described.append(dataset.side_tables.to_json())
         weight, scored_with = dataset.weight_name, _row_data_digests(dataset)
@@ -82,9 +84,10 @@ class Problem:
 
 
 def rows_fingerprint(dataset: Dataset) -> str:
-    """Of the rows as features see them: unlike `Dataset.fingerprint`, with columns and types."""
+    """Of the rows as features see them: with the columns, their types and the ids' spelling."""
     schema = list(dataset.train.schema.items())
-    return digest(dataset.fingerprint, schema, dataset.types, dataset.read_as)
+    ids = [column_digest(each).hex() for each in (dataset.train_ids, dataset.test_ids)]
+    return digest(dataset.fingerprint, schema, dataset.types, dataset.read_as, ids)
 
 
 def _row_data_digests(dataset: Dataset) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from generated import competition, tables, toy
+from generated import TOYS, competition, tables, toy
 
 import kagglekit
 from kagglekit.storage import cache
@@ -44,3 +44,26 @@ def test_a_cache_that_is_emptied_during_a_write_fails_no_command(tmp_path, monke
     made = cache.Cache(tmp_path / "cache", tmp_path / "scratch")
     entry = made.put("key", lambda folder: (folder / "result").write_text("kept"))
     assert (entry / "result").read_text() == "kept"
+
+
+def test_ids_spelled_anew_in_the_sample_are_spelled_so_in_the_file(tmp_path):
+    rows = tables()
+    plain = [each.cast({"id": pl.Int64}) for each in (rows.train, rows.test, rows.sample)]
+    made = competition(tmp_path, made=kagglekit.Tables(*plain))
+    old = made.submit("prior").run
+    plain[2].with_columns(id=pl.format("{}.0", "id")).write_csv(
+        tmp_path / "data/sample_submission.csv"
+    )
+    for _ in ("from the files", "from the snapshot"):
+        sent = made.submit("prior")
+        assert "\n400.0," in sent.file.read_text()
+    assert sent.run.problem.id == old.problem.id
+
+
+def test_like_keeps_the_parameters_of_a_model_given_again_after_an_edit(tmp_path):
+    made, script = competition(tmp_path, folds=2), tmp_path / "mine.py"
+    script.write_text(TOYS.read_text())
+    old = made.train(f"{script}:Ridge", params={"penalty": 5})
+    script.write_text(f"{TOYS.read_text()}# An edit.")
+    new = made.train(f"{script}:Ridge", like=old)
+    assert (new.params, new.id == old.id) == (old.params, False)
