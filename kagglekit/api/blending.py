@@ -27,10 +27,8 @@ def blend(workspace: Workspace, wanted: Sequence[str | Run], method: str, name: 
     members = distinct(asked)
     left_out["the same model as another member"] = [run for run in asked if run not in members]
     if not wanted:
-        members, left_out[f"not among the best {_MOST_MEMBERS}"] = (
-            members[:_MOST_MEMBERS],
-            members[_MOST_MEMBERS:],
-        )
+        left_out[f"not among the best {_MOST_MEMBERS}"] = members[_MOST_MEMBERS:]
+        members = members[:_MOST_MEMBERS]
     for reason, runs in left_out.items():
         if runs:
             workspace.reporter.note(f"Left out as {reason}: {listed(run.label for run in runs)}.")

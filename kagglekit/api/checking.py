@@ -11,7 +11,7 @@ from kagglekit.data.weights import Unweighable, row_data, short_name, typed_rows
 from kagglekit.errors import DataError
 from kagglekit.metrics.draws import UNWEIGHTED, RowData
 from kagglekit.results.checks import Score, Validation
-from kagglekit.submission.grading import Part, grade, labels_of, read_answers
+from kagglekit.submission.grading import Usage, grade, labels_of, read_answers
 from kagglekit.submission.standalone import layout_from_files
 from kagglekit.submission.validator import check_submission
 from kagglekit.training.scoring import side_metrics
@@ -24,7 +24,7 @@ def validate(workspace: Workspace, file: Any) -> Validation:
     return Validation(checked.rows, checked.faults, workspace.demo_rows is not None)
 
 
-def score(workspace: Workspace, file: Any, answers: Any, part: Part | None) -> Score:
+def score(workspace: Workspace, file: Any, answers: Any, part: Usage | None) -> Score:
     """Given answers count whole, and a practice competition's own by their public part."""
     if part not in (None, "public", "private", "all"):
         raise DataError(f"There is no part {part!r}. Choose public, private or all.")

@@ -14,7 +14,7 @@ from kagglekit.io.formulas import inert
 from kagglekit.io.tables import as_text
 from kagglekit.runs.ranking import TOO_GOOD, too_good
 from kagglekit.runs.run import Run
-from kagglekit.runs.store import Part
+from kagglekit.runs.store import PredictedRows
 from kagglekit.training.imports import array_table, import_run, is_array, ordinal_scale, rescaled
 from kagglekit.training.options import check_name
 from kagglekit.workspace.outputs import free_path, save_table
@@ -61,7 +61,7 @@ def import_predictions(
     return workspace.store.named(run, name)
 
 
-def predictions_table(workspace: Workspace, run: Run, part: Part) -> pl.DataFrame:
+def predictions_table(workspace: Workspace, run: Run, part: PredictedRows) -> pl.DataFrame:
     """A Run's stored predictions, before any threshold, in the shape that `import` takes."""
     if part not in ("oof", "test"):
         raise DataError(f"There is no part {part!r}. Choose oof or test.")

@@ -60,7 +60,7 @@ def _refresh(workspace: Workspace) -> None:
 
 
 def _kaggle_notes(
-    workspace: Workspace, board: PublicLeaderboard | None, uploads: list[Upload], on_board: set[str]
+    workspace: Workspace, board: PublicLeaderboard | None, uploads: list[Upload], shown: set[str]
 ) -> Iterator[str]:
     if board:
         local = f"Kaggle's metric is {board.info.metric}, so a local score gives no rank."
@@ -71,14 +71,14 @@ def _kaggle_notes(
     for upload in uploads:
         if upload.status == "error":
             yield f"Kaggle could not score {upload.name}: {upload.error or 'no reason given'}"
-        elif upload.run not in on_board and upload.public_score is not None:
+        elif upload.run not in shown and upload.public_score is not None:
             yield f"{upload.name}, not in this table, scored {number(upload.public_score)}."
     if waiting := sum(upload.status in ("pending", "unconfirmed") for upload in uploads):
         command = workspace.command("leaderboard", "--refresh")
         yield f"{waiting} upload(s) have no score yet. Fetch them: {command}"
 
 
-def _notes(workspace: Workspace, standings: list[Standing], on_board: int) -> list[str]:
+def _notes(workspace: Workspace, standings: list[Standing], ranked: int) -> list[str]:
     notes = []
     if not standings:
         notes.append(workspace.no_run_yet())
@@ -93,6 +93,6 @@ def _notes(workspace: Workspace, standings: list[Standing], on_board: int) -> li
             f"Final picks: {picks['best']} for the best local score, and {picks['hedge']} as the "
             "best hedge against it."
         )
-    if apart := workspace.store.count() - len(workspace.store.damaged) - on_board:
+    if apart := workspace.store.count() - len(workspace.store.damaged) - ranked:
         notes.append(f"{apart} other Run(s) had other data, targets, weights, metric or folds.")
     return notes + workspace.store.damaged

@@ -28,6 +28,8 @@ _DISK_ADVICE = {
 
 @dataclass(frozen=True)
 class Output:
+    """What a command prints: a summary for `--json`, or else lines."""
+
     summary: Any
     lines: Iterable[RenderableType]
     failure: str | None = None

@@ -20,6 +20,8 @@ Device = Literal["auto", "cpu", "gpu"]
 
 @dataclass(frozen=True)
 class Task:
+    """What a fit must learn: classes or values, and under which loss."""
+
     objective: Objective
     classes: int = 0
     """0 for regression."""
@@ -67,6 +69,8 @@ class Shape:
 
 @dataclass(frozen=True)
 class Plan:
+    """What a model expects its fits to cost."""
+
     seconds: float
     """A rough guess at one fit and its predictions on one core. `auto` budgets with it."""
     fits: int | None = None

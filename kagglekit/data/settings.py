@@ -18,6 +18,8 @@ PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "year": "1y"}
 
 @dataclass(frozen=True)
 class Settings:
+    """What the competition file says. What it leaves unset is worked out from the data."""
+
     data: str | None = None
     metric: str | None = None
     weight: str | None = None

@@ -43,6 +43,8 @@ class Job:
 
 @dataclass(frozen=True)
 class PlanJob(Job):
+    """Checks the parameters' names, and asks the model what a fit will cost."""
+
     shape: Shape
 
     def run(self, progress: Progress) -> Plan:
@@ -56,6 +58,8 @@ class PlanJob(Job):
 
 @dataclass(frozen=True)
 class CandidatesJob(Job):
+    """Asks the model what `auto` should try, with a plan for each."""
+
     shape: Shape
 
     def run(self, progress: Progress) -> list[tuple[Candidate, Plan]]:
@@ -65,6 +69,8 @@ class CandidatesJob(Job):
 
 @dataclass(frozen=True)
 class SpaceJob(Job):
+    """Asks the model what `tune` should search."""
+
     shape: Shape
 
     def run(self, progress: Progress) -> dict[str, Range | Sequence[Any]]:

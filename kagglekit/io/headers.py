@@ -17,6 +17,8 @@ _PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)
 
 @dataclass(frozen=True)
 class Header:
+    """A table's column names, where its rows start, and what was odd about them."""
+
     names: list[str]
     first_data_row: int
     quirks: list[str]

@@ -171,7 +171,7 @@ class EstimatorModel(Model):
             return estimator.set_params(**choices[0])
         truth = np.concatenate([validation.y for _, validation in folds])
         weights = [validation.weight for _, validation in folds if validation.weight is not None]
-        held = Batch(None, truth, np.concatenate(weights) if weights else None)
+        validated = Batch(None, truth, np.concatenate(weights) if weights else None)
         # One estimator for each fold, so that one with `warm_start` goes on from the last choice.
         trials = [(clone(estimator), train, validation.x) for train, validation in folds]
         output = self.scores if calibrating else self._output
@@ -187,9 +187,9 @@ class EstimatorModel(Model):
             found = np.concatenate([output(trial, x) for trial, _, x in trials])
             calibration = None
             if calibrating:
-                calibration = Calibration(shares).fit(found, held.y, held.weight)
+                calibration = Calibration(shares).fit(found, validated.y, validated.weight)
                 found = calibration.probabilities(found)
-            loss = _loss(found, held, self.task)
+            loss = _loss(found, validated, self.task)
             levelled = loss > 0.999 * lowest
             if not number or loss < lowest:
                 best, lowest, self.calibration = choice, loss, calibration
@@ -246,11 +246,11 @@ def _weight_key(estimator: Any) -> str:
     return f"{prefix}sample_weight"
 
 
-def _loss(found: np.ndarray, held: Batch, task: Task) -> float:
+def _loss(found: np.ndarray, validated: Batch, task: Task) -> float:
     if task.classes:
-        losses = -np.log(np.maximum(found[np.arange(len(held)), held.y], 1e-6))
+        losses = -np.log(np.maximum(found[np.arange(len(validated)), validated.y], 1e-6))
     elif task.quantile:
-        losses = row_pinball(task.quantile, held.y, found)
+        losses = row_pinball(task.quantile, validated.y, found)
     else:
-        losses = np.abs(found - held.y) ** (2 if task.objective == "squared" else 1)
-    return float(np.average(losses, weights=held.weight))
+        losses = np.abs(found - validated.y) ** (2 if task.objective == "squared" else 1)
+    return float(np.average(losses, weights=validated.weight))

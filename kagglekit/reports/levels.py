@@ -10,6 +10,8 @@ from kagglekit.wording import amount, shortened
 
 @dataclass(frozen=True)
 class Levels:
+    """Rows sorted into a few named groups."""
+
     codes: np.ndarray
     """For each row, a place in `names`."""
     names: list[str]
@@ -105,5 +107,5 @@ def _values(values: pl.Series, most: int) -> tuple[np.ndarray, list[str]]:
     if values.dtype == pl.Enum:
         kept = kept.cast(values.dtype).sort().cast(pl.String)
     codes = text.cast(pl.Enum(kept), strict=False).to_physical().cast(pl.Int32).fill_null(len(kept))
-    rest = [f"({len(counts) - len(kept):,} others)"] * (len(counts) > len(kept))
+    rest = [f"({len(counts) - len(kept):,} others)"] if len(counts) > len(kept) else []
     return np.where(text.is_null().to_numpy(), -1, codes.to_numpy()), [*map(shortened, kept), *rest]

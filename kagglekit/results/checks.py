@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from kagglekit.progress import plain
 from kagglekit.results.views import Shown, demo_lines, fact, weighted_by
 from kagglekit.submission.faults import Fault
-from kagglekit.submission.grading import Part
+from kagglekit.submission.grading import Usage
 from kagglekit.wording import number
 
 
@@ -45,7 +45,7 @@ class Score(Shown):
     metric: str
     score: float
     other_scores: dict[str, float]
-    part: Part
+    part: Usage
     rows: int
     demo: bool
     weight: str | None = None

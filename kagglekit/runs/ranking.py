@@ -18,6 +18,8 @@ TOO_GOOD = (
 
 @dataclass(frozen=True)
 class Comparison:
+    """The difference between two Runs' scores, with its 95% margin."""
+
     first: Run
     second: Run
     difference: float

@@ -21,7 +21,7 @@ from kagglekit.storage.folders import checksum, files_in, size_of
 from kagglekit.storage.records import DamagedError, intact, read_record, write_record
 
 Predictions = tuple[np.ndarray, ...]
-Part = Literal["oof", "test"]
+PredictedRows = Literal["oof", "test"]
 
 _REMEDY = "Delete its folder, or repeat the command that made this Run."
 
@@ -74,7 +74,7 @@ class RunStore:
         advice = nearest(wanted, [run.label for run in runs])
         raise DataError(f"There is no Run {wanted!r}. {advice} `leaderboard` lists them.")
 
-    def predictions(self, run: Run, part: Part) -> Predictions:
+    def predictions(self, run: Run, part: PredictedRows) -> Predictions:
         """One read-only array for each target. Rows outside the covered folds hold NaN."""
         self.verify(run, part)
         count = len(run.checksums_of(part))

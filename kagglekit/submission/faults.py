@@ -13,6 +13,8 @@ _EXAMPLES = 3
 
 @dataclass(frozen=True)
 class Fault:
+    """One thing that is wrong with a submission file."""
+
     kind: str
     message: str
     wasteful: bool = False

@@ -21,11 +21,11 @@ from kagglekit.wording import counted
 if TYPE_CHECKING:
     from kagglekit.io.tables import Source
 
-Part = Literal["public", "private", "all"]
+Usage = Literal["public", "private", "all"]
 USAGE = "Usage"
 
 
-def read_answers(source: "Source", layout: Layout, part: Part = "all") -> pl.DataFrame:
+def read_answers(source: "Source", layout: Layout, part: Usage = "all") -> pl.DataFrame:
     """One part of the answers, which without a Usage column are whole."""
     own = dict.fromkeys([*layout.id_names, *(target.name for target in layout.targets)])
     table = read_table(source, list(own))
@@ -96,7 +96,7 @@ def grade(
     return {layout.metric.name: score(layout, truth, answers, data=data), **scores}
 
 
-def _in_part(usage: pl.Series, part: Part) -> pl.Series:
+def _in_part(usage: pl.Series, part: Usage) -> pl.Series:
     said = usage.fill_null("").str.strip_chars().str.to_lowercase().str.strip_suffix("test")
     if len(odd := usage.filter(~said.is_in(["public", "private", "ignored"]))):
         raise DataError(

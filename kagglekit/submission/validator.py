@@ -26,6 +26,8 @@ _FIRST_LOOK = 1000
 
 @dataclass(frozen=True)
 class Checked:
+    """A submission file's faults, and the answers that it holds."""
+
     faults: list[Fault]
     rows: int
     answers: tuple[np.ndarray, ...] | None

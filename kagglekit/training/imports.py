@@ -115,13 +115,15 @@ def _read(source: Any, what: str, layout: Layout, ids: pl.Series) -> Predictions
 
 def _target(table: pl.DataFrame, what: str, layout: Layout, target: Target) -> np.ndarray:
     by_class = [] if target.is_numeric or len(layout.targets) > 1 else [target.classes]
-    by_class += [target.columns] * (target.form == "probabilities")
+    if target.form == "probabilities":
+        by_class.append(target.columns)
     single = (
         [] if len(target.classes) > 2 and not target.is_numeric else [*target.columns, target.name]
     )
     if single and len(layout.targets) == 1:
         rest = [name for name in table.columns if name.lower() != "fold"]
-        single += rest * (len(rest) == 1)
+        if len(rest) == 1:
+            single += rest
     options = [*by_class, *([name] for name in single)]
     if not (names := next((each for each in options if set(each) <= set(table.columns)), None)):
         raise DataError(

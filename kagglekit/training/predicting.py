@@ -46,12 +46,8 @@ class Predictor:
         scratch: Path,
     ) -> None:
         """`rows_for` gives a Run's data, with the ids and the rows to predict in its types."""
-        self._store, self._rows_for, self._workers, self._scratch = (
-            store,
-            rows_for,
-            workers,
-            scratch,
-        )
+        self._store, self._rows_for = store, rows_for
+        self._workers, self._scratch = workers, scratch
         self._features: dict[str, FittedFeatures] = {}
 
     def predict(self, run: Run) -> Predictions:

@@ -12,6 +12,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Folds:
+    """Each training row's fold, and the unit that the split keeps whole."""
+
     fold: np.ndarray
     """int16 for each training row, from 0. Rows at -1 always train and are never scored."""
     unit: np.ndarray

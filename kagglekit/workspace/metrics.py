@@ -38,11 +38,8 @@ def stored_metric(name: str, home: Path, info: ProblemInfo, check: Check) -> Met
     """The metric that a snapshot was made with: the user's file, until it moves or changes."""
     if not is_reference(name):
         return find_metric(name)
-    script, copy, function = (
-        Path(name.rpartition(":")[0]),
-        _copy(home, info),
-        name.rpartition(":")[2],
-    )
+    file, _, function = name.rpartition(":")
+    script, copy = Path(file), _copy(home, info)
     folder = snapshot_folder(home, info)
     with intact(folder, _REMEDY):
         if not script.is_file() or code_digest(script) != code_digest(copy):

@@ -75,13 +75,17 @@ class CatBoost(BoostedModel):
     def default_rate(self, shape: Shape) -> float:
         return min(2 * super().default_rate(shape), self.highest_rate)
 
-    def grow(self, train: Batch, aside: Batch | None, rounds: Rounds) -> None:
+    def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
         params = self._native_params(rounds)
         if not np.ptp(train.y):
             # Its default sampling of rows needs errors, and a constant target leaves none.
             params |= {"allow_const_label": True, "bootstrap_type": "Bernoulli"}
         metric = params.get("eval_metric") or params["objective"]
-        held = None if aside is None else self._pool(aside.x, aside.y, aside.weight)
+        eval_set = (
+            None
+            if validation is None
+            else self._pool(validation.x, validation.y, validation.weight)
+        )
 
         def goes_on(losses: Mapping[str, Sequence[float]] | None, at: int) -> bool:
             if not losses:
@@ -97,11 +101,11 @@ class CatBoost(BoostedModel):
         try:
             self.booster = catboost.CatBoost(params).fit(
                 self._pool(train.x, train.y, train.weight),
-                eval_set=held,
+                eval_set=eval_set,
                 use_best_model=False,
                 # On a GPU it takes no callbacks, so it stops itself and is replayed below.
                 callbacks=None if on_gpu else [watcher],
-                early_stopping_rounds=rounds.patience if on_gpu and held else None,
+                early_stopping_rounds=rounds.patience if on_gpu and eval_set else None,
             )
         except catboost.CatBoostError as error:
             raise ModelError(f"CatBoost stopped: {error} Check the parameters.") from error

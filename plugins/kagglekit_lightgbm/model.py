@@ -60,7 +60,7 @@ class LightGbm(BoostedModel):
         boosting = self.given().get("boosting")
         return boosting not in ("dart", "rf", "random_forest") and super().stops_early()
 
-    def grow(self, train: Batch, aside: Batch | None, rounds: Rounds) -> None:
+    def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
         params = self._native_params(rounds)
         # Its sparse bins are slower than dense ones unless nearly every value is zero.
         params.setdefault("is_enable_sparse", bool(np.mean(train.x[:1_000] == 0) > 0.9))
@@ -74,9 +74,10 @@ class LightGbm(BoostedModel):
         )
         try:
             booster = lightgbm.Booster(params, data)
-            if aside is not None:
+            if validation is not None:
                 booster.add_valid(
-                    data.create_valid(aside.x, aside.y, aside.weight, params=params), "aside"
+                    data.create_valid(validation.x, validation.y, validation.weight, params=params),
+                    "validation",
                 )
             for _ in range(rounds.most):
                 booster.update()

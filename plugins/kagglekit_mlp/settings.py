@@ -16,6 +16,8 @@ SMALL = 10_000
 
 @dataclass(frozen=True)
 class Settings:
+    """The network's parameters, with those left open chosen for the data."""
+
     width: int
     depth: int
     embedding: int

@@ -21,6 +21,8 @@ RUNNING_LOSS = tuple(map(int, keras.__version__.split(".")[:2])) < (3, 15)
 
 @dataclass(frozen=True)
 class Examples:
+    """Training rows, with the encoder that turns them into the network's inputs."""
+
     encoder: Encoder
     table: Table
     target: np.ndarray
@@ -29,6 +31,8 @@ class Examples:
 
 @dataclass
 class Trained:
+    """The weights of the best epoch, and each epoch's losses."""
+
     weights: Weights = field(default_factory=list)
     training_loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
@@ -37,14 +41,14 @@ class Trained:
 def train(
     model: keras.Model,
     examples: Examples,
-    aside: np.ndarray,
+    validation: np.ndarray,
     settings: Settings,
     rng: np.random.Generator,
     deadline: float,
     on_epoch: Callable[[int], None],
 ) -> Trained:
-    """Learn from the rows not `aside`, and keep the epoch that does best on those that are."""
-    learn, check = np.flatnonzero(~aside), np.flatnonzero(aside)
+    """Keep the epoch that does best on the rows marked in `validation`, and learn from the rest."""
+    learn, check = np.flatnonzero(~validation), np.flatnonzero(validation)
     steps = math.ceil(len(learn) / settings.batch_size)
     schedule = _Schedule(steps * settings.epochs, deadline)
     trained = Trained()

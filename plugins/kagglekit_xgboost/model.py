@@ -77,20 +77,22 @@ class XgBoost(BoostedModel):
         # Only plain trees can be cut back to an earlier round.
         return self.given().get("booster", "gbtree") == "gbtree" and super().stops_early()
 
-    def grow(self, train: Batch, aside: Batch | None, rounds: Rounds) -> None:
+    def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
         params = self._native_params(rounds)
         try:
             data = self._data(train.x, label=train.y, weight=train.weight)
-            held = (
-                None if aside is None else self._data(aside.x, label=aside.y, weight=aside.weight)
+            eval_set = (
+                None
+                if validation is None
+                else self._data(validation.x, label=validation.y, weight=validation.weight)
             )
-            booster = xgboost.Booster(params, [data] if held is None else [data, held])
+            booster = xgboost.Booster(params, [data] if eval_set is None else [data, eval_set])
             used = json.loads(booster.save_config())["learner"]["generic_param"]["device"]
             if used == "cpu" != params["device"]:
                 raise ModelError("XGBoost finds no GPU that it can use. Use --device cpu.")
             for number in range(rounds.most):
                 booster.update(data, number)
-                if rounds.done(None if held is None else _loss(booster.eval(held))):
+                if rounds.done(None if eval_set is None else _loss(booster.eval(eval_set))):
                     break
         except xgboost.core.XGBoostError as error:
             reason = str(error).split("Stack trace")[0].strip()

@@ -95,10 +95,10 @@ def _orders(survey: Survey, tables: Tables) -> Iterator[tuple[str, pl.Series, li
     if name in tables.train.columns and name not in dataset.train.columns:
         ids = _typed(dataset.train_ids)
         ids = ids if is_ordered(ids) else ids.rank("dense")
-        alike = _sorted(ids)
-        yield f"id column ({shortened(name)})" + ", like the row order," * alike, ids, [name]
-        if alike:
+        if _sorted(ids):
+            yield f"id column ({shortened(name)}), like the row order,", ids, [name]
             return
+        yield f"id column ({shortened(name)})", ids, [name]
     yield "row order", pl.int_range(1, len(dataset.train_ids) + 1, eager=True), []
 
 

@@ -20,6 +20,8 @@ _FEW_NUMBERS, _CLEAR_GAIN = 32, 0.01
 
 @dataclass(frozen=True)
 class Column:
+    """A column's values, and how much of the targets it explains."""
+
     name: str
     kind: str
     """number, category, date, text, or code: a number that says far more as a category."""
@@ -36,7 +38,7 @@ class Column:
 
     @property
     def label(self) -> str:
-        return shortened(self.name) + " (length)" * (self.kind == "text")
+        return f"{shortened(self.name)} (length)" if self.kind == "text" else shortened(self.name)
 
     @cached_property
     def distinct(self) -> int:
@@ -49,6 +51,8 @@ class Column:
 
 
 class Survey:
+    """A Dataset's columns, each measured against the targets."""
+
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.targets = dataset, dataset.layout.targets
         width = dataset.train.width + len(self.targets)

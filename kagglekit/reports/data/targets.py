@@ -37,7 +37,7 @@ def distribution(survey: Survey, folds: int) -> Section:
         note = first_of(len(shown), len(targets), "commonest")
         bars = Bars("Share of the rows", labels, shares[shown], texts, note=note)
         return Section("The targets", [bars], [Finding("note", "target", text)])
-    section = Section("The target" + "s" * (len(targets) > 1))
+    section = Section("The targets" if len(targets) > 1 else "The target")
     section.note = first_of(_TARGETS, len(targets), "first")
     for number, target in enumerate(targets[:_TARGETS]):
         if target.classes:

@@ -44,6 +44,8 @@ class Bars(Block):
 
 @dataclass(frozen=True)
 class Heat(Block):
+    """A grid of shaded cells, such as a confusion matrix."""
+
     rows: Sequence[str]
     columns: Sequence[str]
     shades: np.ndarray
@@ -58,6 +60,8 @@ class Heat(Block):
 
 @dataclass(frozen=True)
 class Listing(Block):
+    """A table of text."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
@@ -78,6 +82,8 @@ class Outline(Block):
 
 @dataclass(frozen=True)
 class Picture(Block):
+    """A rendered plot."""
+
     address: str
     """A data URL."""
     across: Sequence[str] = ()

@@ -14,6 +14,8 @@ Level = Literal["alarm", "check", "note", "clear"]
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that a report has to say, and the columns that it concerns."""
+
     level: Level
     kind: str
     text: str
@@ -22,6 +24,8 @@ class Finding:
 
 @dataclass
 class Section:
+    """A heading with its findings and charts."""
+
     title: str
     blocks: list[Block] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
@@ -30,6 +34,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
+    """A whole report, which renders as one HTML file."""
+
     title: str
     subtitle: str
     facts: Mapping[str, str]

@@ -11,7 +11,7 @@ from kagglekit.wording import amount, counted, first_of, percent, shortened
 
 _CLASSES, _LEVELS, _ROWS, _COLUMNS = 15, 10, 10, 4
 _WORTH_TELLING = 0.02
-_LOPSIDED = 0.25
+_NOTABLE_SHARE = 0.25
 
 
 def add_costs(section: Section, outcome: Outcome) -> None:
@@ -34,7 +34,8 @@ def add_costs(section: Section, outcome: Outcome) -> None:
             f"The worst 1% of the rows ({counted(few, 'row')}) carry {percent(share)} of the "
             f"{cost.name}. Look at them for wrong labels, or for something that no column shows."
         )
-        section.findings += [Finding("check", "costly-rows", text)] * bool(share > _LOPSIDED)
+        if share > _NOTABLE_SHARE:
+            section.findings.append(Finding("check", "costly-rows", text))
 
 
 def _add_classes(section: Section, outcome: Outcome, shares: np.ndarray) -> None:
@@ -44,8 +45,8 @@ def _add_classes(section: Section, outcome: Outcome, shares: np.ndarray) -> None
     labels = [names[each] for each in order]
     section.blocks.append(_bars("The classes that cost most", labels, both[order], outcome, note))
     text = f"{outcome.name} = {labels[0]} costs most: {_told(both[order[0]], outcome)}."
-    if (dear := _lopsided(both)) is not None and dear != order[0]:
-        text += f" {names[dear]} costs most beyond its size: {_told(both[dear], outcome)}."
+    if (costly := _costliest(both)) is not None and costly != order[0]:
+        text += f" {names[costly]} costs most beyond its size: {_told(both[costly], outcome)}."
     section.findings.append(Finding("note", "costly-classes", text))
 
 
@@ -56,7 +57,7 @@ def _add_column(section: Section, outcome: Outcome, shares: np.ndarray, name: st
     section.blocks.append(_bars(f"Cost by {label}", levels.names, both, outcome, note))
     # Capped, so that a few huge errors don't give their whole level a bad name.
     capped = np.minimum(shares, np.quantile(shares[shares > 0], 0.98))
-    if (worst := _lopsided(_costs_and_rows(levels, capped / capped.sum()))) is not None:
+    if (worst := _costliest(_costs_and_rows(levels, capped / capped.sum()))) is not None:
         text = (
             f"Errors gather where {label} is {levels.names[worst]}: {_told(both[worst], outcome)}."
         )
@@ -67,10 +68,10 @@ def _costs_and_rows(levels: Levels, shares: np.ndarray) -> np.ndarray:
     return np.column_stack([levels.means(shares) * levels.counts, shares_of(levels.counts)])
 
 
-def _lopsided(both: np.ndarray) -> int | None:
+def _costliest(both: np.ndarray) -> int | None:
     """The level whose share of the cost most exceeds its share of the rows, if clearly."""
     place = int((both[:, 0] - both[:, 1]).argmax())
-    return place if both[place, 0] > (1 + _LOPSIDED) * both[place, 1] else None
+    return place if both[place, 0] > (1 + _NOTABLE_SHARE) * both[place, 1] else None
 
 
 def _bars(title: str, labels: list[str], both: np.ndarray, outcome: Outcome, note: str) -> Bars:

@@ -21,11 +21,15 @@ _MOST_ROWS, _MOST_CELLS = 50_000, 2_000_000
 
 @dataclass(frozen=True)
 class Cost:
+    """What each row adds to a loss, with that loss's name."""
+
     name: str
     rows: np.ndarray
 
 
 class Outcome:
+    """One target's truth and predictions, on the rows that a Run scored."""
+
     def __init__(self, problem: Problem, number: int, oof: np.ndarray, covered: int) -> None:
         self.problem, self.number, self._oof, self._covered = problem, number, oof, covered
         self.target = problem.dataset.layout.targets[number]

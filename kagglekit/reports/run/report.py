@@ -22,13 +22,13 @@ _RIVALS, _DETAILED, _LISTED = 4, 7, 40
 
 
 def run_page(
-    name: str, problem: Problem, run: Run, board: Sequence[Run], contenders: Sequence[Run]
+    name: str, problem: Problem, run: Run, peers: Sequence[Run], contenders: Sequence[Run]
 ) -> Page:
-    """`board` holds all Runs that rank with this one, best first; `contenders` those that count."""
+    """`peers` holds all Runs that rank with this one, best first; `contenders` those that count."""
     store = RunStore(problem.home)
     oofs = enumerate(store.predictions(run, "oof"))
     outcomes = [Outcome(problem, number, oof, run.covered) for number, oof in oofs]
-    standing, model = scores(problem, run, board, contenders), learning(store, run, outcomes[0])
+    standing, model = scores(problem, run, peers, contenders), learning(store, run, outcomes[0])
     if len(outcomes) > 1:
         outcomes.sort(key=lambda each: np.nan_to_num(run.gain(each.score), nan=np.inf))
         _add_targets(standing, outcomes)
@@ -42,7 +42,7 @@ def run_page(
     errors = [_errors(outcome, predictions) for outcome in outcomes[:_DETAILED]]
     for section in errors[1:]:
         section.findings.clear()
-    share = f"{run.covered} of " * (run.covered < run.problem.fold_count)
+    share = f"{run.covered} of " if run.covered < run.problem.fold_count else ""
     facts = {
         f"Local {run.metric}": f"{number(run.local_score)} ± {number(margin(run))}",
         "Prior": number(run.baseline),
@@ -53,7 +53,7 @@ def run_page(
     }
     if run.problem.weight:
         facts["Weighted by"] = run.problem.weight
-    return Page(name, run.label, facts, [standing, public(run, board), model, *errors])
+    return Page(name, run.label, facts, [standing, public(run, peers), model, *errors])
 
 
 def _is_binary(outcome: Outcome) -> bool:

@@ -19,7 +19,7 @@ _RUNS = 10
 _ODD_FOLD = 4
 
 
-def scores(problem: Problem, run: Run, board: Sequence[Run], contenders: Sequence[Run]) -> Section:
+def scores(problem: Problem, run: Run, peers: Sequence[Run], contenders: Sequence[Run]) -> Section:
     prior = baseline(problem, run.covered)["fold_scores"]
     direction = f"{run.metric}: {'higher' if run.problem.higher_is_better else 'lower'} is better."
     by_fold = Bars(
@@ -30,18 +30,18 @@ def scores(problem: Problem, run: Run, board: Sequence[Run], contenders: Sequenc
         note=direction,
         legend=[run.label, "prior"],
     )
-    section = Section("The score", [by_fold], list(_verdicts(run, board, contenders)))
+    section = Section("The score", [by_fold], list(_verdicts(run, peers, contenders)))
     others = [each for each in contenders if each.id != run.id][: _RUNS - 1]
     if others:
-        rows = [_beside(each, run) for each in board if each.id == run.id or each in others]
+        rows = [_beside(each, run) for each in peers if each.id == run.id or each in others]
         header = ["Run", run.metric, "Against this Run"]
         section.blocks.append(Listing("Other Runs", header, rows, note="The best first."))
     return section
 
 
-def public(run: Run, board: Sequence[Run]) -> Section:
+def public(run: Run, peers: Sequence[Run]) -> Section:
     section = Section("Local against public")
-    if not (sent := [each for each in board if each.public_score is not None]):
+    if not (sent := [each for each in peers if each.public_score is not None]):
         return section
     local, shown = np.array([(each.local_score, each.public_score) for each in sent]).T
     rows = [
@@ -73,8 +73,8 @@ def public(run: Run, board: Sequence[Run]) -> Section:
     return section
 
 
-def _verdicts(run: Run, board: Sequence[Run], contenders: Sequence[Run]) -> Iterator[Finding]:
-    if too_good(run, board):
+def _verdicts(run: Run, peers: Sequence[Run], contenders: Sequence[Run]) -> Iterator[Finding]:
+    if too_good(run, peers):
         yield Finding("alarm", "too-good", TOO_GOOD)
     gain, perfect = run.gain(run.local_score - run.baseline), run.problem.perfect
     text = f"{run.metric} is {number(run.local_score)}, where prior scores {number(run.baseline)}"
