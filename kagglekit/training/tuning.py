@@ -50,6 +50,9 @@ class Search:
         """Carry on until there are that many trials, or one more would pass the deadline."""
         trainer = self._trainer
         name = f"search-{trainer.run_id(trainer.resolved(self._recipe))}"
+        if math.isfinite(deadline):
+            # Its trials may be cut short, so a search without a deadline must not build on them.
+            name += "-timed"
         with trainer.store.drafting(name, trainer.reporter.note), trainer.until(deadline):
             study, longest, failures = self._study(name), 0.0, 0
             while (

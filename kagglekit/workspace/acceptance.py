@@ -1,5 +1,6 @@
 """Whether code that a workspace names may run. A workspace can come from anyone."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -27,11 +28,7 @@ def require_accepted(
 ) -> None:
     """Raise unless the code at `file.py:name` may run. `option` is how a user would name it."""
     script, name = split_reference(reference)
-    # A sender can know neither where their files will lie, nor what else is on this machine.
-    is_local = Path(reference.rpartition(":")[0]) == script and not script.is_relative_to(
-        request.root
-    )
-    if not (is_local or _mark(request, reference).exists()):
+    if not (_is_users_own(request, reference) or _mark(request, reference).exists()):
         problem = (
             f"This needs to run {script}, which came with the workspace and could do anything."
         )
@@ -39,6 +36,14 @@ def require_accepted(
             words = shell_line([option, f"{script}:{name}"])
             raise NotAccepted(f"{problem} Read it, and if you trust it, name it once: {words}")
     accept(request, reference)
+
+
+def _is_users_own(request: Request, reference: str) -> bool:
+    """Named by its full path, which a sender can't foresee, and no colleague's on a shared disk."""
+    script = split_reference(reference)[0]
+    if Path(reference.rpartition(":")[0]) != script or script.is_relative_to(request.root):
+        return False
+    return os.name == "nt" or script.stat().st_uid == os.getuid()
 
 
 def _mark(request: Request, reference: str) -> Path:

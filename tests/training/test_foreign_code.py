@@ -1,5 +1,6 @@
 """Python that came inside someone else's workspace runs only if the user agrees."""
 
+import os
 import shutil
 
 import pytest
@@ -87,3 +88,17 @@ def test_ones_own_metric_still_scores_old_runs_after_its_file_is_gone(tmp_path, 
     runs = [mine.train(toy("Ridge")), mine.train("prior")]
     script.unlink()
     assert mine.blend(*runs).metric == "metric.py:gap"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="files have no numeric owner there")
+def test_a_colleagues_metric_on_a_shared_disk_does_not_run_unasked(tmp_path, monkeypatch):
+    monkeypatch.setenv("METRIC_RAN", str(ran := tmp_path / "ran"))
+    (script := tmp_path / "metric.py").write_text(METRIC)
+    theirs = competition(tmp_path, "regression", metric=f"{script}:gap")
+    runs = [theirs.train(toy("Ridge")), theirs.train("prior")]
+    ran.unlink(missing_ok=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "my home"))
+    monkeypatch.setattr(os, "getuid", lambda: script.stat().st_uid + 1)
+    with pytest.raises(kagglekit.DataError, match="--metric"):
+        kagglekit.Competition("toy", workspace=tmp_path / "ws").blend(*runs)
+    assert not ran.exists()

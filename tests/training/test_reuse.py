@@ -44,6 +44,14 @@ def test_work_under_a_deadline_is_never_taken_for_work_without(tmp_path):
     assert made.train(toy("Hasty"), budget=600) == whole
 
 
+def test_a_search_without_a_deadline_builds_on_no_trial_that_had_one(tmp_path):
+    used, fresh = (competition(tmp_path / name, folds=2) for name in ("used", "fresh"))
+    hasty = used.tune(toy("Hasty"), 2, budget=600)
+    assert used.tune(toy("Hasty"), 2, budget=600) == hasty
+    whole = used.tune(toy("Hasty"), 2)
+    assert whole.fold_scores == fresh.tune(toy("Hasty"), 2).fold_scores != hasty.fold_scores
+
+
 def test_folds_fitted_under_a_deadline_are_not_resumed_without_one(tmp_path, monkeypatch):
     made = competition(tmp_path)
     with monkeypatch.context() as patch:
