@@ -28,10 +28,10 @@ class Blended:
 
     oof: tuple[np.ndarray, ...]
     """For all training rows; NaN outside the covered folds."""
-    recipe: FittedBlend
-    """Fitted on all the covered folds."""
+    fitted: FittedBlend
+    """On all the covered folds."""
     weights: list[float]
-    """Each member's share in the recipe. `apply_recipe` does not read a member at 0."""
+    """Each member's share in `fitted`. `apply_blend` does not read a member at 0."""
     cut_short: bool
     """Whether the deadline changed the result."""
 
@@ -66,13 +66,13 @@ def blend(
     return Blended(tuple(oof), fitted, np.mean(shares, axis=0).tolist(), due.cut_short)
 
 
-def apply_recipe(
-    recipe: FittedBlend, layout: Layout, members: Sequence[Arrays | None]
+def apply_blend(
+    fitted: FittedBlend, layout: Layout, members: Sequence[Arrays | None]
 ) -> tuple[np.ndarray, ...]:
     """The blend's predictions for any rows. A row gets the same alone as among others."""
     metric = layout.metric
     predictions = []
-    for at, combination in enumerate(recipe["targets"]):
+    for at, combination in enumerate(fitted["targets"]):
         used = {}
         for number in needed(combination):
             member = members[number]

@@ -20,7 +20,7 @@ def descend(
 ) -> np.ndarray:
     """Newton's method with lower bounds.
 
-    On large blends of classes it takes a half to a fifth of the time of SciPy's own minimisers.
+    With it a large blend takes about half the time that SciPy's minimisers need.
     """
     from scipy.linalg import solve_triangular
     from scipy.optimize import nnls

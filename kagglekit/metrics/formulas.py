@@ -50,11 +50,11 @@ def mean_of_classes(truth: np.ndarray, rows: np.ndarray, draws: Draws) -> np.nda
 
 
 def one_against_rest(binary: Formula) -> Formula:
-    """With a column for each class, the mean of each class against the rest."""
+    """The mean of each class against the rest. Of two, only the positive one counts."""
 
     def of_classes(truth: np.ndarray, answers: np.ndarray, draws: Draws) -> np.ndarray:
-        if answers.ndim == 1:
-            return binary(truth == 1, answers, draws)
+        if answers.ndim == 1 or answers.shape[1] == 2:
+            return binary(truth == 1, answers if answers.ndim == 1 else answers[:, 1], draws)
         each = [binary(truth == k, answers[:, k], draws) for k in range(answers.shape[1])]
         return mean_of_defined(np.stack(each, axis=-1))
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kagglekit.blending.blend import apply_recipe, blend
+from kagglekit.blending.blend import apply_blend, blend
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.ranking import compare, ranked
 from kagglekit.runs.recipe import Recipe
@@ -54,12 +54,10 @@ def blend_runs(
             seconds=time.monotonic() - started,
             seconds_allowed=max(deadline - started, 0) if blended.cut_short else None,
             members=dict(sorted(weights.items(), key=lambda pair: -pair[1])),
-            combination=blended.recipe,
+            combination=blended.fitted,
         )
         run = replace(run, notes=_verdict(run, members[0]))
-        return publish(
-            problem, draft, run, blended.oof, apply_recipe(blended.recipe, layout, tests)
-        )
+        return publish(problem, draft, run, blended.oof, apply_blend(blended.fitted, layout, tests))
 
 
 def _verdict(run: Run, best: Run) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from kagglekit.blending.blend import apply_recipe
+from kagglekit.blending.blend import apply_blend
 from kagglekit.data.dataset import Dataset
 from kagglekit.errors import DataError, listed
 from kagglekit.execution.jobs import PredictJob
@@ -62,7 +62,7 @@ class Predictor:
         dataset = dataset.with_keys
         if run.kind == "blend":
             ordered = [members.get(id) for id in run.recipe.members]
-            return apply_recipe(run.combination, dataset.layout, ordered)
+            return apply_blend(run.combination, dataset.layout, ordered)
         self._store.verify(run)
         self._check_code(run, dataset)
         key = digest(

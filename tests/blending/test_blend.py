@@ -15,7 +15,7 @@ from predictions import (
 )
 
 from kagglekit import DataError
-from kagglekit.blending.blend import METHODS, apply_recipe, blend
+from kagglekit.blending.blend import METHODS, apply_blend, blend
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.draws import RowData
 from kagglekit.scoring.answers import score
@@ -59,18 +59,18 @@ def test_a_folds_labels_never_change_its_predictions(method, metric, classes):
 
 
 @pytest.mark.parametrize(("method", "metric", "classes"), BLENDS)
-def test_a_stored_recipe_gives_a_row_the_same_alone_as_in_a_batch(method, metric, classes):
+def test_a_stored_blend_gives_a_row_the_same_alone_as_in_a_batch(method, metric, classes):
     layout = layout_for(metric, classes)
     truth, members = simulate(layout, 300, noises=[0.5, 0.7, 9])
     blended = blend(method, layout, truth, members, plain_folds(300), 5)
-    recipe = json.loads(json.dumps(blended.recipe, allow_nan=False))
+    fitted = json.loads(json.dumps(blended.fitted, allow_nan=False))
     _, fresh = simulate(layout, 50, noises=[0.5, 0.7, 9], seed=1)
-    (batch,) = apply_recipe(recipe, layout, fresh)
+    (batch,) = apply_blend(fitted, layout, fresh)
     alone = [
         (member[7:8],) if weight else None
         for (member,), weight in zip(fresh, blended.weights, strict=True)
     ]
-    assert apply_recipe(recipe, layout, alone)[0] == pytest.approx(batch[7:8], rel=1e-6)
+    assert apply_blend(fitted, layout, alone)[0] == pytest.approx(batch[7:8], rel=1e-6)
     assert (batch.shape, batch.dtype) == (fresh[0][0].shape, fresh[0][0].dtype)
     if batch.ndim == 2:
         assert batch.min() > 0
@@ -122,7 +122,7 @@ def test_each_target_gets_its_own_weights():
     truth, (good, bad) = simulate(layout, 1000, noises=[0, 3])
     members = [(good[0], bad[1]), (bad[0], good[1])]
     blended = blend("hill-climb", layout, truth, members, plain_folds(1000), 5)
-    assert [np.argmax(part["weights"]) for part in blended.recipe["targets"]] == [0, 1]
+    assert [np.argmax(part["weights"]) for part in blended.fitted["targets"]] == [0, 1]
     assert blended.weights == pytest.approx([0.5, 0.5], abs=0.02)
 
 
@@ -188,7 +188,7 @@ def test_cut_short_says_whether_the_deadline_changed_the_result(metric, classes,
     )
     assert not whole.cut_short
     assert not roomy.cut_short
-    same = late.recipe == whole.recipe and np.array_equal(late.oof, whole.oof)
+    same = late.fitted == whole.fitted and np.array_equal(late.oof, whole.oof)
     assert late.cut_short != same
     assert not blend("mean", layout, truth, members, folds, 3, 0).cut_short
 
@@ -229,8 +229,8 @@ def test_a_passed_deadline_still_gives_a_good_blend():
 def applied(method, layout, members):
     members = [(np.array(member),) for member in members]
     rows = len(members[0][0])
-    recipe = blend(method, layout, [np.zeros(rows, int)], members, plain_folds(rows), 1).recipe
-    return apply_recipe(recipe, layout, members)[0]
+    fitted = blend(method, layout, [np.zeros(rows, int)], members, plain_folds(rows), 1).fitted
+    return apply_blend(fitted, layout, members)[0]
 
 
 def test_the_majority_wins_a_vote_and_confidence_breaks_a_tie():
@@ -268,7 +268,7 @@ def test_a_member_that_confuses_two_classes_is_corrected_on_the_other_folds():
     members = [(ideal[:, [1, 0, 2, 3]],)]
     blended = blend("hill-climb", layout, truth, members, folds, 5)
     assert score(layout, truth, members[0]) > score(layout, truth, [ideal]) + 0.1
-    for predictions in (blended.oof, apply_recipe(blended.recipe, layout, members)):
+    for predictions in (blended.oof, apply_blend(blended.fitted, layout, members)):
         assert score(layout, truth, predictions) < score(layout, truth, [ideal]) + 0.02
     rows = folds.scored(4)
     (after,) = blend("hill-climb", layout, with_other_labels(truth, rows), members, folds, 5).oof

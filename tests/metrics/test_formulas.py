@@ -130,9 +130,10 @@ def test_a_draw_scores_as_its_repeated_rows_would(name, classes):
 def test_metrics_of_order_agree_with_the_libraries_with_ties(seed, levels):
     truth, given = np.arange(60) % 4, np.random.default_rng(seed).integers(levels, size=60) / levels
     rare = (truth == 0) * 1
-    assert find_metric("average-precision").score(rare, given) == pytest.approx(
-        reference.average_precision_score(rare, given)
-    )
+    for answers in (given, np.column_stack([1 - given, given])):
+        assert find_metric("average-precision").score(rare, answers) == pytest.approx(
+            reference.average_precision_score(rare, given)
+        )
     assert find_metric("gini").score(rare, given) == pytest.approx(
         2 * reference.roc_auc_score(rare, given) - 1
     )
