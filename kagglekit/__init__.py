@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from kagglekit.contracts.model import Range as Range
     from kagglekit.contracts.model import Shape as Shape
     from kagglekit.contracts.model import Task as Task
+    from kagglekit.contracts.past import Past as Past
+    from kagglekit.contracts.series import Series as Series
+    from kagglekit.contracts.series import Timeline as Timeline
     from kagglekit.contracts.table import Rows as Rows
     from kagglekit.contracts.table import Table as Table
     from kagglekit.errors import DataError as DataError
@@ -52,6 +55,8 @@ _EXPORTS = {
     "contracts.charts": ["Chart", "MapChart", "ProfileChart", "ShareChart"],
     "contracts.feature": ["Feature", "Frame"],
     "contracts.model": ["Candidate", "Context", "Model", "Plan", "Range", "Shape", "Task"],
+    "contracts.past": ["Past"],
+    "contracts.series": ["Series", "Timeline"],
     "contracts.table": ["Rows", "Table"],
     "errors": ["DataError", "KaggleError", "KagglekitError", "ModelError", "SubmissionError"],
     "models.boosting": ["BoostedModel", "Rounds"],

@@ -182,7 +182,13 @@ def _trainer(
         seed, own = options.get("seed", 0), as_list(options.get("features", []))
         base = Recipe(
             features=tuple(
-                plan_steps(adapter, workspace.adapter_code, own, problem.dataset.side_tables)
+                plan_steps(
+                    adapter,
+                    workspace.adapter_code,
+                    own,
+                    problem.dataset.side_tables,
+                    is_forecast=problem.dataset.forecast is not None,
+                )
             ),
             extra_rows=len(extra.rows) if extra else 0,
             extra_fingerprint=extra.fingerprint if extra else "",

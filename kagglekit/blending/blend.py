@@ -9,7 +9,7 @@ import numpy as np
 
 from kagglekit.blending.combining import Combination, combine, influence, needed
 from kagglekit.blending.deadline import Deadline
-from kagglekit.blending.fitting import Fitter
+from kagglekit.blending.fitting import Fitter, ForecastFitter
 from kagglekit.data.layout import Layout
 from kagglekit.errors import DataError, nearest
 from kagglekit.metrics.catalog import Metric
@@ -45,6 +45,7 @@ def blend(
     covered: int,
     deadline: float = math.inf,
     data: RowData = UNWEIGHTED,
+    is_forecast: bool = False,
 ) -> Blended:
     """Past the `deadline`, a `time.monotonic()`, weights are chosen in fewer steps."""
     metric = layout.metric
@@ -53,7 +54,8 @@ def blend(
     oof, combinations = [], []
     for at, target in enumerate(layout.targets):
         given = [member[at] for member in members]
-        fitter = Fitter(method, target, metric, truth[at], given, data, folds, covered, due)
+        kind = ForecastFitter if is_forecast and method == "hill-climb" else Fitter
+        fitter = kind(method, target, metric, truth[at], given, data, folds, covered, due)
         combinations.append(fitter.for_file())
         oof.append(_blank(given[0]))
         for fold in range(covered):

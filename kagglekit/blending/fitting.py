@@ -31,6 +31,7 @@ _MOST_ROWS = 300_000
 _MOST_ROWS_FOR_GREEDY = 30_000
 # On fewer rows, letting a member count against the others mostly fits noise.
 _ROWS_FOR_NEGATIVE_WEIGHTS = 20_000
+_ROWS_THAT_AN_ORIGIN_IS_WORTH = 100
 
 
 class Fitter:
@@ -134,6 +135,20 @@ class Fitter:
 
     def _predictions(self, rows: np.ndarray) -> list[np.ndarray]:
         return [self._metric.to_training(np.asarray(member[rows])) for member in self._members]
+
+
+class ForecastFitter(Fitter):
+    """A fold's rows share one origin and its luck, so with few folds weights stay near equal."""
+
+    def _fit(self, folds: Sequence[int]) -> Combination | None:
+        if self._metric.custom or not (folds := [f for f in folds if len(self._labelled[f])]):
+            return super()._fit(folds)
+        rows = np.concatenate([self._labelled[fold] for fold in folds])
+        worth = min(1.0, _ROWS_THAT_AN_ORIGIN_IS_WORTH * len(folds) / len(rows))
+        weight = self._data.take(rows).unit_weight(len(rows))
+        members, signed = np.array(self._predictions(rows)), np.zeros(len(self._members), bool)
+        truth = self._truth[rows]
+        return fit_linear(members, truth, weight, self._metric, signed, True, self._deadline, worth)
 
 
 def _lacks_smooth_loss(target: Target, metric: Metric) -> bool:

@@ -25,14 +25,17 @@ def fit_linear(
     signed: np.ndarray,
     convex: bool,
     deadline: Deadline,
+    worth: float = 1.0,
 ) -> Combination:
     """`members` x rows are on the training scale, and `truth` on its own.
 
     The `signed` members may count against the others. `convex` weights sum to 1, with no shift.
+    A row is `worth` less than 1 where rows err together.
     """
     count = len(members)
     if (for_metric := metric.training_weight(truth, weight)) is not None:
         weight = for_metric
+    weight = worth * weight
     truth = metric.to_training(truth.astype(np.float64))
     absolute = metric.objective == "absolute"
     power = 1 if absolute else 2

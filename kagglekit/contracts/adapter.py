@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from kagglekit.contracts.charts import Chart
+    from kagglekit.contracts.past import Past
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class Adapter:
     target: str | None = None
     positive: str | None = None
     """The label whose probability is asked for, where there are two."""
+
+    series: tuple[str, ...] | None = None
+    """In a forecast, the columns that tell its series apart."""
 
     test_size: float | None = None
     """Set for a practice competition: the share of `labelled` that becomes the test set."""
@@ -68,6 +72,10 @@ class Adapter:
         parameter `ids`, `is_train` or `side_tables` to be given that too.
         """
         return rows
+
+    def past_features(self, rows: pl.DataFrame, past: Past) -> Any:
+        """In a forecast, more number columns from the target's `past`, row for row."""
+        return {}
 
     def plots(self, rows: pl.DataFrame) -> Sequence[Chart]:
         """Charts of the target for `explore`, from the training rows' typed columns."""

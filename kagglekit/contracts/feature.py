@@ -13,6 +13,7 @@ import cloudpickle
 import numpy as np
 import polars as pl
 
+from kagglekit.contracts.series import Series
 from kagglekit.contracts.table import Role, Table
 
 Kind = Literal["number", "category", "text", "date"]
@@ -65,6 +66,8 @@ class Frame:
     """The competition's other tables, by name."""
     encoded: Table | None = None
     """For a block that uses the target: the same rows as a model sees them."""
+    series: Series | None = None
+    """Set where the competition is a forecast."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -86,6 +89,7 @@ class Frame:
             self.position[rows],
             self.side_tables,
             None if self.encoded is None else self.encoded.take(rows),
+            self.series and self.series.take(rows),
         )
 
 

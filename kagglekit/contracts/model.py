@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 import cloudpickle
 import numpy as np
 
+from kagglekit.contracts.series import Timeline
 from kagglekit.contracts.table import Role, Rows, Table
 
 Objective = Literal["logloss", "squared", "absolute"]
@@ -65,6 +66,8 @@ class Shape:
     cardinalities: tuple[int, ...]
     sparse_columns: int = 0
     category_roles: tuple[Role, ...] = ()
+    timeline: Timeline | None = None
+    """Set where the competition is a forecast."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,8 @@ class Model(ABC):
     defaults: Mapping[str, Any] = {}
     wants_text = False
     """Whether its tables should hold free text as written, in `texts`."""
+    extrapolates = False
+    """In a forecast, whether it learns the target itself. Others learn its change from a level."""
 
     def __init__(self, **params: Any) -> None:
         self.params: dict[str, Any] = {**self.defaults, **params}

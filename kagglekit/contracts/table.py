@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from kagglekit.contracts.series import Series
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
@@ -40,6 +42,8 @@ class Table:
     """The stretches of `sparse` in order, such as `title: words`, each with its width."""
     texts: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Free text as written, for a model that sets `wants_text`. A missing text is None."""
+    series: Series | None = None
+    """Set where the competition is a forecast."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -51,6 +55,7 @@ class Table:
             categories=self.categories[rows],
             sparse=None if self.sparse is None else self.sparse[rows],
             texts={name: text[rows] for name, text in self.texts.items()},
+            series=self.series and self.series.take(rows),
         )
 
     def without(self, names: Collection[str]) -> Table:

@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from kagglekit.contracts.adapter import Adapter
+from kagglekit.contracts.series import Series
 from kagglekit.data.composite import IdFormat
 from kagglekit.data.gathering import Gathering
 from kagglekit.data.layout import Layout, joined_keys
 from kagglekit.data.relations.side_tables import SideTables
+from kagglekit.data.series import Forecast
 from kagglekit.data.settings import ColumnType
 from kagglekit.metrics.draws import UNWEIGHTED, RowData
 
@@ -59,6 +61,15 @@ class Dataset:
     """The column or function that weights the rows, without the function's folder."""
     row_data: RowData = UNWEIGHTED
     """The training rows' weights, and all their columns if a user's metric asks for them."""
+    forecast: Forecast | None = None
+    """Set where the rows form series in time."""
+
+    def series_of(self, rows: pl.DataFrame) -> Series | None:
+        """Where rows with the columns of `train` stand in the forecast, if this is one."""
+        if self.forecast is None:
+            return None
+        known = pl.concat([self.train, self.test])
+        return self.forecast.locate(known, rows, self.layout.metric.logarithmic)
 
     @property
     def test_ids(self) -> pl.Series:

@@ -30,6 +30,8 @@ class Settings:
     split: Split | None = None
     split_by: str | None = None
     fold_file: str | None = None
+    series: tuple[str, ...] = ()
+    forecast: bool | None = None
     drop: tuple[str, ...] = ()
     test_size: float | None = None
     split_seed: int | None = None
@@ -104,6 +106,18 @@ _KEYS = {
         '"date:week"',
     ),
     "fold_file": _Key("Your own folds: a table of ids and folds, or an .npy array.", '"folds.csv"'),
+    "series": _Key(
+        "Forecasts: the columns that tell the series apart.",
+        '["store"]',
+        "a list of names",
+        _are_names,
+    ),
+    "forecast": _Key(
+        "Whether rows in time that form series are treated as a forecast.",
+        "false",
+        "true or false",
+        lambda value: isinstance(value, bool),
+    ),
     "drop": _Key("Columns that no model sees.", '["name"]', "a list of names", _are_names),
     "test_size": _Key(
         "Practice competitions: the share of rows that becomes the test set.",
@@ -184,7 +198,7 @@ def split_column_name(split_by: str) -> tuple[str, str | None]:
 def _value(name: str, value: Any) -> Any:
     if name not in _KEYS:
         raise DataError(f"there is no setting {name!r}. {nearest(name, _KEYS)}")
-    if name in ("target", "drop") and isinstance(value, str | list):
+    if name in ("target", "drop", "series") and isinstance(value, str | list):
         return (value,) if isinstance(value, str) else tuple(value)
     return str(value) if name == "positive" and isinstance(value, int) else value
 

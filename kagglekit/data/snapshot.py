@@ -12,6 +12,7 @@ from kagglekit.data.dataset import Dataset
 from kagglekit.data.gathering import Gathering
 from kagglekit.data.layout import Layout
 from kagglekit.data.relations.side_tables import SideTables
+from kagglekit.data.series import Forecast
 from kagglekit.metrics.draws import RowData
 from kagglekit.metrics.metric import Metric
 from kagglekit.storage.records import intact, read_record, write_record
@@ -51,6 +52,7 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         "id_column": dataset.id_column,
         "joined": dataset.joined,
         "weight": dataset.weight_name,
+        "forecast": dataset.forecast and asdict(dataset.forecast),
         "sample_constants": constants,
         "id_format": dataset.id_format and asdict(dataset.id_format),
         "gathering": dataset.gathering and asdict(dataset.gathering),
@@ -87,6 +89,7 @@ def _load(folder: Path, metric: Metric) -> Dataset:
         train_ids=table("ids").to_series(),
         sample=table("sample").with_columns(constants)[list(layout.header)],
         layout=layout,
+        forecast=record.get("forecast") and Forecast.from_json(record["forecast"]),
         fingerprint=record["fingerprint"],
         types=record["types"],
         read_as=record["read_as"],

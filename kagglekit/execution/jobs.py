@@ -16,6 +16,7 @@ from kagglekit.contracts.model import Candidate, Context, Device, Model, Plan, R
 from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError, nearest
 from kagglekit.execution.fold_data import FoldData
+from kagglekit.execution.levels import as_changes, from_changes, learns_changes
 from kagglekit.execution.source import ModelSource
 from kagglekit.models.adapting import as_model
 from kagglekit.models.output import checked, widened
@@ -121,6 +122,8 @@ class _TableJob(Job):
             values = checked(output, len(table), len(classes))
             if len(classes):
                 pieces.append(widened(values, classes, self.task.classes))
+            elif model and learns_changes(model, table):
+                pieces.append(from_changes(values + fit.offset, table))
             else:
                 pieces.append(values + fit.offset)
         return np.concatenate(pieces) * (1 / len(self.seeds)) if pieces else np.empty(0)
@@ -162,6 +165,7 @@ class FitJob(_TableJob):
         (self.out / "fit.json").write_text(json.dumps(record), encoding="utf-8")
 
     def _fit(self, rows: Rows, context: Context) -> tuple[Model | None, Fit]:
+        model = self.model()
         if self.task.classes:
             present, renumbered = np.unique(rows.target, return_inverse=True)
             fit = Fit(present.tolist(), 0.0)
@@ -170,10 +174,11 @@ class FitJob(_TableJob):
             rows = replace(rows, target=renumbered.astype(np.int32))
             context = replace(context, task=replace(self.task, classes=len(present)))
         else:
+            if learns_changes(model, rows.table):
+                rows = as_changes(rows, self.task)
             middle = float(np.median(rows.target))
             fit = Fit([], middle if abs(middle) > _FAR_FROM_ZERO * rows.target.std() else 0.0)
             rows = replace(rows, target=rows.target - fit.offset)
-        model = self.model()
         model.fit(rows, context)
         (folder := self.out / f"seed-{context.seed}").mkdir()
         model.save(folder)

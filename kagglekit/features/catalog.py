@@ -1,7 +1,8 @@
 """From an adapter and `--features` to steps, and from a step to its block."""
 
 import copy
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from kagglekit import extensions
@@ -16,7 +17,11 @@ from kagglekit.features.automatic.numbers import NumbersAsCategories, RowSummari
 from kagglekit.features.automatic.strings import StringParts, TextShape
 from kagglekit.features.block import Block
 from kagglekit.features.encoding import Encoding
-from kagglekit.features.functions import RowsFunction, function_block
+from kagglekit.features.forecast.functions import PastFunction
+from kagglekit.features.forecast.history import History
+from kagglekit.features.forecast.known import Calendar, Events
+from kagglekit.features.forecast.public_holidays import Holidays
+from kagglekit.features.functions import ON_REQUEST, RowsFunction, TargetFunction, wants_polars
 from kagglekit.features.joins import SideTableJoins
 from kagglekit.features.steps import ADAPTER, OWN, Step
 from kagglekit.features.target.choice import FEWEST_KEPT, SummaryChoice
@@ -25,14 +30,20 @@ from kagglekit.features.target.means import TargetMeans
 from kagglekit.user_code import Code
 
 _FROM_COLUMNS = (DateParts, StringParts, TextShape, NumbersAsCategories, RowSummaries, Crosses)
-_FROM_TARGET = (TargetMeans, TextEvidence, SummaryChoice)
+_FOR_FORECASTS = (DateParts, TextShape, Calendar, Events, Holidays)
+_FROM_TARGET = (TargetMeans, TextEvidence, SummaryChoice, History)
 _BLOCKS = {
-    block.name: block for block in (SideTableJoins, *_FROM_COLUMNS, Counts, Encoding, *_FROM_TARGET)
+    block.name: block
+    for block in (SideTableJoins, *_FROM_COLUMNS, *_FOR_FORECASTS, Counts, Encoding, *_FROM_TARGET)
 }
 
 
 def plan_steps(
-    adapter: Adapter, adapter_code: Code | None, own: Sequence[Any], sides: SideTables
+    adapter: Adapter,
+    adapter_code: Code | None,
+    own: Sequence[Any],
+    sides: SideTables,
+    is_forecast: bool = False,
 ) -> list[Step]:
     """The joins, the adapter's features, the user's in turn, the automatic ones, the encoding."""
     steps, automatic = [], adapter.automatic_features
@@ -56,13 +67,21 @@ def plan_steps(
         if not block.uses_target:
             steps.append(Step(OWN, len(steps), block.version, params=reads, code=code))
     stage = len(steps)
-    if automatic:
+    if automatic and is_forecast:
+        steps += [_step(block, stage) for block in _FOR_FORECASTS]
+    elif automatic:
         steps += [_step(block, stage) for block in _FROM_COLUMNS]
         steps.append(_step(Counts, stage + 1))
     steps.append(_step(Encoding, stage + 2))
-    if automatic or adapter.target_encoded:
+    if is_forecast and automatic:
+        steps.append(_step(History, stage))
+    if is_forecast and type(adapter).past_features is not Adapter.past_features:
+        steps.append(Step(ADAPTER, stage, uses_target=True, params=reads, code=adapter_code))
+    # A series' own past says more than any mean over all times.
+    finds_means = automatic and not is_forecast
+    if finds_means or adapter.target_encoded:
         asked = list(adapter.target_encoded)
-        steps.append(_step(TargetMeans, stage, asked=asked, automatic=automatic))
+        steps.append(_step(TargetMeans, stage, asked=asked, automatic=finds_means))
     steps.append(_step(TextEvidence, stage))
     if automatic and len(summaries := sides.joins.summaries) > FEWEST_KEPT:
         steps.append(_step(SummaryChoice, stage, summaries=summaries))
@@ -81,7 +100,11 @@ def block_of(step: Step) -> Feature:
     thing = _loaded(step.code)
     if step.name != ADAPTER:
         return as_block(thing)
-    return adapter_block(thing() if isinstance(thing, type) else thing)
+    adapter = thing() if isinstance(thing, type) else thing
+    if step.uses_target:
+        title = f"The adapter's {type(adapter).__name__}.past_features"
+        return PastFunction(adapter.past_features, title, in_polars=True)
+    return adapter_block(adapter)
 
 
 def adapter_block(adapter: Adapter) -> Feature:
@@ -99,7 +122,7 @@ def as_block(thing: Any) -> Feature:
         raise DataError(
             f"Features come from a function, a kagglekit.Feature or file.py:name, not {thing!r}."
         )
-    return function_block(thing)
+    return _function_block(thing)
 
 
 def _step(block: type[Block], stage: int, **params: Any) -> Step:
@@ -120,3 +143,22 @@ def load_feature(feature: Any) -> tuple[Code, Feature]:
 def _loaded(code: Code) -> Any:
     with extensions.blamed_on(f"Loading {code.name}"):
         return code.load()
+
+
+def _function_block(function: Callable[..., Any]) -> Block:
+    title = f"The feature function {getattr(function, '__name__', type(function).__name__)}"
+    if "past" in inspect.signature(function).parameters:
+        return PastFunction(function, title, wants_polars(function))
+    required = [
+        each
+        for each in inspect.signature(function).parameters.values()
+        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        if each.name not in ON_REQUEST
+    ]
+    if len(required) == 2 or len(required) > 3:
+        raise DataError(
+            f"{title} takes {len(required)} arguments. "
+            "Write it as fn(rows), or as fn(rows, train, y) if it uses the target."
+        )
+    kind = TargetFunction if len(required) == 3 else RowsFunction
+    return kind(function, title, wants_polars(function))

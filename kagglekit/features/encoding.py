@@ -30,7 +30,7 @@ class Encoding(Block):
         self.origins_ = {
             each.name: _origin(each, rows.columns[each.name].kind == "date")
             for each in numbers
-            if each.varies
+            if each.varies and not _tells_the_time(each, rows)
         }
         categories = filter(splits, rows.of_kind("category"))
         self.vocabularies_ = {column.name: vocabulary_of(column) for column in categories}
@@ -81,6 +81,7 @@ class Encoding(Block):
                 for sort, terms in sorts.items()
             },
             texts={name: columns[name].values.to_numpy() for name in self.terms_},
+            series=rows.series,
         )
 
 
@@ -101,6 +102,15 @@ def number_matrix(columns: Sequence[pl.Series], rows: int) -> np.ndarray:
 
 def _in_days(date: Column) -> Column:
     return Column(date.name, date.values.dt.epoch("s") / SECONDS_A_DAY, "number")
+
+
+def _tells_the_time(number: Column, rows: Frame) -> bool:
+    """In a forecast, such a column would tie all test rows to the last training rows' luck."""
+    if rows.series is None or number.values.has_nulls():
+        return False
+    values, is_train = number.values.to_numpy(), rows.is_train.to_numpy()
+    is_later = np.mean(values[~is_train] >= values[is_train].max()) > 0.5
+    return bool(is_later and np.corrcoef(values, rows.series.step)[0, 1] > 0.8)
 
 
 def _origin(column: Column, is_date: bool) -> float:

@@ -15,18 +15,20 @@ from kagglekit.features.block import Block
 from kagglekit.features.returned import checked_columns
 
 # A function gets these fields of the Frame by having parameters of their names.
-_ON_REQUEST = ("ids", "is_train", "side_tables")
+ON_REQUEST = ("ids", "is_train", "side_tables")
 
 
-class _Function(Block):
+class Function(Block):
+    """Calls a function with copies, as pandas or polars, and checks what it returns."""
+
     def __init__(self, function: Callable[..., Any], title: str, in_polars: bool) -> None:
         self._function, self._title, self._in_polars = function, title, in_polars
 
-    def _call(self, arguments: list[Any], about: Frame) -> pl.DataFrame:
+    def _call(self, arguments: list[Any], about: Frame, **more: Any) -> pl.DataFrame:
         wanted = inspect.signature(self._function).parameters
-        asked = {name: self._copy(getattr(about, name)) for name in _ON_REQUEST if name in wanted}
+        asked = {name: self._copy(getattr(about, name)) for name in ON_REQUEST if name in wanted}
         with blamed_on(self._title):
-            returned = self._function(*map(self._copy, arguments), **asked)
+            returned = self._function(*map(self._copy, arguments), **asked, **more)
         name = getattr(self._function, "__name__", "feature")
         return checked_columns(returned, arguments[0], len(about), self._title, name)
 
@@ -36,7 +38,7 @@ class _Function(Block):
         return value.clone() if self._in_polars else value.to_pandas().copy()
 
 
-class RowsFunction(_Function):
+class RowsFunction(Function):
     """`fn(rows)`. It may count or compare rows, so its state is the rows that it first saw."""
 
     def fit(self, rows: Frame, y: np.ndarray | None) -> None:
@@ -62,7 +64,7 @@ class RowsFunction(_Function):
         return self._call([together], replace(new, ids=ids, is_train=is_train))[len(self.ids_) :]
 
 
-class TargetFunction(_Function):
+class TargetFunction(Function):
     """`fn(rows, train, y)`. Its state is the rows that it learns from."""
 
     uses_target = True
@@ -72,23 +74,6 @@ class TargetFunction(_Function):
 
     def transform(self, rows: Frame) -> pl.DataFrame:
         return self._call([rows.data, self.train_, self.y_], rows)
-
-
-def function_block(function: Callable[..., Any]) -> Block:
-    title = f"The feature function {getattr(function, '__name__', type(function).__name__)}"
-    required = [
-        each
-        for each in inspect.signature(function).parameters.values()
-        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-        if each.name not in _ON_REQUEST
-    ]
-    if len(required) == 2 or len(required) > 3:
-        raise DataError(
-            f"{title} takes {len(required)} arguments. "
-            "Write it as fn(rows), or as fn(rows, train, y) if it uses the target."
-        )
-    kind = TargetFunction if len(required) == 3 else RowsFunction
-    return kind(function, title, _wants_polars(function))
 
 
 def stacked(*frames: pl.DataFrame) -> pl.DataFrame:
@@ -105,7 +90,7 @@ def columns_lost(names: list[str]) -> DataError:
     )
 
 
-def _wants_polars(function: Callable[..., Any]) -> bool:
+def wants_polars(function: Callable[..., Any]) -> bool:
     first = next(iter(inspect.signature(function).parameters.values()), None)
     annotation = first and first.annotation
     if isinstance(annotation, str):

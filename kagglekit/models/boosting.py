@@ -25,6 +25,8 @@ from kagglekit.models.matrix import Matrix
 REFIT_ROWS = 30_000
 WIDE = 300
 PILOT_RATE = 0.12
+FORECAST_ROWS = 200_000
+"""A forecast's rows say much the same, so by default a booster learns from this many of them."""
 TREE_SECONDS = 6e-8
 """To send one row down one tree."""
 
@@ -103,7 +105,7 @@ class BoostedModel(Model):
 
     def parameter_names(self, task: Task) -> set[str]:
         others = (name for names in self.aliases.values() for name in names)
-        return {*self.aliases, *others, *self.ignored, "leave_out"}
+        return {*self.aliases, *others, *self.ignored, "leave_out", "max_rows"}
 
     def new_matrix(self, shape: Shape) -> Matrix:
         # Free text also comes as a few numbers, which suit trees better than its terms do.
@@ -126,7 +128,7 @@ class BoostedModel(Model):
     def native_params(self, rounds: Rounds, defaults: Mapping[str, Any]) -> dict[str, Any]:
         """The library's parameters for one pass, with the user's in place of `defaults`."""
         params = {**defaults, **self.given()}
-        for key in (self.rounds_key, self.patience_key, "leave_out"):
+        for key in (self.rounds_key, self.patience_key, "leave_out", "max_rows"):
             params.pop(key, None)
         params["objective"] = self._objective(task := self.shape.task)
         if task.quantile and "objective" not in self.given():
@@ -145,12 +147,25 @@ class BoostedModel(Model):
     def stops_early(self) -> bool:
         return self._number(self.patience_key, 1) > 0
 
+    def _stops_on(self, shape: Shape) -> bool:
+        # A forecast needs its latest rows most, and their season would decide the rounds.
+        by_default = shape.timeline is None or self.patience_key in self.given()
+        return by_default and self.stops_early()
+
     @staticmethod
     def trees(shape: Shape) -> int:
         return shape.task.classes if shape.task.classes > 2 else 1
 
+    def sampled(self, shape: Shape) -> Shape:
+        """The shape of the rows that it learns from."""
+        most = self._number("max_rows", FORECAST_ROWS if shape.timeline else shape.rows)
+        if most < 1:
+            raise ModelError("max_rows must be above 0.")
+        return replace(shape, rows=int(min(shape.rows, most)))
+
     def plan(self, shape: Shape) -> Plan:
         self._objective(shape.task)
+        shape = self.sampled(shape)
         width = self.new_matrix(shape).width(shape)
         require_memory((shape.rows + shape.rows_to_predict) * (12 * width + 24 * self.trees(shape)))
         rounds = self._rounds(shape, Context(shape.task))
@@ -162,7 +177,10 @@ class BoostedModel(Model):
         return Plan(seconds, fits=2 if self.budget(shape) > 90 else None)
 
     def fit(self, rows: Rows, context: Context) -> None:
-        self.shape = shape = shape_of(rows, context.task)
+        self.shape = shape = self.sampled(shape_of(rows, context.task))
+        if shape.rows < len(rows):
+            drawn = np.random.default_rng(context.seed).choice(len(rows), shape.rows, replace=False)
+            rows = rows.take(np.sort(drawn))
         self.matrix = self.new_matrix(shape).fit(rows.table)
         self.threads = context.threads
         self._curve: Sequence[float] = []
@@ -231,14 +249,14 @@ class BoostedModel(Model):
         if rate <= 0 or self._number(self.rounds_key, 1) < 1:
             raise ModelError(f"learning_rate and {self.rounds_key} must be above 0.")
         affordable = max(30, self.budget(shape) / self.round_seconds(shape)) * usual_rate / rate
-        most = max(affordable, 30) if self.stops_early() else min(affordable, 10 / rate)
+        most = max(affordable, 30) if self._stops_on(shape) else min(affordable, 10 / rate)
         patience = self._number(self.patience_key, max(10, 2.5 / rate))
         # Added, so that averaging seeds still varies a pasted `random_state`.
         seed = (context.seed + int(self._number(self.seed_key, 0))) % 2**31
         return Rounds(
             most=math.ceil(self._number(self.rounds_key, most)),
             rate=rate,
-            patience=int(patience) if self.stops_early() else 0,
+            patience=int(patience) if self._stops_on(shape) else 0,
             context=replace(context, seed=seed),
         )
 

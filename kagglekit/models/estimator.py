@@ -9,6 +9,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from dataclasses import replace
 from typing import Any, Self
 
 import cloudpickle
@@ -101,6 +102,9 @@ class EstimatorModel(Model):
         self.matrix = self.new_matrix(shape).fit(rows.table)
         batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
         estimator = self._configured(shape, context)
+        if shape.timeline and not has_fit_parameter(_last_step(estimator)[0], "sample_weight"):
+            # A forecast always has weights, which only restore the series' sizes.
+            rows, batch = replace(rows, weight=None), replace(batch, weight=None)
         choices = [c for c in self.inner_choices(shape) if not c.keys() & self.params.keys()]
         self.calibration: Calibration | None = None
         if len(choices) > 1 or self._needs_calibration(estimator):
@@ -234,11 +238,17 @@ def _sample(rows: Rows, count: int, context: Context) -> Rows:
     return rows.take(np.unique(chosen))
 
 
-def _weight_key(estimator: Any) -> str:
+def _last_step(estimator: Any) -> tuple[Any, str]:
+    """The estimator that ends a pipeline, and the prefix of its parameters."""
     last, prefix = estimator, ""
     while isinstance(last, Pipeline):
         name, last = last.steps[-1]
         prefix += f"{name}__"
+    return last, prefix
+
+
+def _weight_key(estimator: Any) -> str:
+    last, prefix = _last_step(estimator)
     if not has_fit_parameter(last, "sample_weight"):
         raise ModelError(
             f"{type(last).__name__} can't weight rows. Leave the weight out, or use another model."

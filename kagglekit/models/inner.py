@@ -50,7 +50,14 @@ def shape_of(rows: Rows, task: Task) -> Shape:
     table = rows.table
     text = 0 if table.sparse is None else table.sparse.shape[1]
     return Shape(
-        task, len(rows), 0, table.numbers.shape[1], table.cardinalities, text, table.category_roles
+        task,
+        len(rows),
+        0,
+        table.numbers.shape[1],
+        table.cardinalities,
+        text,
+        table.category_roles,
+        table.series.timeline if table.series else None,
     )
 
 

@@ -84,7 +84,7 @@ def run_lines(run: Run) -> Iterator[Text]:
     yield fact("Local score", score + weighted_by(run.problem.weight), "bold green")
     for metric, other in run.other_scores.items():
         yield fact("", f"{metric} {number(other)}")
-    yield fact("Baseline", f"{number(run.baseline)} (prior)")
+    yield fact("Baseline", f"{number(run.baseline)} ({run.baseline_model})")
     for place, (member, weight) in enumerate(run.members.items() if run.kind == "blend" else []):
         yield fact("" if place else "Weights", f"{weight:6.3f}  {member}")
     for note in run.notes:

@@ -87,7 +87,8 @@ def rows_fingerprint(dataset: Dataset) -> str:
     """Of the rows as features see them: with the columns, their types and the ids' spelling."""
     schema = list(dataset.train.schema.items())
     ids = [column_digest(each).hex() for each in (dataset.train_ids, dataset.test_ids)]
-    return digest(dataset.fingerprint, schema, dataset.types, dataset.read_as, ids)
+    seen_as = schema, dataset.types, dataset.read_as, dataset.forecast
+    return digest(dataset.fingerprint, *seen_as, ids)
 
 
 def _row_data_digests(dataset: Dataset) -> list[str]:

@@ -7,6 +7,8 @@ from kagglekit.runs.recipe import Recipe
 
 # A trial is a model that only a search asked for; the tuned Run stands for the whole search.
 Kind = Literal["model", "trial", "tuned", "blend", "import"]
+BASELINES = ("prior", "last-value", "seasonal-naive")
+"""Models that learn nothing from the features. All but the first are for forecasts."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Run:
     running_scores: list[float]
     """The score of the first one, two, ... folds together, up to all that it covers."""
     baseline: float
-    """The score of `prior` on the same folds."""
+    """The score of `baseline_model` on the same folds."""
     other_scores: dict[str, float]
     fold_scores: list[float]
     fold_rows: list[int]
@@ -56,6 +58,7 @@ class Run:
 
     fold_weights: list[float] = field(default_factory=list)
     """The total weight of each fold's rows, where they have weights."""
+    baseline_model: str = "prior"
     answers: str = ""
     """A fingerprint that Runs with the same submission file share."""
     checksums: dict[str, int] = field(default_factory=dict)
@@ -117,6 +120,7 @@ class Run:
             "local_score": self.local_score,
             "fold_scores": self.fold_scores,
             "baseline": self.baseline,
+            "baseline_model": self.baseline_model,
             "other_scores": self.other_scores,
             "public_score": self.public_score,
             "seconds": self.seconds,

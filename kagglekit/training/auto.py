@@ -32,17 +32,20 @@ class Portfolio:
         self._results: list[Result] = []
         self._runs: list[Run] = []
         self._accounted_for = {"prior"}
+        self._unsuited: list[str] = []
 
     def run(self, first: str) -> Run:
         """The model `first` is asked first, so that a tiny budget still yields a real one."""
         models = sorted(installed(MODELS), key=lambda name: name != first)
         self._train([name for name in models if name != "prior"])
+        if self._unsuited:
+            self._reporter.note(f"Left out as unsuited to this data: {listed(self._unsuited, 20)}.")
         if untrained := [name for name in models if name not in self._accounted_for]:
             self._reporter.note(f"Left out for lack of time: {listed(untrained, 20)}.")
         if not self._runs:
             late = time.monotonic() >= self._last_moment()
             cause = "No model finished in time. Raise --budget." if late else "No model could run."
-            self._reporter.warn(f"{cause} This is `prior`.")
+            self._reporter.warn(f"{cause} This is the baseline.")
         self._trainer.machines.resume()
         return final_choice(self._trainer, self._base, self._runs, self._deadline)
 
@@ -83,7 +86,7 @@ class Portfolio:
                 self._accounted_for.add(name)
             return []
         if not offered:
-            self._reporter.note(f"Left out: Model {name}: it offers nothing for this data.")
+            self._unsuited.append(name)
             self._accounted_for.add(name)
         proposals = []
         for place, (candidate, plan) in enumerate(offered):

@@ -37,8 +37,10 @@ def blend_runs(
             return run
         layout, truth = problem.dataset.layout, problem.dataset.truth
         oofs = [store.predictions(member, "oof") for member in members]
-        data = problem.dataset.row_data
-        blended = blend(method, layout, truth, oofs, problem.folds, recipe.folds, deadline, data)
+        data, is_forecast = problem.dataset.row_data, problem.dataset.forecast is not None
+        blended = blend(
+            method, layout, truth, oofs, problem.folds, recipe.folds, deadline, data, is_forecast
+        )
         weights = {id: float(w) for id, w in zip(recipe.members, blended.weights, strict=True) if w}
         tests = [
             store.predictions(each, "test") if each.id in weights else None for each in members

@@ -83,6 +83,7 @@ class TrainingData:
             cardinalities=table.cardinalities,
             category_roles=table.category_roles,
             sparse_columns=sum(table.term_groups.values()),
+            timeline=table.series.timeline if table.series else None,
         )
 
     def keep(self, folder: Path, fits: Sequence[tuple[int, int]]) -> None:
@@ -101,7 +102,10 @@ class TrainingData:
         unit, truth, scored = folds.unit, dataset.truth[target], folds.scored(fold)
         if extra:
             unit, truth = np.append(unit, extra.unit), np.append(truth, extra.truth[target])
-        rows = np.flatnonzero(folds.may_inform(unit, unit[scored]) & known(truth))
+        usable = folds.may_inform(unit, unit[scored]) & known(truth)
+        if series := self._pipeline.table.series:
+            usable &= series.step[: len(unit)] >= 0
+        rows = np.flatnonzero(usable)
         rows, weight = self._weighted(rows, truth[rows])
         is_extra, truth = rows >= len(dataset.train), truth[rows]
         y = to_training(dataset.layout, target, truth)
@@ -144,7 +148,12 @@ def frame_of(
         table = table.with_columns(pl.Series("is_extra", is_extra, pl.Int8))
     columns = columns_of(table, dataset.types, finds_text(recipe.features))
     named = {column.name: column for column in columns}
-    return Frame(named, ids, pl.Series("is_train", is_train), position, dataset.side_tables.scans)
+    series = dataset.series_of(table)
+    if dataset.forecast and series:
+        # A row to predict must stand somewhere in time.
+        series.step[(series.step < 0) & ~is_train] = dataset.forecast.last + 1
+    trains = pl.Series("is_train", is_train)
+    return Frame(named, ids, trains, position, dataset.side_tables.scans, series=series)
 
 
 def fold_state(run_folder: Path, fold: int, target: int) -> Path:

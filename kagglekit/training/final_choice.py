@@ -25,11 +25,12 @@ def final_choice(trainer: Trainer, base: Recipe, runs: Sequence[Run], deadline: 
     runs = ranked(runs)
     chosen = ranked([*runs, *_blends(trainer, distinct(runs), deadline)])[0] if runs else None
     if chosen is None or chosen.gain(chosen.local_score - chosen.baseline) < 0:
+        plain = baseline(trainer.problem, trainer.problem.folds.count)["model"]
         if chosen:
             trainer.reporter.warn(
-                f"No Run beats the baseline, not even {chosen.id}. This is `prior`."
+                f"No Run beats the baseline, not even {chosen.id}. This is `{plain}`."
             )
-        return trainer.train(trainer.resolved(replace(base, model=ModelSource.find("prior"))))
+        return trainer.train(trainer.resolved(replace(base, model=ModelSource.find(plain))))
     if unused := [run.id for run in runs if run.id not in (chosen.id, *chosen.members)]:
         reason = (
             "adding nothing to the blend" if chosen.members else f"not improving on {chosen.id}"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from kagglekit.contracts.model import Context, Task
+from kagglekit.contracts.series import Series
 from kagglekit.contracts.table import Rows, Table
 from kagglekit.data.layout import Layout, known
 from kagglekit.execution.source import ModelSource
@@ -17,7 +18,7 @@ from kagglekit.metrics.catalog import find_metric
 from kagglekit.models.output import widened
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.recipe import Recipe
-from kagglekit.runs.run import Run
+from kagglekit.runs.run import BASELINES, Run
 from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.scoring.answers import decide, score
 from kagglekit.scoring.evaluation import evaluate, fold_answers
@@ -79,12 +80,14 @@ def scored_run(
         other_scores = {
             name: score(layout, actual, answers, name, data.take(rows)) for name in others
         }
+    plain = baseline(problem, covered)
     return Run(
         recipe=recipe,
         problem=problem.info,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         running_scores=[float(each) for each in evaluation.running_scores],
-        baseline=baseline(problem, covered)["score"],
+        baseline=plain["score"],
+        baseline_model=plain["model"],
         other_scores=other_scores,
         fold_scores=[float(each) for each in evaluation.fold_scores],
         fold_rows=[int(each) for each in evaluation.fold_rows],
@@ -107,32 +110,40 @@ def publish(problem: Problem, draft: Path, run: Run, oof: Predictions, test: Pre
 
 
 def baseline(problem: Problem, covered: int) -> dict[str, Any]:
-    """The `score` and `fold_scores` of `prior`, worked out once for a Problem."""
-    path = problem.home / "baselines" / f"{problem.info.id}-{covered}.json"
+    """The `model`, `score` and `fold_scores` of the best baseline, worked out once."""
+    dataset, info = problem.dataset, problem.info
+    name = f"{info.id}-{info.snapshot}" if dataset.forecast else info.id
+    path = problem.home / "baselines" / f"{name}-{covered}.json"
     with suppress(DamagedError):
-        return read_record(path, "")
-    layout, truth = problem.dataset.layout, problem.dataset.truth
-    oof = tuple(_prior(problem, target, covered) for target in range(len(truth)))
-    evaluation = evaluate(layout, truth, oof, problem.folds, covered, problem.dataset.row_data)
-    scores = {"score": float(evaluation.score), "fold_scores": list(evaluation.fold_scores)}
-    write_record(path, scores)
-    return scores
+        return {"model": "prior"} | read_record(path, "")
+    layout, truth, series = dataset.layout, dataset.truth, dataset.series_of(dataset.train)
+    found: list[dict[str, Any]] = []
+    for model in BASELINES if series else BASELINES[:1]:
+        oof = [_plain(problem, model, series, target, covered) for target in range(len(truth))]
+        evaluation = evaluate(layout, truth, oof, problem.folds, covered, dataset.row_data)
+        scores = {"score": float(evaluation.score), "fold_scores": list(evaluation.fold_scores)}
+        found.append({"model": model, **scores})
+    best = (max if info.higher_is_better else min)(found, key=lambda each: each["score"])
+    write_record(path, best)
+    return best
 
 
-def _prior(problem: Problem, target: int, covered: int) -> np.ndarray:
+def _plain(
+    problem: Problem, name: str, series: Series | None, target: int, covered: int
+) -> np.ndarray:
+    """A baseline's out-of-fold predictions. It needs no features, and so no worker."""
     layout, truth = problem.dataset.layout, problem.dataset.truth[target]
     task, oof = task_of(layout, target), blank(layout, target, len(truth))
-    prior = ModelSource.find("prior").load()()
+    empty = np.empty((len(truth), 0))
+    table, model = Table(empty, empty, (), (), (), series=series), ModelSource.find(name).load()()
     for fold in range(covered):
-        rows = problem.folds.training(fold)
-        rows = rows[known(truth[rows])]
+        rows, scored = problem.folds.training(fold), problem.folds.scored(fold)
+        rows = rows[known(truth[rows]) & (series.step[rows] >= 0 if series else True)]
         seen, own = truth[rows], problem.dataset.row_data.take(rows).weight
-        empty = np.empty((len(seen), 0))
-        table, y = Table(empty, empty, (), (), ()), to_training(layout, target, seen)
-        weight = layout.metric.training_weight(seen, own)
-        prior.fit(Rows(table, y, weight, np.zeros(len(seen), np.int8)), Context(task))
-        answer = prior.predict(table.take(slice(1)))
+        y, weight = to_training(layout, target, seen), layout.metric.training_weight(seen, own)
+        model.fit(Rows(table.take(rows), y, weight, np.zeros(len(rows), np.int8)), Context(task))
+        answer = model.predict(table.take(scored if series else scored[:1]))
         if task.classes:
             answer = widened(answer, np.arange(task.classes), task.classes)
-        oof[problem.folds.scored(fold)] = from_training(layout, target, answer)
+        oof[scored] = from_training(layout, target, answer)
     return oof

@@ -64,8 +64,9 @@ class Trainer:
         if isinstance(machines, Cluster):
             self.slots, self.threads = machines.slots, 1
         else:
+            fits = (problem.folds.count + problem.folds.ordered) * self.targets
             # Fits would fight over a GPU.
-            self.slots = local_slots(1 if on_gpu else problem.folds.count * self.targets, data.size)
+            self.slots = local_slots(1 if on_gpu else fits, data.size)
             self.threads = cores() // self.slots
         self._queue = ThreadPoolExecutor(self.slots)
 
@@ -142,10 +143,10 @@ class Trainer:
                     f"{_source(recipe).name}: resuming, {done} of {len(pairs)} fits done."
                 )
             if promising:
-                early = [pair for pair in due if pair[0] < EARLY_FOLDS]
+                early = [pair for pair in due if pair[0] < min(EARLY_FOLDS, recipe.folds)]
                 due = due[len(early) :]
                 self._fit_all(recipe, early, len(due), draft, deadline)
-                if not promising(out_of_fold(self.problem, draft, EARLY_FOLDS)):
+                if not promising(out_of_fold(self.problem, draft, min(EARLY_FOLDS, recipe.folds))):
                     shutil.rmtree(draft)
                     return None
             self._fit_all(recipe, due, 0, draft, deadline)

@@ -118,8 +118,8 @@ class Search:
         def promising(oof: Predictions) -> bool:
             nonlocal early
             layout, truth = problem.dataset.layout, problem.dataset.truth
-            data = problem.dataset.row_data
-            score = evaluate(layout, truth, oof, problem.folds, EARLY_FOLDS, data).score
+            data, folds = problem.dataset.row_data, min(EARLY_FOLDS, problem.folds.count)
+            score = evaluate(layout, truth, oof, problem.folds, folds, data).score
             trial.report(early := score if problem.info.higher_is_better else -score, step=0)
             return not trial.should_prune()
 

@@ -24,7 +24,7 @@ def doubts(
     if run and run.model != "prior" and _gain(run) < -1e-9 * abs(run.baseline):
         yield (
             f"The local score of {run.label}, {number(run.local_score)}, is worse than that of "
-            f"`prior`, {number(run.baseline)}, which ignores every feature."
+            f"`{run.baseline_model}`, {number(run.baseline)}, which ignores every feature."
         )
     # An import's local score says nothing about its test predictions, which were made elsewhere.
     if run is None or run.kind == "import":

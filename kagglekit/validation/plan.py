@@ -8,6 +8,7 @@ import polars as pl
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.data.dataset import Dataset
+from kagglekit.data.series import Forecast
 from kagglekit.data.settings import Settings, split_column_name
 from kagglekit.data.units import adapter_groups, columns_in, split_column, split_key, split_keys
 from kagglekit.errors import DataError
@@ -15,6 +16,7 @@ from kagglekit.validation.cuts import by_time, grouped, shuffled
 from kagglekit.validation.detection import detect_split, shared_columns
 from kagglekit.validation.fold_file import read_folds
 from kagglekit.validation.folds import Folds
+from kagglekit.validation.series import find_series, rehearsals
 
 DEFAULT_FOLDS = 5
 
@@ -38,11 +40,25 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
             return folds, replace(settings, folds=count)
 
     decided, evidence = decide_split(dataset, settings)
-    folds = _cut(dataset, decided, decided.folds or count)
+    if forecast := forecast_of(dataset, adapter, decided):
+        series = forecast.locate(dataset.train, dataset.train, is_logarithmic=False)
+        folds = rehearsals(forecast, series.step, settings.folds)
+        # Their number follows from the horizon, unless the user gives one.
+        decided = replace(decided, folds=settings.folds)
+    else:
+        folds = _cut(dataset, decided, decided.folds or count)
     if evidence:
         folds = replace(folds, description=f"{folds.description} ({evidence})")
     # An adapter may name its groups later, and a saved split would then overrule it.
     return folds, decided if type(adapter) is Adapter else replace(settings, folds=decided.folds)
+
+
+def forecast_of(dataset: Dataset, adapter: Adapter, settings: Settings) -> Forecast | None:
+    """The series, where the split follows time and the rows form any."""
+    settings, _ = decide_split(dataset, settings)
+    if settings.split != "time" or settings.split_by is None or settings.forecast is False:
+        return None
+    return find_series(dataset, settings.split_by, settings.series or adapter.series)
 
 
 def uses_adapter_groups(settings: Settings) -> bool:

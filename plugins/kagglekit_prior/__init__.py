@@ -8,6 +8,8 @@ from kagglekit import Candidate, Context, Model, Plan, Rows, Shape, Table
 class Prior(Model):
     """The class shares, the mean, or under absolute error the median or the quantile."""
 
+    extrapolates = True
+
     def fit(self, rows: Rows, context: Context) -> None:
         weight = np.ones(len(rows)) if rows.weight is None else rows.weight
         if context.task.classes:

@@ -21,6 +21,8 @@ QUICK = {
 
 def bundled(group):
     points = [point for point in entry_points(group=group) if point.dist.name == "kagglekit"]
+    # The checks' rows form no series, so the forecasters have tests of their own.
+    points = [point for point in points if point.module != "kagglekit_forecast"]
     return pytest.fixture(
         scope="class", autouse=True, params=points, ids=[point.name for point in points]
     )

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from kagglekit.contracts.feature import Column, Frame
-from kagglekit.contracts.table import Table
 from kagglekit.features.target.discovery import Residuals, coarse_codes
 from kagglekit.features.target.labels import Labels
-from kagglekit.features.target.out_of_fold import TallyBlock
+from kagglekit.features.target.out_of_fold import CrossFitted
 
 FEWEST_KEPT = 40
 _MOST_KEPT = 200
@@ -17,7 +16,7 @@ _OTHERS_EXPLAINED = 30
 _STANDARD_ERRORS = 1.5
 
 
-class SummaryChoice(TallyBlock):
+class SummaryChoice(CrossFitted):
     """It adds no column. Models don't see the summaries that it leaves out."""
 
     name = "summary-choice"
@@ -25,7 +24,9 @@ class SummaryChoice(TallyBlock):
     def __init__(self, summaries: Sequence[str]) -> None:
         self._summaries = set(summaries)
 
-    def cross_fit(self, table: Table, labels: Labels) -> list[list[np.ndarray]]:
+    def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
+        table = rows.encoded
+        assert table is not None
         names = [*table.number_names, *table.category_names]
         residuals = Residuals(labels, len(names), _CELLS)
         sample = [*table.numbers[residuals.rows].T, *table.categories[residuals.rows].T]

@@ -9,19 +9,21 @@ import polars as pl
 from kagglekit.contracts.feature import Column, Frame
 from kagglekit.contracts.table import INNER_PARTS, Table
 from kagglekit.features.target.labels import Labels
-from kagglekit.features.target.out_of_fold import TallyBlock
+from kagglekit.features.target.out_of_fold import CrossFitted
 
 _MOST_CLASSES = 12
 _VALUE_BANDS = 4
 _SMOOTHING = 0.1
 
 
-class TextEvidence(TallyBlock):
+class TextEvidence(CrossFitted):
     """Naive Bayes' evidence for each class, or for each band of a value."""
 
     name = "text-evidence"
 
-    def cross_fit(self, table: Table, labels: Labels) -> list[list[np.ndarray]]:
+    def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
+        table = rows.encoded
+        assert table is not None
         self.evidence_: dict[str, np.ndarray] = {}
         inner: list[list[np.ndarray]] = [[] for _ in labels.inner.sources]
         if table.sparse is None or not (classes := _few_classes(labels)).any():
@@ -29,14 +31,14 @@ class TextEvidence(TallyBlock):
         members = np.eye(classes.max() + 1, dtype=np.float32)[classes]
         parts = [np.flatnonzero(labels.inner.part == each) for each in range(INNER_PARTS)]
         for name, present in _presence(table, labels.rows):
-            blocks = [present[rows] for rows in parts]
-            tallies = np.stack([b.T @ members[rows] for b, rows in zip(blocks, parts, strict=True)])
+            blocks = [present[part] for part in parts]
+            tallies = np.stack([b.T @ members[part] for b, part in zip(blocks, parts, strict=True)])
             self.evidence_[name] = _evidence(tallies.sum(axis=0))
             for columns, sources in zip(inner, labels.inner.sources, strict=True):
                 scores = np.empty(members.shape, np.float32)
                 known = np.tensordot(sources.astype(np.float32), tallies, 1)
-                for block, rows, tally in zip(blocks, parts, known, strict=True):
-                    scores[rows] = block @ _evidence(tally)
+                for block, part, tally in zip(blocks, parts, known, strict=True):
+                    scores[part] = block @ _evidence(tally)
                 columns += _margins(scores, present).values()
         return inner
 

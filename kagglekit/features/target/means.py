@@ -14,7 +14,7 @@ from kagglekit.features.codes import MANY_VALUES
 from kagglekit.features.target.discovery import discover
 from kagglekit.features.target.keys import Key, Source
 from kagglekit.features.target.labels import Labels
-from kagglekit.features.target.out_of_fold import TallyBlock
+from kagglekit.features.target.out_of_fold import CrossFitted
 
 _WIDE_CATEGORY = 256
 _RARE_CATEGORY_ROWS = 50
@@ -27,7 +27,7 @@ _SMOOTHING = 3.0
 _COARSEST_STEP = 0.15
 
 
-class TargetMeans(TallyBlock):
+class TargetMeans(CrossFitted):
     """How far a key's mean lies from the overall one, in standard deviations; 0 if unseen."""
 
     name = "target-means"
@@ -36,7 +36,9 @@ class TargetMeans(TallyBlock):
         """`asked` names categories. `automatic` adds many-valued ones, and keys that it finds."""
         self._asked, self._automatic = asked, automatic
 
-    def cross_fit(self, table: Table, labels: Labels) -> list[list[np.ndarray]]:
+    def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
+        table = rows.encoded
+        assert table is not None
         self.keys_: list[dict[str, Any]] = []
         inner: list[list[np.ndarray]] = [[] for _ in labels.inner.sources]
         part, everything = labels.inner.part.astype(np.int64), np.ones((1, INNER_PARTS), bool)

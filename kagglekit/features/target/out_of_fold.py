@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from kagglekit.contracts.feature import Column, Feature, Frame
-from kagglekit.contracts.table import Table
 from kagglekit.errors import DataError, listed
 from kagglekit.features import calling
 from kagglekit.features.block import Block
@@ -19,15 +18,15 @@ from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.left_out import write_left_out
 
 
-class TallyBlock(Block):
-    """A block made of sums, so that one pass over the labels serves every inner part."""
+class CrossFitted(Block):
+    """A block that describes its own training rows in one pass, without a fit for each part."""
 
     uses_target = True
     left_out: tuple[str, ...] = ()
     """Columns of the table that the models of this fold are not to see."""
 
     @abstractmethod
-    def cross_fit(self, table: Table, labels: Labels) -> list[list[np.ndarray]]:
+    def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
         """Fit on all the labels, and return the training rows' columns for each of `sources`."""
 
 
@@ -36,9 +35,8 @@ def write_out_of_fold(
 ) -> None:
     """`columns` gets an array for all rows, then one for each holdout's training rows."""
     block = new_block()
-    if isinstance(block, TallyBlock):
-        assert rows.encoded is not None
-        training = block.cross_fit(rows.encoded, labels)
+    if isinstance(block, CrossFitted):
+        training = block.cross_fit(rows, labels)
         made = block.transform(rows.take(labels.predicted)) if training[0] else []
         inner = [number_matrix(list(map(pl.Series, each)), len(labels.rows)) for each in training]
     else:
@@ -52,7 +50,7 @@ def write_out_of_fold(
     (columns / "names.json").write_text(json.dumps([each.name for each in made]), encoding="utf-8")
     (state := folder / "state").mkdir()
     calling.write_schema(state, made)
-    if isinstance(block, TallyBlock) and block.left_out:
+    if isinstance(block, CrossFitted) and block.left_out:
         for place in (columns, state):
             write_left_out(place, block.left_out)
     if made:
@@ -88,11 +86,15 @@ def _by_refitting(
 
 
 def _columns(block: Feature, known: Frame, y: np.ndarray, described: Frame) -> pl.DataFrame:
-    """What the block adds to the rows. One that returns the whole frame adds only what is new."""
     calling.fit(block, known, y.copy())
     made = calling.transform(block, described)
     assert isinstance(made, pl.DataFrame)
-    given = described.columns
+    return added_numbers(made, described)
+
+
+def added_numbers(made: pl.DataFrame, rows: Frame) -> pl.DataFrame:
+    """What a block adds to the rows. One that returns the whole frame adds only what is new."""
+    given = rows.columns
     added = [
         each
         for each in made

@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Iterable, Sequence
 from itertools import product
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -27,6 +28,7 @@ _styled = matplotlib.style.context(
         {
             "svg.fonttype": "none",
             "svg.hashsalt": "kagglekit",
+            "date.converter": "concise",
             "font.size": 9.5,
             "axes.axisbelow": True,
             "axes.edgecolor": "#c5ccd6",
@@ -47,11 +49,22 @@ _styled = matplotlib.style.context(
 
 @_styled
 def curves(lines: Iterable[Line]) -> str:
-    """Losses by step."""
+    """Values by a whole number, such as losses by round."""
     figure, axes = _single()
     for x, y, colour in lines:
         axes.plot(*_thinned(x, y), "-" if len(x) > 1 else "o", color=COLOURS[colour], alpha=0.8)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return _address(figure)
+
+
+@_styled
+def in_time(lines: Iterable[Line], shaded: tuple[Any, Any] | None = None) -> str:
+    figure = Figure((8.4, 2.8), layout="constrained")
+    axes = figure.subplots()
+    for x, y, colour in lines:
+        axes.plot(x, y, "-" if len(x) > 1 else "o", color=COLOURS[colour], linewidth=1)
+    if shaded:
+        axes.axvspan(*shaded, color=COLOURS[-1], alpha=0.3)
     return _address(figure)
 
 

@@ -8,6 +8,7 @@ from kagglekit.reports.drawing.blocks import Bars
 from kagglekit.reports.drawing.page import Finding, Page, Section
 from kagglekit.reports.run.classes import add_calibration, add_confusion, add_roc
 from kagglekit.reports.run.costs import add_costs
+from kagglekit.reports.run.horizons import add_horizons
 from kagglekit.reports.run.learning import learning
 from kagglekit.reports.run.outcome import Outcome
 from kagglekit.reports.run.standing import public, scores
@@ -45,7 +46,7 @@ def run_page(
     share = f"{run.covered} of " if run.covered < run.problem.fold_count else ""
     facts = {
         f"Local {run.metric}": f"{number(run.local_score)} ± {number(margin(run))}",
-        "Prior": number(run.baseline),
+        run.baseline_model.capitalize(): number(run.baseline),
         **({} if run.public_score is None else {"Public": number(run.public_score)}),
         **{metric: number(score) for metric, score in run.other_scores.items()},
         "Time": f"{run.seconds:,.0f} s",
@@ -87,6 +88,7 @@ def _errors(outcome: Outcome, predictions: Mapping[str, Sequence[np.ndarray]]) -
     if outcome.classes:
         add_confusion(section, outcome)
     else:
+        add_horizons(section, outcome)
         add_residuals(section, outcome)
     add_costs(section, outcome)
     section.blocks.sort(key=lambda block: block.wide)

@@ -20,15 +20,15 @@ _ODD_FOLD = 4
 
 
 def scores(problem: Problem, run: Run, peers: Sequence[Run], contenders: Sequence[Run]) -> Section:
-    prior = baseline(problem, run.covered)["fold_scores"]
+    plain = baseline(problem, run.covered)["fold_scores"]
     direction = f"{run.metric}: {'higher' if run.problem.higher_is_better else 'lower'} is better."
     by_fold = Bars(
         "Score by fold",
         [f"fold {fold + 1}" for fold in range(run.covered)],
-        np.column_stack([run.fold_scores, prior]),
-        [" / ".join(map(number, pair)) for pair in zip(run.fold_scores, prior, strict=True)],
+        np.column_stack([run.fold_scores, plain]),
+        [" / ".join(map(number, pair)) for pair in zip(run.fold_scores, plain, strict=True)],
         note=direction,
-        legend=[run.label, "prior"],
+        legend=[run.label, run.baseline_model],
     )
     section = Section("The score", [by_fold], list(_verdicts(run, peers, contenders)))
     others = [each for each in contenders if each.id != run.id][: _RUNS - 1]
@@ -77,11 +77,12 @@ def _verdicts(run: Run, peers: Sequence[Run], contenders: Sequence[Run]) -> Iter
     if too_good(run, peers):
         yield Finding("alarm", "too-good", TOO_GOOD)
     gain, perfect = run.gain(run.local_score - run.baseline), run.problem.perfect
-    text = f"{run.metric} is {number(run.local_score)}, where prior scores {number(run.baseline)}"
+    text = f"{run.metric} is {number(run.local_score)}, "
+    text += f"where {run.baseline_model} scores {number(run.baseline)}"
     if gain > 0 and perfect is not None:
         text += f": {percent(gain / abs(perfect - run.baseline))} of the way to a perfect score"
-    if gain <= 0 and run.model != "prior":
-        yield Finding("alarm", "score", f"{text}. This Run does no better than ignoring the data.")
+    if gain <= 0 and run.model != run.baseline_model:
+        yield Finding("alarm", "score", f"{text}. This Run does no better than that baseline.")
     else:
         yield Finding("note", "score", f"{text}.")
     if best := next((each for each in contenders if each.id != run.id), None):

@@ -1,0 +1,127 @@
+"""The history of a forecast's target, as it was known at each row's origin."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+
+class Past:
+    """Each method gives a value for each row, or NaN. None can see beyond the row's origin."""
+
+    def __init__(
+        self,
+        grid: np.ndarray,
+        series: np.ndarray,
+        step: np.ndarray,
+        origin: np.ndarray,
+        groups: dict[str, np.ndarray] | None = None,
+    ) -> None:
+        """`grid` is series by steps. `groups` gives, for each key, every series' group."""
+        self._grid, self._series, self._step = grid, series.astype(np.int64), step
+        self._origin, self._groups = np.minimum(origin, grid.shape[1] - 1), groups or {}
+        self._sums: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    @property
+    def horizon(self) -> np.ndarray:
+        """How many steps the row lies beyond its origin."""
+        return self._step - self._origin
+
+    def lag(self, steps: int | np.ndarray) -> np.ndarray:
+        """The value that many steps before the row."""
+        when = self._step - steps
+        return np.where((when >= 0) & (when <= self._origin), self._at(self._grid, when), np.nan)
+
+    def last(self, back: int = 0) -> np.ndarray:
+        """The latest value at the origin, or at that many steps before it."""
+        when = self._origin - back
+        latest = self._at(self._latest, when)
+        is_known = (when >= 0) & (when <= self._origin) & (latest >= 0)
+        return np.where(is_known, self._at(self._grid, latest), np.nan)
+
+    def age(self) -> np.ndarray:
+        """How many steps before the origin the latest value lies."""
+        latest = self._at(self._latest, self._origin)
+        return np.where((self._origin >= 0) & (latest >= 0), self._origin - latest, np.nan)
+
+    def mean(self, window: int, back: int | np.ndarray = 0, cycle: int = 1) -> np.ndarray:
+        """Of `window` steps that end at the origin, or `back` steps before it.
+
+        With a `cycle` such as 7, of the last `window` steps that share the row's place in it.
+        """
+        if cycle not in self._sums:
+            self._sums[cycle] = (
+                _running(np.nan_to_num(self._grid), cycle),
+                _running(~np.isnan(self._grid), cycle),
+            )
+        sums, counts = self._sums[cycle]
+        end = self._origin - back
+        end = end - (end - self._step) % cycle
+        # The running sums start with one empty cycle.
+        first = self._series * sums.shape[1] + cycle
+        now, before = (
+            first + np.clip(at, -1, self._grid.shape[1] - 1) for at in (end, end - window * cycle)
+        )
+        count = counts.take(now) - counts.take(before)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            mean = (sums.take(now) - sums.take(before)) / count
+        return np.where((count > 0) & (end <= self._origin), mean, np.nan).astype(np.float32)
+
+    def by(self, key: str | None = None) -> Past:
+        """The past of the mean over all series that share the row's `key`, or else over all."""
+        if key is not None and key not in self._groups:
+            raise KeyError(f"{key} is not among the keys of the series, {list(self._groups)}")
+        group = self._groups[key] if key is not None else np.zeros(len(self._grid), int)
+        return Past(group_means(self._grid, group), group[self._series], self._step, self._origin)
+
+    def map(self, function: Callable[[np.ndarray], np.ndarray]) -> Past:
+        """The past of a function of each value, such as `np.log1p`."""
+        values = self._grid.flatten()
+        with np.errstate(invalid="ignore", divide="ignore"):
+            some, changed = function(values[::97].copy()), np.asarray(function(values))
+        if not np.allclose(some, changed[::97], equal_nan=True):
+            raise ValueError("map's function must take each value alone, or it sees the future")
+        changed = changed.reshape(self._grid.shape)
+        return self._on(np.where(np.isfinite(self._grid + changed), changed, np.nan))
+
+    def within(self, marked: np.ndarray) -> Past:
+        """The past of only the steps that a grid of series by steps marks."""
+        grid = np.full_like(self._grid, np.nan)
+        np.copyto(grid[: len(marked)], self._grid[: len(marked)], where=marked)
+        return self._on(grid)
+
+    def _on(self, grid: np.ndarray) -> Past:
+        return Past(grid, self._series, self._step, self._origin, self._groups)
+
+    @cached_property
+    def _latest(self) -> np.ndarray:
+        steps = np.arange(self._grid.shape[1], dtype=np.int32)
+        return np.maximum.accumulate(np.where(np.isnan(self._grid), -1, steps), axis=1)
+
+    def _at(self, grid: np.ndarray, step: np.ndarray) -> np.ndarray:
+        return grid.take(self._series * grid.shape[1] + np.clip(step, 0, grid.shape[1] - 1))
+
+
+def group_means(grid: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Groups by steps. `group` gives each series' group, from 0."""
+    order = np.argsort(group, kind="stable")
+    present, starts = np.unique(group[order], return_index=True)
+    means, ordered = np.full((group.max() + 1, grid.shape[1]), np.nan, np.float32), grid[order]
+    totals = np.add.reduceat(np.nan_to_num(ordered), starts)
+    with np.errstate(invalid="ignore"):
+        means[present] = totals / np.add.reduceat(~np.isnan(ordered), starts, dtype=np.float32)
+    return means
+
+
+def _running(values: np.ndarray, cycle: int) -> np.ndarray:
+    """For each step, the sum up to it of the steps at the same place in the cycle."""
+    series, steps = values.shape
+    padded = np.zeros(
+        (series, (-(-steps // cycle) + 1) * cycle), np.int32 if values.dtype == bool else float
+    )
+    padded[:, cycle : cycle + steps] = values
+    by_cycle = padded.reshape(series, -1, cycle)
+    np.cumsum(by_cycle, axis=1, out=by_cycle)
+    return padded

@@ -1,0 +1,58 @@
+"""Where rows stand in a forecast: in which series, and at which step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+# The columns that give each row's level, as known at its origin, and the unit of changes from it.
+LEVEL, SCALE = "forecast level", "forecast scale"
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """What all rows of a forecast share. Lengths are in steps."""
+
+    horizon: int
+    """How far the last test row lies beyond the last training row."""
+    gap: int = 0
+    """How many steps lie between the last training row and the first test row."""
+    cycles: tuple[int, ...] = ()
+    """The seasons shorter than a year, shortest first: (7,) for days, (24, 168) for hours."""
+    year: float = 0.0
+    """Such as 365.25, 52.18 or 12; 0 where time is a plain number."""
+    series_count: int = 1
+    key_names: tuple[str, ...] = ()
+    is_logarithmic: bool = False
+    """Whether models get the target's logarithm, so that its effects add up and don't multiply."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """For each row, its series and its step."""
+
+    timeline: Timeline
+    number: np.ndarray
+    """int32, below `series_count`; exactly that for a series that is new to `predict`."""
+    step: np.ndarray
+    """int32, from 0 at the first training row. A series has at most one row for each step."""
+    keys: np.ndarray
+    """int32, rows by keys: the code of each key's value from 1, or 0 for an unknown one."""
+    dates: np.ndarray | None = None
+    """datetime64[s], where time is a date."""
+
+    def take(self, rows: np.ndarray | slice) -> Series:
+        dates = None if self.dates is None else self.dates[rows]
+        return replace(
+            self, number=self.number[rows], step=self.step[rows], keys=self.keys[rows], dates=dates
+        )
+
+    def grid(self, values: np.ndarray) -> np.ndarray:
+        """These rows' values as series by steps, up to the last step; NaN where there is no row.
+
+        Its last series, for those new to `predict`, is empty.
+        """
+        grid = np.full((self.timeline.series_count + 1, self.step.max() + 1), np.nan, np.float32)
+        grid[self.number, self.step] = values
+        return grid

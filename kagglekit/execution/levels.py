@@ -1,0 +1,38 @@
+"""In a forecast, most models learn the change from a known level, since they can't extrapolate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kagglekit.contracts.model import Model, Task
+from kagglekit.contracts.series import LEVEL, SCALE
+from kagglekit.contracts.table import Rows, Table
+
+
+def learns_changes(model: Model, table: Table) -> bool:
+    return LEVEL in table.number_names and not model.extrapolates
+
+
+def as_changes(rows: Rows, task: Task) -> Rows:
+    """The target as a multiple of its level, weighted so that the loss stays that of the target.
+
+    A series' first rows have no level, and are left out.
+    """
+    if not (has_level := ~np.isnan(_level(rows.table)[0])).all():
+        rows = rows.take(np.flatnonzero(has_level))
+    level, scale = _level(rows.table)
+    weight = scale ** (2 if task.objective == "squared" else 1)
+    if rows.weight is not None:
+        weight *= rows.weight
+    target = (rows.target - level) / scale + 1
+    return replace(rows, target=target, weight=weight / weight.mean() if np.ptp(weight) else None)
+
+
+def from_changes(changes: np.ndarray, table: Table) -> np.ndarray:
+    level, scale = _level(table)
+    return (changes - 1) * scale + level
+
+
+def _level(table: Table) -> np.ndarray:
+    places = [table.number_names.index(name) for name in (LEVEL, SCALE)]
+    return table.numbers[:, places].T.astype(np.float64)

@@ -1,0 +1,1 @@
+"""Features of a forecast: what is known in advance, and what the past says."""

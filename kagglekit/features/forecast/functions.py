@@ -1,0 +1,40 @@
+"""A user's or an adapter's function of the past as a block."""
+
+import numpy as np
+import polars as pl
+
+from kagglekit.contracts.feature import Column, Frame
+from kagglekit.contracts.past import Past
+from kagglekit.errors import DataError
+from kagglekit.features.forecast.origins import forecast_past, history_of, training_past
+from kagglekit.features.functions import Function
+from kagglekit.features.target.labels import Labels
+from kagglekit.features.target.out_of_fold import CrossFitted, added_numbers
+
+
+class PastFunction(Function, CrossFitted):
+    """`fn(rows, past)`. It is called once for the training rows and once for the later ones."""
+
+    def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
+        training = rows.take(labels.rows)
+        if training.series is None:
+            raise DataError(
+                f"{self._title} asks for `past`, but these rows form no series. Write it as "
+                "fn(rows, train, y), or state the `series` in the competition file."
+            )
+        self.history_ = history_of(training.series, labels.y)
+        made = self._made(training, training_past(self.history_, training.series))
+        self.names_ = made.columns
+        return [[column.to_numpy() for column in made]]
+
+    def transform(self, rows: Frame) -> list[Column]:
+        assert rows.series
+        made = self._made(rows, forecast_past(self.history_, rows.series))
+        blank = pl.Series(np.full(len(rows), np.nan))
+        return [
+            Column(name, made.get_column(name, default=blank), "number", "target")
+            for name in self.names_
+        ]
+
+    def _made(self, rows: Frame, past: Past) -> pl.DataFrame:
+        return added_numbers(self._call([rows.data], rows, past=past), rows)

@@ -1,0 +1,73 @@
+"""Public holidays, where a column names countries."""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from kagglekit.contracts.feature import Column, Frame
+from kagglekit.features.block import Block
+from kagglekit.features.forecast.known import FARTHEST, steps_between
+from kagglekit.io.headers import loose
+
+_MOST_COUNTRIES = 250
+_LEAST_KNOWN = 0.8
+
+
+class Holidays(Block):
+    """The holiday's name, and the days until the next and since the last."""
+
+    name = "holidays"
+
+    def fit(self, rows: Frame, y: np.ndarray | None) -> None:
+        self.column_, self.countries_ = None, {}
+        if not (rows.series and rows.series.dates is not None and rows.series.timeline.cycles):
+            return
+        for column in rows.of_kind("category"):
+            if column.values.head(2_000).n_unique() > _MOST_COUNTRIES:
+                continue
+            # Two or three letters could as well be a state or a size.
+            codes = _country_codes(with_abbreviations="country" in column.name.lower())
+            names = column.counts["value"].cast(pl.String)
+            found = {name: codes[loose(name)] for name in names if loose(name) in codes}
+            if found and len(found) >= _LEAST_KNOWN * len(names):
+                self.column_, self.countries_ = column.name, found
+                return
+
+    def transform(self, rows: Frame) -> list[Column]:
+        if self.column_ is None:
+            return []
+        from holidays import country_holidays
+
+        assert rows.series and rows.series.dates is not None
+        dates = rows.series.dates.astype("datetime64[D]")
+        dated = dates[rows.series.step >= 0]
+        dates[rows.series.step < 0] = dated.min() if len(dated) else 0
+        days = np.arange(dates.min() - FARTHEST, dates.max() + FARTHEST + 1)
+        calendars = [country_holidays(code) for code in self.countries_.values()]
+        names = [[calendar.get(day) for day in days.tolist()] for calendar in calendars]
+        names.append([None] * len(days))  # For a country that is not known.
+        places = {country: place for place, country in enumerate(self.countries_)}
+        country = rows.columns[self.column_].values.cast(pl.String)
+        cell = (
+            country.replace_strict(places, default=len(places)).to_numpy(),
+            (dates - days[0]).astype(int),
+        )
+        until, since = steps_between(np.not_equal(np.array(names, object), np.array(None)))
+        flat = pl.Series([name for country in names for name in country], dtype=pl.String)
+        return [
+            Column("holiday", flat[cell[0] * len(days) + cell[1]], "category"),
+            Column("days to holiday", pl.Series(until[cell]), "number"),
+            Column("days since holiday", pl.Series(since[cell]), "number"),
+        ]
+
+
+@cache
+def _country_codes(with_abbreviations: bool) -> dict[str, str]:
+    from holidays.registry import COUNTRIES
+
+    return {
+        loose(spelling): codes[0]
+        for name, (_, *codes) in COUNTRIES.items()
+        for spelling in ([name, *codes] if with_abbreviations else [name])
+    }

@@ -1,0 +1,69 @@
+"""What the forecasters share: their place in `auto`, and an answer for a series that is new."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from kagglekit import Candidate, Context, Model, ModelError, Plan, Rows, Shape, Table
+from kagglekit_forecast.history import NOT_A_FORECAST, History, series_of
+
+
+class Forecaster(Model):
+    """A model of series. It leaves NaN for a series with no history, whose keys then answer."""
+
+    extrapolates = True
+    seconds_per_row = 5e-8
+    portfolio: Sequence[Candidate] = ()
+
+    def learn(self, rows: Rows, context: Context) -> None:
+        """Fit whatever is needed beyond `self.history`."""
+
+    @abstractmethod
+    def forecast(self, table: Table) -> np.ndarray: ...
+
+    def fit(self, rows: Rows, context: Context) -> None:
+        self.history = History(rows)
+        self.newcomers = KeyLevels(self.history)
+        self.learn(rows, context)
+
+    def predict(self, table: Table) -> np.ndarray:
+        forecast = self.forecast(table).astype(np.float64)
+        new = np.isnan(forecast)
+        forecast[new] = self.newcomers.predict(series_of(table).keys[new])
+        return forecast
+
+    def plan(self, shape: Shape) -> Plan:
+        if shape.timeline is None:
+            raise ModelError(NOT_A_FORECAST)
+        return Plan(seconds=self.seconds_per_row * (shape.rows + shape.rows_to_predict))
+
+    def candidates(self, shape: Shape) -> Sequence[Candidate]:
+        return [] if shape.timeline is None else self.portfolio
+
+
+class KeyLevels:
+    """The recent level of a series as its keys suggest it, such as a store's times a product's."""
+
+    def __init__(self, history: History) -> None:
+        known = np.flatnonzero(history.known)
+        window = np.arange(max(history.timeline.cycles, default=1))
+        levels = np.nanmean(history.at(known[:, None], history.last[known, None] - window), axis=1)
+        levels = levels.astype(np.float64)
+        self.range = levels.min(), levels.max()
+        self.multiplies = levels.min() > 0 and not history.timeline.is_logarithmic
+        left = np.log(levels) if self.multiplies else levels
+        self.mean = left.mean()
+        left = left - self.mean
+        self.effects = []
+        for codes in history.keys[known].T:
+            size = codes.max() + 2  # The last place is for values that training never saw.
+            effect = np.bincount(codes, left, size) / np.bincount(codes, minlength=size).clip(1)
+            left = left - effect[codes]
+            self.effects.append(effect)
+
+    def predict(self, keys: np.ndarray) -> np.ndarray:
+        level = np.full(len(keys), self.mean)
+        for effect, codes in zip(self.effects, keys.T, strict=True):
+            level += effect.take(codes, mode="clip")
+        return np.clip(np.exp(level) if self.multiplies else level, *self.range)
