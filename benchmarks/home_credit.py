@@ -37,7 +37,7 @@ def write_competition(folder: Path, applications: int, side_rows: int) -> None:
         owner = np.sort(owner) if name == "bureau_balance" else owner
         table = {key: ids[parent][owner]}
         if name in OWN_KEYS:
-            ids[name] = table[OWN_KEYS[name]] = 10**7 * (number + 1) + rng.permutation(rows)
+            ids[name] = table[OWN_KEYS[name]] = 10**8 * (number + 1) + rng.permutation(rows)
         table[time] = -rng.integers(3_000 if time.startswith("DAYS") else 96, size=rows)
         for at in range(numbers):
             values = rng.normal(size=rows) + (risk[owner] if (name, at) == ("bureau", 0) else 0)

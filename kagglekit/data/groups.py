@@ -60,6 +60,8 @@ class GroupedColumn:
     @cached_property
     def numbers(self) -> np.ndarray:
         cells = self._cells
+        if cells.dtype.is_numeric():
+            return cells.cast(pl.Float64).to_numpy()
         return cells.to_frame().select(as_number(cells.name, cells.dtype)).to_series().to_numpy()
 
     def rows(self, since: float | None = None) -> pl.Series:
@@ -133,7 +135,8 @@ class GroupedColumn:
 
     @cached_property
     def _counts(self) -> np.ndarray:
-        return self._groups.total(self._present)
+        groups = self._groups
+        return groups.total(self._present) if self._cells.has_nulls() else groups.sizes
 
     @cached_property
     def _sums(self) -> np.ndarray:

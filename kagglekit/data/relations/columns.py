@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from kagglekit.data.fingerprint import column_digest
 from kagglekit.data.relations.origins import from_origin
 from kagglekit.data.relations.plan import Join
 from kagglekit.data.relations.running import AMOUNT, groups, joined_columns, partners, with_groups
@@ -18,7 +17,7 @@ from kagglekit.data.summaries import (
     sample_of,
 )
 
-SAMPLE_ROWS = 20_000
+SAMPLE_ROWS = 10_000
 _RARE = 0.005
 _KNOWN_SUMMARIES = ("min", "max", "mean", "sum", "std", "distinct", "commonest", "count")
 _INNER_SUMMARIES = ("rows", "mean", "max", "min", "sum", "last", "share", "distinct")
@@ -97,12 +96,10 @@ def _without_copies(join: Join, sample: pl.DataFrame, kept: Collection[str]) -> 
     summaries = []
     for each in join.summaries:
         cells = sample[join.columns[each.name]]
-        content = column_digest(cells.alias(""))
-        if (
-            each.name in kept
-            or each.how == "rows"
-            or (content not in seen and cells.n_unique() > 1)
-        ):
+        comparable = cells.cast(pl.Float64) if cells.dtype.is_numeric() else cells
+        hashes = comparable.hash().to_numpy()
+        content, varies = hashes.tobytes(), (hashes != hashes[:1]).any()
+        if each.name in kept or each.how == "rows" or (content not in seen and varies):
             summaries.append(each)
         seen.add(content)
     columns = {each.name: join.columns[each.name] for each in summaries}
@@ -117,7 +114,7 @@ def _is_worthwhile(
         return True
     cells, how = sample[summary.column], summary.how
     filled = cells.count() if summary.level is None else (cells == summary.level).sum()
-    if filled <= _RARE * len(cells) or cells.n_unique() < 2:
+    if filled <= _RARE * len(cells):
         return False
     if derived:
         return how in ("mean", "max") and summary.window is None

@@ -58,7 +58,7 @@ def _explained(cells: pl.Series, values: np.ndarray) -> float:
     """The share of the variance that a column accounts for, by its values, bins or one cut."""
     places = cells.rank("min").fill_null(0).to_numpy().astype(np.int64)
     bins = min(_BINS, len(cells) // 5)
-    binned = cells.dtype != pl.String and cells.n_unique() > bins
+    binned = cells.dtype != pl.String and np.count_nonzero(np.bincount(places)) > bins
     codes = -(-places * bins // len(cells)) if binned else places
     return max(_by_groups(codes, values), _by_cut(places, values))
 
