@@ -32,7 +32,7 @@ class SideTableJoins(Block):
         names = [
             name for join in own for name in (*join.reads, *(s.column for s in join.summaries))
         ]
-        self.siblings_ = rows.data[list(dict.fromkeys(filter(None, names)))]
+        self.siblings_ = rows.data.select(list(dict.fromkeys(filter(None, names))))
 
     def transform(self, rows: Frame) -> list[Column]:
         new = rows.position < 0

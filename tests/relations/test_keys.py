@@ -214,6 +214,7 @@ def test_any_tables_leave_the_rows_whole_and_are_joined_or_named(seed):
             "item_id": lambda: [f"i{each}" for each in rng.integers(0, 30, rows)],
             "date": lambda: [CALENDAR[each] for each in rng.integers(0, 30, rows)],
             "seen": lambda: [CALENDAR[each] for each in rng.integers(0, 30, rows)],
+            "to_item_id": lambda: [f"i{each}" for each in rng.permutation(rows)],
             "price": lambda: rng.random(rows),
             "empty": lambda: pl.Series([None] * rows, dtype=pl.String),
             "rows": lambda: rng.choice(["a", "b"], rows),
@@ -228,3 +229,10 @@ def test_any_tables_leave_the_rows_whole_and_are_joined_or_named(seed):
     assert found.joined.width == 0 or found.joined.height == 120
     assert all(name in found.notes for name in sides)
     assert opened(rows, sides).joined.equals(found.joined)
+
+
+def test_tables_that_hold_little_but_keys():
+    sides = {"visits": {"store": STORE}, "copy": {"store": range(1, 21), "odd": [1, 0] * 10}}
+    found = opened({"store": STORE, "odd": STORE % 2}, sides)
+    assert found.joined["visits.rows"].to_list() == list(np.bincount(STORE)[STORE])
+    assert "Not joined: copy (" in found.notes

@@ -68,7 +68,7 @@ def with_summaries(
         found = found.hstack(added)
         offered += added.columns
         steps.append(step)
-    sample = from_origin(found, join)[offered]
+    sample = from_origin(found, join).select(offered)
     order = None if join.slots else join.order or order_column(sample.drop(derived))
     suitable = choose_summaries(sample, order)
     # Adapters know these summaries of a table that is joined by id, so none is left out.

@@ -212,7 +212,11 @@ class Linker:
         if len(slots) >= _FEWEST_SLOTS:
             link = self.link([replace(best.key, left=slots[0])], rank)
             amounts = _amounts(slots, self._rows.frame)
-            return [replace(link, join=replace(link.join, many=True, slots=amounts))]
+            return [
+                replace(
+                    link, join=replace(link.join, keys=link.join.keys[:1], many=True, slots=amounts)
+                )
+            ]
         links = [self.link([each.key], rank) for each in same if self._stands_alone(each)]
         if len(links) == 1:
             return links

@@ -53,6 +53,8 @@ def plan_joins(
         sentences.append(f"Rows with the same {siblings.name} describe each other: {made}.")
     for name in (name for each in search.waiting for name in each.join.tables):
         refused[name] = search.doubts.get(name, "no column is a key of another table")
+    used = {name for join in joins for step in join.steps() for name in step.tables}
+    refused = dict.fromkeys(scans.keys() - used, "it adds no column") | refused
     reasons: dict[str, list[str]] = {}
     for name, reason in sorted((refused | search.refused).items()):
         reasons.setdefault(reason, []).append(name)

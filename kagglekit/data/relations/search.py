@@ -96,7 +96,8 @@ class Search:
             if candidate not in self.waiting:
                 links = [link for link in links if _is_new_lookup(link, above)]
             if links:
-                options.append((candidate, links))
+                alike = [link for link in links if link.join.many == links[0].join.many]
+                options.append((candidate, alike))
             elif doubt := linker.why_none():
                 self.doubts |= dict.fromkeys(candidate.join.tables, doubt) | self.doubts
         return sorted(options, key=lambda each: (-each[1][0].rank, -_breadth(each[1][0])))
@@ -159,7 +160,7 @@ class Search:
         ]
         join = replace(join, columns={k: v for k, v in join.columns.items() if k not in copies})
         renamed = {**rows.renamed, **{new: old for old, new in join.columns.items()}}
-        frame = rows.frame.hstack(added[list(join.columns.values())])
+        frame = rows.frame.hstack(added.select(join.columns.values()))
         return join, replace(rows, frame=frame, renamed=renamed)
 
     def _summarised(
