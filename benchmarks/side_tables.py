@@ -64,7 +64,8 @@ def main(arguments: argparse.Namespace, scratch: Path) -> None:
         told = show("featuretools", few, few * SIDE_ROWS_EACH, peer)
         findings.append(
             f"featuretools takes {told['joining'] / times['joining']:.1f} times as long to join, "
-            f"and {peer.seconds / small.seconds:.1f} times in all. {told['agreeing']} columns agree."
+            f"and {peer.seconds / small.seconds:.1f} times in all. "
+            f"{told['agreeing']} columns agree."
         )
     print("", *findings, sep="\n")
 
