@@ -31,7 +31,9 @@ def fit_rule(
         units = np.arange(len(truth)) if units is None else units
         return fit_correction(target, metric, predictions, truth, data, units)
     weight = data.unit_weight(len(truth))
-    rows = (predictions, truth, weight) if weight.all() else _counted(predictions, truth, weight)
+    rows = (
+        (predictions, truth, weight) if weight.all() else _without_zeros(predictions, truth, weight)
+    )
     if metric.of_counts:
         return {"weights": thresholds.fit_weights(*rows, metric.of_counts)}
     if metric.name == "balanced-logloss":
@@ -50,18 +52,11 @@ def rule_from_labels(
         return {"weights": np.exp(rarity - rarity.max()).tolist()}
     if metric.name == "smape" and labels.any() and not labels.all():
         return {"zero_up_to": [float(np.abs(labels[labels != 0]).min() / 2)]}
-    if (
-        metric.name == "smape"
-        or metric.quantile
-        or (metric.custom and not _can_simulate(target, metric))
-    ):
+    # Probabilities say how labels would fall, but one number does not; only kappa's cuts need no
+    # more than their spread. Drawn labels would also contradict the rows that a metric reads.
+    if (target.is_numeric and metric.name != "qwk") or metric.takes_rows:
         return {}
     return fit_rule(target, metric, predictions, _simulated(predictions, labels))
-
-
-def _can_simulate(target: Target, metric: Metric) -> bool:
-    """Probabilities say how labels fall, but a number does not, nor do they fit made-up rows."""
-    return not target.is_numeric and not (metric.declaration and metric.declaration.takes_rows)
 
 
 def _simulated(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -73,7 +68,7 @@ def _simulated(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return (predictions.cumsum(axis=1)[:, :-1] < random.random((len(predictions), 1))).sum(axis=1)
 
 
-def _counted(
+def _without_zeros(
     predictions: np.ndarray, truth: np.ndarray, weight: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     kept = weight > 0

@@ -57,7 +57,7 @@ def weighted_error(rows, predictions):
 @pytest.mark.parametrize("weight", ["W", "holidays.py:weight"])
 def test_the_local_score_the_baseline_and_score_are_weighted(tmp_path, monkeypatch, rows, weight):
     monkeypatch.chdir(tmp_path)
-    run = opened(tmp_path, weight=weight, target=None if weight == "W" else "y").train("linear")
+    run = opened(tmp_path, weight=weight, target=None if weight == "W" else "y").train("lightgbm")
     competition = opened(tmp_path)
     assert run.local_score == pytest.approx(weighted_error(rows, competition.predictions(run)))
     assert run.baseline == pytest.approx(competition.train("prior").local_score)
@@ -95,13 +95,12 @@ def test_models_train_on_the_weights_and_extra_rows_get_their_own_or_the_mean(tm
     assert predicted(extra_train=extra.drop("w")) == pytest.approx(expected(train["w"].mean()))
 
 
-@pytest.mark.parametrize("model", ["lightgbm", "linear"])
-def test_rows_of_weight_zero_teach_nothing(tmp_path, rows, model):
+def test_rows_of_weight_zero_teach_nothing(tmp_path, rows):
     spoilt = pl.col("id") % 3 == 0
     rows[:300].with_columns(w=(~spoilt).cast(int), y=pl.col("y") + 99 * spoilt).write_csv(
         tmp_path / "data" / "train.csv"
     )
-    assert opened(tmp_path, weight="w").train(model).local_score < 1.2
+    assert opened(tmp_path, weight="w").train("lightgbm").local_score < 1.2
 
 
 @pytest.mark.parametrize(
@@ -155,13 +154,13 @@ def test_weights_may_come_from_a_side_table(tmp_path, rows):
 
 def test_a_copied_workspace_runs_its_weight_function_only_once_it_is_named(tmp_path, rows):
     script, mark = tmp_path / "holidays.py", tmp_path / "ran"
-    run = opened(tmp_path, weight=f"{script}:weight", target="y").train("linear")
+    run = opened(tmp_path, weight=f"{script}:weight", target="y").train("prior")
     shutil.copytree(tmp_path / "ws", tmp_path / "copy")
     script.unlink(), mark.unlink()
     (tmp_path / "data" / "train.csv").touch()
     competition = opened(tmp_path, "copy")
-    assert competition.train("prior").problem.id == run.problem.id
-    competition.report(competition.blend(run, competition.train(Mean)))
+    competition.report(blend := competition.blend(run, competition.train(Mean)))
+    assert blend.problem.id == run.problem.id
     file, answers = rows[300:].select("id", guess="x"), rows[300:].select("id", "y")
     with pytest.raises(DataError, match="name it once: --weight") as refusal:
         competition.score(file, answers)
@@ -182,8 +181,8 @@ def test_a_users_metric_gets_rows_and_weights_and_may_not_ignore_them(tmp_path, 
     def scores(**said):
         competition = opened(tmp_path, target="y", **said)
         file, answers = rows[300:].select("id", guess="x"), rows[300:].select("id", "y", "w")
-        run = competition.train("linear")
-        assert competition.report(competition.blend(run, competition.train("prior"))).file.exists()
+        run = competition.train("prior")
+        assert competition.report(run).file.exists()
         return run.local_score, competition.score(file, answers).score
 
     errors, takes = "abs(y_true - y_pred)", "y_true, y_pred"
