@@ -117,7 +117,7 @@ def writers(competition: Competition, scratch: Path) -> None:
     from kagglekit.scoring.answers import decide
     from kagglekit.submission.writer import write_submission
 
-    frame, dataset = competition.predictions("best", "test"), competition._workspace.problem.dataset
+    frame, dataset = competition.predictions("best", "test"), competition._open().problem.dataset
     shares, layout = (frame.iloc[:, 1:].to_numpy().copy(),), dataset.layout
     rules = competition.run().rules
 
