@@ -133,6 +133,7 @@ class Trainer:
             allowed = (deadline - started) / math.ceil(len(folds) * self.targets / self.slots)
             if run := self.store.reusable(draft.name, allowed):
                 self.reporter.note(f"Nothing has changed since {run.label}, so it is used again.")
+                self.problem.keep()  # A damaged snapshot may have been deleted since.
                 if promising:
                     promising(self.store.predictions(run, "oof"))
                 return run

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna import distributions
+from optuna.exceptions import ExperimentalWarning
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
@@ -108,7 +110,11 @@ class Search:
             study.tell(stopped.number, state=TrialState.FAIL)
         # Seeding by trial number makes a resumed search draw what an unbroken one would.
         seed = self._recipe.seeds[0] + done
-        study.sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed)
+        # Without `group`, the first trial's lack of parameters has each one drawn by itself.
+        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+            study.sampler = optuna.samplers.TPESampler(
+                n_startup_trials=_RANDOM_TRIALS, seed=seed, multivariate=True, group=True
+            )
         return study.ask({key: _distribution(each) for key, each in self._space.items() if done})
 
     def _try(self, study: optuna.Study, trial: optuna.Trial, deadline: float) -> str:

@@ -67,3 +67,10 @@ def test_like_keeps_the_parameters_of_a_model_given_again_after_an_edit(tmp_path
     script.write_text(f"{TOYS.read_text()}# An edit.")
     new = made.train(f"{script}:Ridge", like=old)
     assert (new.params, new.id == old.id) == (old.params, False)
+
+
+def test_the_same_command_writes_a_deleted_snapshot_again(tmp_path):
+    made = competition(tmp_path, folds=2)
+    sent = made.submit("prior").file.read_bytes()
+    shutil.rmtree(tmp_path / "ws/toy/snapshots")
+    assert made.submit("prior").file.read_bytes() == sent

@@ -119,3 +119,16 @@ def test_auto_stops_at_once_for_a_faulty_feature_function(tmp_path, capsys):
     with pytest.raises(DataError, match="nope"):
         competition(tmp_path).train(features=lambda rows: rows["nope"], budget=10)
     assert capsys.readouterr().err.count("Building features") == 1
+
+
+def test_a_search_draws_its_parameters_jointly_though_its_first_trial_has_none(
+    tmp_path, monkeypatch
+):
+    from optuna.samplers import TPESampler
+
+    drawn, sample = [], TPESampler.sample_relative
+    monkeypatch.setattr(
+        TPESampler, "sample_relative", lambda *given: drawn.append(sample(*given)) or drawn[-1]
+    )
+    competition(tmp_path, folds=2).tune(toy("Ridge"), 7)
+    assert drawn[-1].keys() == {"columns", "penalty"}
