@@ -10,7 +10,7 @@ _FULL = (errno.ENOSPC, errno.EDQUOT)
 _UNWRITABLE = (errno.EROFS, errno.EFBIG)
 # C libraries such as HDF5 quote the system's message. NumPy and LightGBM have their own.
 _FULL_WORDS = re.compile(
-    "No space left on device|quota exceeded|not enough space on the disk"
+    "No space left on device|Dis[kc] quota exceeded|not enough space on the disk"
     r"|\d+ requested and \d+ written|Not enough free space to write|wrote \d+ of \d+ bytes"
 )
 _PROBE_BYTES = 1 << 18

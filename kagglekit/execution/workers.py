@@ -167,6 +167,10 @@ class Workers:
         with self._lock:
             if self._stopped:
                 raise ModelError("The work was stopped.")
+            # The system may kill an idle worker to free memory, which is no fault of the next job.
+            for dead in [each for each in self._idle if not each.alive]:
+                self._idle.remove(dead)
+                dead.close()
             worker = next((each for each in self._idle if each.family == family), None)
             if worker:
                 self._idle.remove(worker)

@@ -6,11 +6,13 @@ import re
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
+from generated import competition, toy
 
 from kagglekit.errors import ModelError, ModelUnavailable, WorkerDied
 from kagglekit.execution.jobs import Job
@@ -80,6 +82,32 @@ def test_a_death_is_told_apart_and_the_next_job_runs(workers, name):
     assert log.startswith("so far")
     assert ("in die" in log) == (name == "SIGSEGV")
     assert workers.run(calling(lambda: 7)) == 7
+
+
+def test_a_worker_that_is_killed_while_idle_fails_no_job(workers):
+    worker = psutil.Process(workers.run(calling(os.getpid)))
+    worker.kill()
+    worker.wait()
+    assert workers.run(calling(lambda: 7)) == 7
+
+
+@linux
+def test_a_killed_worker_does_not_end_a_search(tmp_path):
+    def die_once():
+        with suppress(FileExistsError):
+            (tmp_path / "died").mkdir()
+            signal.raise_signal(signal.SIGKILL)
+
+    tuned = competition(tmp_path).tune(toy("Calls"), 2, params={"call": die_once})
+    assert (tmp_path / "died").exists()
+    assert len(tuned.stands_for) == 2
+
+
+def test_another_quota_is_no_full_disk(workers):
+    def fail():
+        raise RuntimeError("API quota exceeded")
+
+    assert "API quota" in str(failure(workers, calling(fail))[0])
 
 
 @pytest.mark.parametrize(
