@@ -57,7 +57,7 @@ def split_keys(sides: list[pl.Series], part: str | None, split: Split | None) ->
         if times is None or (needs_dates and times[0].dtype != pl.Datetime):
             raise DataError(
                 f"Column {sides[0].name} holds no dates{'' if needs_dates else ' or numbers'}, so "
-                "a split can't follow it in time. Set its type, or another split_by, in the "
+                "a split can't follow it in time. Give another --split-by, or set its type in the "
                 "competition file."
             )
         sides = times

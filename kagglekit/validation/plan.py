@@ -93,9 +93,7 @@ def _cut(dataset: Dataset, settings: Settings, count: int) -> Folds:
 def split_columns(dataset: Dataset, settings: Settings) -> tuple[pl.Series, pl.Series]:
     """What `split_by` names, in train and in test. Where test lacks it, that side is null."""
     if settings.split_by is None:
-        raise DataError(
-            f"The split {settings.split} needs a column. Set split_by in the competition file."
-        )
+        raise DataError(f"The split {settings.split} needs a column. Name it with --split-by.")
     train, test = shared_columns(dataset)
     stated = dataset.split_column
     if stated is not None and not set(columns_in(stated).columns) <= set(train.columns):
