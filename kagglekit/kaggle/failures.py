@@ -51,7 +51,8 @@ class Failure:
     @property
     def is_refusal(self) -> bool:
         """Whether Kaggle surely did nothing. After any other failure it may have acted."""
-        return 400 <= self.status < 500 and self.status != 408
+        # 408 and 499 come from a gateway that gave up waiting.
+        return 400 <= self.status < 500 and self.status not in (408, 499)
 
     @property
     def lacks_team(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.layout import Target, known
+from kagglekit.metrics.metric import Metric
 from kagglekit.runs.ranking import contenders, margin
 from kagglekit.runs.run import Run
 from kagglekit.scoring.answers import Arrays, decide
@@ -45,7 +46,8 @@ def _mistakes(
         zip(dataset.layout.targets, dataset.truth, strict=True)
     ):
         given, truth = answers[place][rows], truth[known(truth)]
-        if target.form == "value" and is_off_scale(given, truth, trusted[place] if best else None):
+        has_scale = target.form == "value" and _rewards_the_targets_scale(dataset.layout.metric)
+        if has_scale and is_off_scale(given, truth, trusted[place] if best else None):
             yield (
                 f"The answers for {target.name} average {given.mean():.4g}, and the training rows "
                 f"{truth.mean():.4g}. Is a transform left to undo, such as log1p with expm1?"
@@ -55,6 +57,12 @@ def _mistakes(
                 f"The answers for {target.name} run against those of {best.label} (correlation "
                 f"{correlation:.2f}). Are two classes or columns swapped, or is a sign flipped?"
             )
+
+
+def _rewards_the_targets_scale(metric: Metric) -> bool:
+    """Ranks are sound answers for a correlation, and a far quantile lies far from the mean."""
+    is_far_quantile = metric.quantile is not None and not 0.25 <= metric.quantile <= 0.75
+    return not (metric.ranks_only or metric.name == "pearson" or is_far_quantile)
 
 
 def is_off_scale(given: np.ndarray, truth: np.ndarray, trusted: np.ndarray | None) -> bool:

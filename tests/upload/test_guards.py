@@ -68,6 +68,14 @@ def test_a_poor_score_and_a_forgotten_expm1_take_force(kaggle, empty, tmp_path):
     assert toys.submit("prior", upload=True).uploaded
 
 
+@pytest.mark.parametrize("metric", ["spearman", "pearson", "gini"])
+def test_ranks_are_sound_answers_where_the_scale_does_not_count(kaggle, empty, tmp_path, metric):
+    toys = competition(tmp_path, "regression", metric=metric)
+    table = pl.read_csv(toys.submit(toy("Ridge")).file, schema_overrides={"id": str})
+    table.with_columns(pl.col("y").rank()).write_csv("ranks.csv")
+    assert toys.submit(file="ranks.csv", upload=True).uploaded
+
+
 def test_demo_data_is_never_sent(kaggle, empty):
     words = "submit", "sf-crime", "--demo", "--model", "prior", "--upload", "--force"
     assert "never uploaded" in run(*words, code=1).stderr
