@@ -19,11 +19,13 @@ from kagglekit.wording import number
 
 # A steady Run keeps this share of the best one's gain over the baseline, on every fold.
 _STEADY_SHARE = 0.9
+# A forecast's blend takes the Runs whose error is at most this many times the best one's.
+_NEAR = 1.2
 
 
 def final_choice(trainer: Trainer, base: Recipe, runs: Sequence[Run], deadline: float) -> Run:
     runs = ranked(runs)
-    chosen = ranked([*runs, *_blends(trainer, distinct(runs), deadline)])[0] if runs else None
+    chosen = _best(trainer, runs, deadline) if runs else None
     if chosen is None or chosen.gain(chosen.local_score - chosen.baseline) < 0:
         plain = baseline(trainer.problem, trainer.problem.folds.count)["model"]
         if chosen:
@@ -51,6 +53,21 @@ def steady(runs: Sequence[Run], baselines: Sequence[float]) -> list[Run]:
     return [run for run in runs if run.covered >= best.covered and keeps_up(run)]
 
 
+def _best(trainer: Trainer, runs: list[Run], deadline: float) -> Run:
+    blends = _blends(trainer, distinct(runs), deadline)
+    best = ranked([*runs, *blends])[0]
+    # A forecast has few origins, so one Run's narrow lead over the blend is mostly luck.
+    if trainer.problem.dataset.forecast and blends and not compare(blends[0], best).better:
+        return blends[0]
+    return best
+
+
+def _near_the_best(runs: list[Run], perfect: float) -> list[Run]:
+    most = _NEAR * abs(runs[0].local_score - perfect)
+    covering = [run for run in runs if run.covered >= runs[0].covered]
+    return [run for run in covering if abs(run.local_score - perfect) <= most]
+
+
 def _blends(trainer: Trainer, runs: list[Run], deadline: float) -> list[Run]:
     """The blend of all. If a Run spoils it or cuts its folds, that of the steady ones too."""
     problem, best = trainer.problem, runs[0]
@@ -62,6 +79,9 @@ def _blends(trainer: Trainer, runs: list[Run], deadline: float) -> list[Run]:
         trainer.reporter.note(f"{made.id}: {made.metric} {number(made.local_score)}")
         return made
 
+    if problem.dataset.forecast and problem.info.perfect is not None:
+        # The first fold's blend is a plain mean, which one poor Run would spoil.
+        runs = _near_the_best(runs, problem.info.perfect)
     if len(runs) < 2:
         return []
     whole = blend(runs)
