@@ -7,9 +7,9 @@ import time
 import warnings
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from dataclasses import replace
 from typing import Any, Self
 
 import cloudpickle
