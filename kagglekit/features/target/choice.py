@@ -31,18 +31,23 @@ class SummaryChoice(CrossFitted):
         residuals = Residuals(labels, len(names), _CELLS)
         sample = [*table.numbers[residuals.rows].T, *table.categories[residuals.rows].T]
         codes = dict(zip(names, (coarse_codes(values)[0] for values in sample), strict=True))
-        offered = [name for name in names if name in self._summaries]
+        offered = [name for name in names if self._is_offered(name)]
         alone = {name: residuals.signal(each) for name, each in codes.items()}
         ranked = sorted(names, key=lambda name: -alone[name])
-        others = [name for name in ranked if name not in self._summaries and alone[name] > 1]
+        others = [name for name in ranked if name not in offered and alone[name] > 1]
         residuals.explain([codes[name] for name in others[:_OTHERS_EXPLAINED]])
         # First those that add to all before them, and then those that are the strongest alone.
         adding = residuals.best([codes[name] for name in offered], _MOST_KEPT, _STANDARD_ERRORS)
         kept = dict.fromkeys(offered[place] for place in adding)
-        strongest = [name for name in ranked if name in self._summaries and name not in kept]
+        strongest = [name for name in ranked if name in offered and name not in kept]
         kept |= dict.fromkeys(strongest[: max(FEWEST_KEPT - len(kept), len(kept) // 2)])
         self.left_out = tuple(name for name in offered if name not in kept)
         return [[] for _ in labels.inner.sources]
+
+    def _is_offered(self, name: str) -> bool:
+        """A summary, or what another block made of one."""
+        source = name.removesuffix(" as a category").partition(": ")[0]
+        return name in self._summaries or source in self._summaries
 
     def transform(self, rows: Frame) -> list[Column]:
         return []
