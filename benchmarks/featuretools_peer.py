@@ -79,6 +79,7 @@ def main(folder, ours):
     planned = time.perf_counter()
     made = ft.calculate_feature_matrix(list(features.values()), entities)
     times = {"planning": planned - started, "joining": time.perf_counter() - planned}
+    times["cpu"] = time.process_time()
 
     made.columns = list(features)
     expected = pd.read_parquet(ours / "joined.parquet").set_index(ID).loc[made.index]

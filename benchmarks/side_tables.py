@@ -31,7 +31,7 @@ def join(folder: Path, keep: bool) -> None:
     is_train = pl.int_range(len(rows), eager=True) < len(dataset.train)
     joined = sides.joins.apply(rows, is_train, sides.scans)
     times = {"planning": planned - started, "joining": time.perf_counter() - planned}
-    print(json.dumps(times | {"columns": joined.width}))
+    print(json.dumps(times | {"columns": joined.width, "cpu": time.process_time()}))
     if keep:
         (store / "joins.json").write_text(json.dumps(sides.to_json()["joins"]), encoding="utf-8")
         joined.with_columns(rows["SK_ID_CURR"]).write_parquet(store / "joined.parquet")
@@ -39,7 +39,7 @@ def join(folder: Path, keep: bool) -> None:
 
 def show(method: str, rows: int, side_rows: int, measured: Measured) -> dict[str, float]:
     told = json.loads(measured.stdout)
-    parts = f"{told['planning']:.1f} s | {told['joining']:.1f} s"
+    parts = f"{told['planning']:.1f} s | {told['joining']:.1f} s | {told['cpu']:.1f} s"
     print(f"| {method} | {rows:,} | {side_rows:,} | {told['columns']} | {parts} | {measured} |")
     return told
 
@@ -50,10 +50,8 @@ def main(arguments: argparse.Namespace, scratch: Path) -> None:
         measured = measure(sys.executable, __file__, "--join", scratch / name, *more)
         return measured, show("kagglekit", rows, side_rows, measured)
 
-    print(
-        "| Method | Rows | Side rows | Columns | Reading, planning | Joining | All | Peak memory |"
-    )
-    print("|---|---|---|---|---|---|---|---|")
+    print("| Method | Rows | Side rows | Columns | Read, plan | Join | CPU | Wall | Peak memory |")
+    print("|---|---|---|---|---|---|---|---|---|")
     rows, few = arguments.rows, arguments.peer_rows
     tenth, _ = ours("tenth", rows, rows * SIDE_ROWS_EACH // 10)
     whole, _ = ours("whole", rows, rows * SIDE_ROWS_EACH)
