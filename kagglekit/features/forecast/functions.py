@@ -5,8 +5,7 @@ import polars as pl
 
 from kagglekit.contracts.feature import Column, Frame
 from kagglekit.contracts.past import Past
-from kagglekit.errors import DataError
-from kagglekit.features.forecast.origins import forecast_past, history_of, training_past
+from kagglekit.features.forecast.origins import forecast_past, history_of, series_of, training_past
 from kagglekit.features.functions import Function
 from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.out_of_fold import CrossFitted, added_numbers
@@ -17,19 +16,14 @@ class PastFunction(Function, CrossFitted):
 
     def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
         training = rows.take(labels.rows)
-        if training.series is None:
-            raise DataError(
-                f"{self._title} asks for `past`, but these rows form no series. Write it as "
-                "fn(rows, train, y), or state the `series` in the competition file."
-            )
-        self.history_ = history_of(training.series, labels.y)
-        made = self._made(training, training_past(self.history_, training.series))
+        series = series_of(training, self._title)
+        self.history_ = history_of(series, labels.y)
+        made = self._made(training, training_past(self.history_, series))
         self.names_ = made.columns
         return [[column.to_numpy() for column in made]]
 
     def transform(self, rows: Frame) -> list[Column]:
-        assert rows.series
-        made = self._made(rows, forecast_past(self.history_, rows.series))
+        made = self._made(rows, forecast_past(self.history_, series_of(rows)))
         blank = pl.Series(np.full(len(rows), np.nan))
         return [
             Column(name, made.get_column(name, default=blank), "number", "target")

@@ -1,6 +1,7 @@
 """What a forecast knows in advance: the time of year, and the steps to and from events."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 from kagglekit.contracts.feature import Column, Frame
 from kagglekit.contracts.series import Series
 from kagglekit.features.block import Block
+from kagglekit.features.forecast.origins import series_of
 
 _MOST_EVENTS = 5
 _MOST_STATES = 5
@@ -24,8 +26,8 @@ class Calendar(Block):
     name = "calendar"
 
     def fit(self, rows: Frame, y: np.ndarray | None) -> None:
-        assert rows.series
-        keys = [rows.columns[key] for key in rows.series.timeline.key_names if key in rows.columns]
+        names = series_of(rows).timeline.key_names
+        keys = [rows.columns[key] for key in names if key in rows.columns]
         self.keys_ = [
             each.name
             for each in keys
@@ -33,13 +35,13 @@ class Calendar(Block):
         ]
 
     def transform(self, rows: Frame) -> list[Column]:
-        assert rows.series
+        series = series_of(rows)
         made = [
             Column(f"{key} as a category", rows.columns[key].values, "category")
             for key in self.keys_
         ]
-        if year := rows.series.timeline.year:
-            angle = 2 * np.pi * rows.series.step / year
+        if year := series.timeline.year:
+            angle = 2 * np.pi * series.step / year
             for name, wave in (("sine", np.sin), ("cosine", np.cos)):
                 # Rounded, so that the same week of two years has the same value.
                 made.append(Column(f"year: {name}", pl.Series(wave(angle).round(1)), "number"))
@@ -52,8 +54,8 @@ class Events(Block):
     name = "events"
 
     def fit(self, rows: Frame, y: np.ndarray | None) -> None:
-        assert rows.series
-        series, is_train = rows.series, rows.is_train.to_numpy()
+        series, is_train = series_of(rows), rows.is_train.to_numpy()
+        self.last_ = int(series.step.max())
         self.events_: dict[str, dict[str, Any]] = {}
         for column in (*rows.of_kind("number"), *rows.of_kind("category")):
             if (
@@ -73,17 +75,16 @@ class Events(Block):
         self.present_ = _dated(series, np.ones(len(rows))) if shows_gaps else None
 
     def transform(self, rows: Frame) -> list[Column]:
-        assert rows.series
         made: list[Column] = []
+        series, is_new = _drawn_in(series_of(rows), self.last_), rows.position < 0
         for name, event in self.events_.items():
-            grid = _with_rows(
-                event["grid"], rows, _is_unusual(rows.columns[name].values, event["usual"])
-            )
-            made += _distances(name, grid == 1, rows.series)
+            happens = _is_unusual(rows.columns[name].values, event["usual"])
+            grid = _with_rows(event["grid"], series.take(is_new), happens[is_new])
+            made += _distances(name, grid == 1, series)
         if self.present_ is not None:
-            missing = np.isnan(_with_rows(self.present_, rows, np.ones(len(rows))))
+            missing = np.isnan(_with_rows(self.present_, series.take(is_new), 1))
             missing[:, self.present_.shape[1] :] = False
-            made += _distances("a step without a row", missing, rows.series)
+            made += _distances("a step without a row", missing, series)
         return made
 
 
@@ -114,13 +115,19 @@ def _dated(series: Series, values: np.ndarray) -> np.ndarray:
     return series.take(dated).grid(values[dated])
 
 
-def _with_rows(grid: np.ndarray, rows: Frame, values: np.ndarray) -> np.ndarray:
+def _drawn_in(series: Series, last: int) -> Series:
+    """With the long pauses after step `last` cut short, so that a far date needs no wide grid."""
+    step, beyond = series.step.copy(), series.step > last
+    later, place = np.unique(step[beyond], return_inverse=True)
+    step[beyond] = last + np.minimum(np.diff(later, prepend=last), FARTHEST).cumsum()[place]
+    return replace(series, step=step)
+
+
+def _with_rows(grid: np.ndarray, new: Series, values: np.ndarray | int) -> np.ndarray:
     """The fitted grid, and the rows that are new to `predict`."""
-    assert rows.series
-    new = (rows.position < 0) & (rows.series.step >= 0)
-    longer = max(int(rows.series.step.max()) + 1 - grid.shape[1], 0)
+    longer = max(int(new.step.max(initial=0)) + 1 - grid.shape[1], 0)
     grid = np.pad(grid, ((0, 0), (0, longer)), constant_values=np.nan)
-    grid[rows.series.number[new], rows.series.step[new]] = values[new]
+    grid[new.number, new.step] = values
     return grid
 
 

@@ -1,5 +1,6 @@
 """Public holidays, where a column names countries."""
 
+from datetime import date
 from functools import cache
 
 import numpy as np
@@ -8,10 +9,12 @@ import polars as pl
 from kagglekit.contracts.feature import Column, Frame
 from kagglekit.features.block import Block
 from kagglekit.features.forecast.known import FARTHEST, steps_between
+from kagglekit.features.forecast.origins import series_of
 from kagglekit.io.headers import loose
 
 _MOST_COUNTRIES = 250
 _LEAST_KNOWN = 0.8
+_CALENDAR = np.array([date.min, date.max], "datetime64[D]")
 
 
 class Holidays(Block):
@@ -35,24 +38,23 @@ class Holidays(Block):
                 return
 
     def transform(self, rows: Frame) -> list[Column]:
-        if self.column_ is None:
+        times = series_of(rows).dates
+        if self.column_ is None or times is None:
             return []
         from holidays import country_holidays
 
-        assert rows.series and rows.series.dates is not None
-        dates = rows.series.dates.astype("datetime64[D]")
-        dated = dates[rows.series.step >= 0]
-        dates[rows.series.step < 0] = dated.min() if len(dated) else 0
-        days = np.arange(dates.min() - FARTHEST, dates.max() + FARTHEST + 1)
+        is_dated = ~np.isnat(times)
+        dates = np.where(is_dated, times.astype("datetime64[D]"), np.datetime64(0, "D"))
+        days = np.unique(np.unique(dates)[:, None] + np.arange(-FARTHEST, FARTHEST + 1))
         calendars = [country_holidays(code) for code in self.countries_.values()]
-        names = [[calendar.get(day) for day in days.tolist()] for calendar in calendars]
-        names.append([None] * len(days))  # For a country that is not known.
+        names = [
+            [calendar.get(day) for day in days.clip(*_CALENDAR).tolist()] for calendar in calendars
+        ]
+        names.append([None] * len(days))  # For an unknown country or date.
         places = {country: place for place, country in enumerate(self.countries_)}
         country = rows.columns[self.column_].values.cast(pl.String)
-        cell = (
-            country.replace_strict(places, default=len(places)).to_numpy(),
-            (dates - days[0]).astype(int),
-        )
+        place = country.replace_strict(places, default=len(places)).to_numpy()
+        cell = np.where(is_dated, place, len(places)), np.searchsorted(days, dates)
         until, since = steps_between(np.not_equal(np.array(names, object), np.array(None)))
         flat = pl.Series([name for country in names for name in country], dtype=pl.String)
         return [
