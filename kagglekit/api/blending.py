@@ -35,7 +35,8 @@ def blend(workspace: Workspace, wanted: Sequence[str | Run], method: str, name: 
     if len(members) < 2:
         example = workspace.command("train", "--model", "lightgbm", "--model", "linear")
         raise DataError(f"A blend needs two different Runs or more. Make some with `{example}`.")
-    problem = workspace.problem_of(members[0])
+    # They share rows and folds, but only a newer Run may know that these are a forecast.
+    problem = workspace.problem_of(max(members, key=lambda run: run.created))
     with workspace.reporter.stage(f"Blending {len(members)} Runs"):
         run = blend_runs(problem, members, method, workspace.adapter.other_metrics)
     return workspace.store.named(run, name)

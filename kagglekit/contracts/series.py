@@ -19,7 +19,7 @@ class Timeline:
     gap: int = 0
     """How many steps lie between the last training row and the first test row."""
     cycles: tuple[int, ...] = ()
-    """The seasons shorter than a year, shortest first: (7,) for days, (24, 168) for hours."""
+    """Seasons shorter than a year and than the history: (7,) for days, (24, 168) for hours."""
     year: float = 0.0
     """Such as 365.25, 52.18 or 12; 0 where time is a plain number."""
     series_count: int = 1
@@ -36,7 +36,7 @@ class Series:
     number: np.ndarray
     """int32, below `series_count`; exactly that for a series that is new to `predict`."""
     step: np.ndarray
-    """int32, from 0 at the first training row. A series has at most one row for each step."""
+    """int32, from 0 at the earliest row. A few rows may repeat a series' step."""
     keys: np.ndarray
     """int32, rows by keys: the code of each key's value from 1, or 0 for an unknown one."""
     dates: np.ndarray | None = None
@@ -51,8 +51,9 @@ class Series:
     def grid(self, values: np.ndarray) -> np.ndarray:
         """These rows' values as series by steps, up to the last step; NaN where there is no row.
 
-        Its last series, for those new to `predict`, is empty.
+        Its last series, for those new to `predict`, is empty. Of rows that repeat a step, the
+        first counts, so that extra training rows never displace the host's.
         """
         grid = np.full((self.timeline.series_count + 1, self.step.max() + 1), np.nan, np.float32)
-        grid[self.number, self.step] = values
+        grid.put(np.ravel_multi_index((self.number, self.step), grid.shape)[::-1], values[::-1])
         return grid

@@ -64,12 +64,22 @@ class Dataset:
     forecast: Forecast | None = None
     """Set where the rows form series in time."""
 
-    def series_of(self, rows: pl.DataFrame) -> Series | None:
-        """Where rows with the columns of `train` stand in the forecast, if this is one."""
+    def series_of(
+        self,
+        rows: pl.DataFrame,
+        extra: pl.DataFrame | None = None,
+        asked: np.ndarray | bool = False,
+    ) -> Series | None:
+        """Where rows with the columns of `train` stand in the forecast, if this is one.
+
+        `extra` training rows may add series and earlier steps. `asked` marks rows to predict.
+        """
         if self.forecast is None:
             return None
-        known = pl.concat([self.train, self.test])
-        return self.forecast.locate(known, rows, self.layout.metric.logarithmic)
+        tables = [self.train, self.test, *([] if extra is None else [extra])]
+        columns = self.forecast.columns(self.train)
+        known = pl.concat([table[columns] for table in tables], how="vertical_relaxed")
+        return self.forecast.locate(known, rows, self.layout.metric.logarithmic, asked)
 
     @property
     def test_ids(self) -> pl.Series:

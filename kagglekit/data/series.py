@@ -8,11 +8,13 @@ import polars as pl
 
 from kagglekit.contracts.series import Series, Timeline
 from kagglekit.data.timeline import timelines
-from kagglekit.data.units import split_column
+from kagglekit.data.units import columns_in, split_column
 from kagglekit.wording import counted
 
 _MINUTE, _HOUR, _DAY = 60, 3_600, 86_400
 _UNITS = {"week": 7 * _DAY, "day": _DAY, "hour": _HOUR, "minute": _MINUTE, "second": 1}
+# The share of steps that must occur. Office hours fill a fifth of the week.
+_LEAST_DENSE = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,7 @@ class Steps:
         distinct = times.drop_nulls().unique().sort()
         if len(distinct) < 2:
             return None
-        unit = "second" if times.dtype == pl.Datetime else "number"
-        if unit == "second" and np.diff(_counted_in(distinct, unit)).min() >= 28 * _DAY:
-            unit = "month"
+        unit = _unit_of(distinct)
         values = _counted_in(distinct, unit)
         sizes, counts = np.unique(np.diff(values), return_counts=True)
         if not (size := float(sizes[counts.argmax()])):
@@ -40,7 +40,7 @@ class Steps:
         exact = (values - values[0]) / size
         # A year's last week may be a day or two short.
         is_regular = np.mean(np.abs(exact - exact.round()) < 0.3) > 0.98
-        is_dense = len(np.unique(exact.round())) > max(0.98 * len(values), 0.2 * exact[-1])
+        is_dense = len(np.unique(exact.round())) > max(0.98 * len(values), _LEAST_DENSE * exact[-1])
         return cls(unit, size, float(values[0])) if is_regular and is_dense else None
 
     def numbers(self, times: pl.Series) -> np.ndarray:
@@ -61,12 +61,10 @@ class Steps:
 
     def spelled(self, count: int) -> str:
         """Such as `39 weeks`."""
-        if self.unit != "second":
-            return (
-                counted(int(count * self.size), "month")
-                if self.unit == "month"
-                else counted(count, "step")
-            )
+        if self.unit == "number":
+            return counted(count, "step")
+        if self.unit == "month":
+            return counted(int(count * self.size), "month")
         name = next(name for name, length in _UNITS.items() if not self.size % length)
         return counted(int(count * self.size // _UNITS[name]), name)
 
@@ -89,36 +87,53 @@ class Forecast:
         restored: dict[str, Any] = {"keys": tuple(saved["keys"]), "steps": Steps(**saved["steps"])}
         return cls(**saved | restored)
 
-    def locate(self, known: pl.DataFrame, rows: pl.DataFrame, is_logarithmic: bool) -> Series:
-        """Where `rows` stand. `known` is the training and test rows, which number the series.
+    def columns(self, rows: pl.DataFrame) -> list[str]:
+        """Those that hold the keys and the time."""
+        return [*self.keys, *columns_in(self._times(rows)).columns]
 
-        A row with no time, or one before the first, gets step -1.
+    def locate(
+        self,
+        known: pl.DataFrame,
+        rows: pl.DataFrame,
+        is_logarithmic: bool = False,
+        asked: np.ndarray | bool = False,
+    ) -> Series:
+        """Where `rows` stand. The `known` rows number the series, and their earliest is step 0.
+
+        An earlier row gets step 0. One with no time gets -1, or if it is `asked` to be predicted,
+        the first step of the test.
         """
-        sides = timelines(
-            *(split_column(self.time, t.columns, t.get_column) for t in (known, rows))
-        )
+        sides = timelines(self._times(known), self._times(rows))
         assert sides is not None
-        step = np.nan_to_num(self.steps.numbers(sides[1]), nan=-1).clip(-1, 2**30)
+        first = min(self.steps.numbers(sides[0].drop_nulls().bottom_k(1))[0], 0)
+        step = (self.steps.numbers(sides[1]) - first).clip(0, 2**30)
+        undated = np.where(asked, self.last + self.gap + 1 - first, -1)
         codes = [_key_codes(known[key], rows[key]) for key in self.keys]
         number, count = _series_numbers(codes, len(rows))
         keys = [theirs for _, theirs in codes]
-        timeline = Timeline(
-            self.horizon,
-            self.gap,
-            self.steps.cycles,
-            self.steps.year,
-            count,
-            self.keys,
-            is_logarithmic,
-        )
-        is_date = sides[1].dtype == pl.Datetime
+        cycles = tuple(each for each in self.steps.cycles if each <= self.last - first)
+        year, is_date = self.steps.year, sides[1].dtype == pl.Datetime
         return Series(
-            timeline,
+            Timeline(self.horizon, self.gap, cycles, year, count, self.keys, is_logarithmic),
             number,
-            step.astype(np.int32),
+            np.where(np.isnan(step), undated, step).astype(np.int32),
             np.column_stack(keys) if keys else np.empty((len(rows), 0), np.int32),
             sides[1].to_numpy().astype("datetime64[s]") if is_date else None,
         )
+
+    def _times(self, rows: pl.DataFrame) -> pl.Series:
+        return split_column(self.time, rows.columns, rows.get_column)
+
+
+def _unit_of(distinct: pl.Series) -> str:
+    """Months where none holds two times, unless the step is a fixed number of weeks."""
+    if distinct.dtype != pl.Datetime:
+        return "number"
+    seconds, months = (np.diff(_counted_in(distinct, unit)) for unit in ("second", "month"))
+    if not months.all():
+        return "second"
+    in_weeks = not (seconds % seconds.min()).any() and not seconds.min() % _UNITS["week"]
+    return "second" if in_weeks else "month"
 
 
 def _counted_in(times: pl.Series, unit: str) -> np.ndarray:
@@ -130,13 +145,15 @@ def _counted_in(times: pl.Series, unit: str) -> np.ndarray:
 
 
 def _key_codes(known: pl.Series, asked: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Both sides' codes from 1, in the order of the known values; 0 for any other value."""
+    """Both sides' codes from 1, in the order of the known values, null last; 0 for any other."""
     if known.dtype != asked.dtype:
         known, asked = known.cast(pl.Float64), asked.cast(pl.Float64)
     values = known.drop_nulls().unique().sort()
     places = pl.Series(np.arange(1, len(values) + 1, dtype=np.int32))
+    null = len(values) + 1 if known.has_nulls() else 0
     ours, theirs = (
-        side.replace_strict(values, places, default=0).to_numpy() for side in (known, asked)
+        np.where(side.is_null(), null, side.replace_strict(values, places, default=0))
+        for side in (known, asked)
     )
     return ours.astype(np.int32), theirs.astype(np.int32)
 

@@ -42,7 +42,8 @@ class Encoding(Block):
             fitted = fit_tfidf(column.values)
             self.terms_[column.name] = {sort: terms for sort, (terms, _) in fitted.items()}
             weights += [each for _, each in fitted.values()]
-        if not (self.origins_ or self.vocabularies_ or weights):
+        # A forecast needs no column but its own past.
+        if not (self.origins_ or self.vocabularies_ or weights or rows.series):
             raise DataError(
                 f"No column is left to learn from: {listed(rows.columns) or 'there are none'}. "
                 "A column needs values that differ, and categories that repeat. "

@@ -10,6 +10,10 @@ def times_of(series: Series) -> np.ndarray:
     return series.step if series.dates is None else series.dates
 
 
+def time_axis(series: Series, time: str) -> list[str]:
+    return [f"{time}, in steps from the first" if series.dates is None else time]
+
+
 def totals(series: Series, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The time of each step that has rows, and the sum of their values."""
     _, first, place = np.unique(series.step, return_index=True, return_inverse=True)

@@ -27,6 +27,9 @@ from kagglekit.training.extra_rows import ExtraRows
 from kagglekit.training.scoring import task_of, to_training
 from kagglekit.validation.inner import InnerFolds
 
+# The keys and times of a forecast's extra rows, which `predict` needs to number series and steps.
+_PLACES = "features/extra-places.parquet"
+
 
 @dataclass(frozen=True)
 class _Fold:
@@ -47,7 +50,10 @@ class TrainingData:
         tables = [dataset.train, *([extra.rows] if extra else []), dataset.test]
         unnamed = dataset.train_ids.clear(recipe.extra_rows)
         ids = pl.concat([dataset.train_ids, unnamed, dataset.test_ids])
-        rows = frame_of(stacked(*tables), ids, np.arange(len(ids)), dataset, recipe)
+        self._places = None
+        if extra and dataset.forecast:
+            self._places = extra.rows[dataset.forecast.columns(extra.rows)]
+        rows = frame_of(stacked(*tables), ids, np.arange(len(ids)), dataset, recipe, self._places)
         key = digest(rows_fingerprint(dataset), recipe.extra_fingerprint, recipe.libraries)
         self._pipeline = Pipeline(recipe.features, rows, key, cache)
         self.table_folder = self._pipeline.table_folder
@@ -95,6 +101,8 @@ class TrainingData:
                 share(block / "state", fold_state(folder, fold, target) / str(number))
         if self._extra:
             self._extra.keep(folder)
+        if self._places is not None:
+            self._places.write_parquet(folder / _PLACES)
 
     def _make_fold(self, fold: int, target: int) -> _Fold:
         """The fold past the last scores no row and trains on all: it is the refit."""
@@ -138,9 +146,14 @@ class TrainingData:
 
 
 def frame_of(
-    table: pl.DataFrame, ids: pl.Series, position: np.ndarray, dataset: Dataset, recipe: Recipe
+    table: pl.DataFrame,
+    ids: pl.Series,
+    position: np.ndarray,
+    dataset: Dataset,
+    recipe: Recipe,
+    places: pl.DataFrame | None = None,
 ) -> Frame:
-    """Typed rows as blocks get them. `position` is as in `Frame`."""
+    """Typed rows as blocks get them. `position` is as in `Frame`, `places` as `kept_places`."""
     first_extra = len(dataset.train)
     is_train = (position >= 0) & (position < first_extra + recipe.extra_rows)
     if recipe.extra_rows:
@@ -148,12 +161,14 @@ def frame_of(
         table = table.with_columns(pl.Series("is_extra", is_extra, pl.Int8))
     columns = columns_of(table, dataset.types, finds_text(recipe.features))
     named = {column.name: column for column in columns}
-    series = dataset.series_of(table)
-    if dataset.forecast and series:
-        # A row to predict must stand somewhere in time.
-        series.step[(series.step < 0) & ~is_train] = dataset.forecast.last + 1
+    series = dataset.series_of(table, places, asked=~is_train)
     trains = pl.Series("is_train", is_train)
     return Frame(named, ids, trains, position, dataset.side_tables.scans, series=series)
+
+
+def kept_places(run_folder: Path) -> pl.DataFrame | None:
+    """The keys and times of a Run's extra rows, if it is a forecast with any."""
+    return pl.read_parquet(path, glob=False) if (path := run_folder / _PLACES).exists() else None
 
 
 def fold_state(run_folder: Path, fold: int, target: int) -> Path:

@@ -22,7 +22,7 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.storage.digests import digest
 from kagglekit.storage.mapped import write_mapped
-from kagglekit.training.data import fold_state, frame_of
+from kagglekit.training.data import fold_state, frame_of, kept_places
 from kagglekit.training.fits import fit_folder, mean_of_fits, predicting_folds
 from kagglekit.training.scoring import task_of
 
@@ -102,8 +102,9 @@ class Predictor:
         self, run: Run, dataset: Dataset, ids: pl.Series, rows: pl.DataFrame
     ) -> FittedFeatures:
         position = _positions(dataset, ids, rows, run.recipe.extra_rows)
-        frame = frame_of(rows, ids, position, dataset, run.recipe)
-        return FittedFeatures(run.recipe.features, self._store.folder(run.id) / "features", frame)
+        folder = self._store.folder(run.id)
+        frame = frame_of(rows, ids, position, dataset, run.recipe, kept_places(folder))
+        return FittedFeatures(run.recipe.features, folder / "features", frame)
 
     def _from_models(self, run: Run, dataset: Dataset, features: FittedFeatures) -> Predictions:
         recipe, folder, layout = run.recipe, self._store.folder(run.id), dataset.layout

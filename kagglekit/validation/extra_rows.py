@@ -54,6 +54,8 @@ def place_extra_rows(
     repeats, lowest, highest = _copies(dataset.train, folds.unit, rows)
     copies = lowest >= 0
     reasons = {"repeating a training row": repeats}
+    if series := dataset.series_of(rows, extra=rows):
+        reasons["having no time"] = series.step < 0
     if sealed:
         same, near, _ = _copies(dataset.test, np.zeros(dataset.test.height, np.int32), rows)
         reasons["copying a test row, whose label is sealed"] = same | (near >= 0)

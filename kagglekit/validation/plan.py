@@ -16,7 +16,8 @@ from kagglekit.validation.cuts import by_time, grouped, shuffled
 from kagglekit.validation.detection import detect_split, shared_columns
 from kagglekit.validation.fold_file import read_folds
 from kagglekit.validation.folds import Folds
-from kagglekit.validation.series import find_series, rehearsals
+from kagglekit.validation.rehearsals import rehearsals
+from kagglekit.validation.series import find_series
 
 DEFAULT_FOLDS = 5
 
@@ -41,7 +42,7 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
 
     decided, evidence = decide_split(dataset, settings)
     if forecast := forecast_of(dataset, adapter, decided):
-        series = forecast.locate(dataset.train, dataset.train, is_logarithmic=False)
+        series = forecast.locate(pl.concat([dataset.train, dataset.test]), dataset.train)
         folds = rehearsals(forecast, series.step, settings.folds)
         # Their number follows from the horizon, unless the user gives one.
         decided = replace(decided, folds=settings.folds)

@@ -1,6 +1,5 @@
-"""Seeing whether rows in time form series, and folds that rehearse their forecast."""
+"""Seeing whether rows in time form series, and by which keys."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,10 +12,8 @@ from kagglekit.data.settings import split_column_name
 from kagglekit.data.timeline import timelines
 from kagglekit.data.units import columns_in, split_column
 from kagglekit.errors import DataError, listed
-from kagglekit.validation.folds import Folds
-from kagglekit.wording import counted
 
-_STEP = "\0step"
+_STEP, _FIRST = "\0step", "\0first"
 _FEWEST_STEPS = 8
 _SAMPLE_STEPS, _SAMPLE_ROWS = 60, 300_000
 _MOST_CANDIDATES = 24
@@ -24,7 +21,6 @@ _MOST_CANDIDATES = 24
 _LEAST_FILLED = 0.3
 _NEARLY_ALL = 0.99
 _MOST_CELLS = 200_000_000
-_FOLDS, _FOLDS_ON_FEW_ROWS, _FEW_ROWS = 3, 5, 2_000
 
 
 def find_series(dataset: Dataset, split_by: str, stated: Sequence[str] | None) -> Forecast | None:
@@ -41,37 +37,28 @@ def find_series(dataset: Dataset, split_by: str, stated: Sequence[str] | None) -
     if times is None or (steps := Steps.of(times[0])) is None:
         return None
     ours, theirs = (pl.Series(_STEP, steps.numbers(each)).fill_nan(None) for each in times)
-    if ours.n_unique() < _FEWEST_STEPS or ours.null_count() > (1 - _NEARLY_ALL) * len(ours):
+    present = ours.drop_nulls().unique().sort().to_numpy()
+    if len(present) < _FEWEST_STEPS or ours.null_count() > (1 - _NEARLY_ALL) * len(ours):
         return None
-    last = int(ours.drop_nulls().to_numpy().max())
+    last = int(present[-1])
     if not len(ahead := (theirs.filter(theirs > last) - last).to_numpy()):
         return None
     rows = train.drop(columns_in(columns[0]).columns).with_columns(ours).drop_nulls(_STEP)
-    if stated:
-        keys = [column_named(name, rows.columns, "to be a key of the series") for name in stated]
-        if not _is_unique(rows, keys):
-            raise DataError(
-                f"Many rows share {listed([*keys, time])}, so those are not series. "
-                "Add the missing key to `series` in the competition file."
-            )
-    elif (found := _keys(_latest(rows))) is None or not _are_series(
-        rows, test, keys := found, last
-    ):
+    keys = _stated_keys(rows, stated, time) if stated else _found_keys(rows, test, present)
+    if keys is None:
         return None
     gap = int(ahead.min()) - 1 if len(ahead) == theirs.count() else 0
     # A pause that train has too, such as a weekend, is no gap.
-    pauses = np.diff(ours.drop_nulls().unique().sort().to_numpy()) > gap
-    return Forecast(
-        time, tuple(keys), steps, last, gap if pauses.sum() < 2 else 0, int(ahead.max())
-    )
+    is_usual = (np.diff(present) > gap).sum() >= 2
+    return Forecast(time, tuple(keys), steps, last, 0 if is_usual else gap, int(ahead.max()))
 
 
 def describe_forecast(forecast: Forecast, dataset: Dataset) -> str:
     rows, keys, steps = pl.concat([dataset.train, dataset.test]), forecast.keys, forecast.steps
     series = f"{rows[list(keys)].n_unique():,} series by {listed(keys)}" if keys else "one series"
     gap = f", after a gap of {steps.spelled(forecast.gap)}" if forecast.gap else ""
-    times = columns_in(split_column(forecast.time, rows.columns, rows.get_column)).columns
-    others = [name for name in rows.columns if name not in (*keys, *times, dataset.id_column)]
+    placing = (*forecast.columns(rows), dataset.id_column)
+    others = [name for name in rows.columns if name not in placing]
     return (
         f"Forecast: {series}, in steps of {steps.spelled(1)}, "
         f"up to {steps.spelled(forecast.horizon)} ahead{gap}. "
@@ -79,60 +66,54 @@ def describe_forecast(forecast: Forecast, dataset: Dataset) -> str:
     )
 
 
-def rehearsals(forecast: Forecast, step: np.ndarray, count: int | None) -> Folds:
-    """The latest steps, in blocks as long as the test set where the history allows."""
-    total, wanted = forecast.last + 1, forecast.horizon - forecast.gap
-    year = math.ceil(forecast.steps.year)
-    # The first fold should learn from a whole year, so that it knows the seasons.
-    history = max(year, total // 3) if total >= 1.5 * year > 0 else total // 2
-    gap = min(forecast.gap, (total - history) // 2)
-    room = total - history - gap
-    if count is None:
-        is_small = wanted * len(step) / total < _FEW_ROWS
-        count = max(1, min(room // wanted, _FOLDS_ON_FEW_ROWS if is_small else _FOLDS))
-    present, unit = np.unique(step, return_inverse=True)
-    length = min(wanted, room // count)
-    starts = np.searchsorted(present, total - length * np.arange(count, 0, -1))
-    if len(np.unique([0, *starts, len(present)])) < count + 2:
+def _stated_keys(rows: pl.DataFrame, stated: Sequence[str], time: str) -> list[str]:
+    keys = [column_named(name, rows.columns, "to be a key of the series") for name in stated]
+    if not _is_unique(rows, keys):
         raise DataError(
-            f"{forecast.time} has too few steps for {count} folds in time. Give fewer --folds."
+            f"Many rows share {listed([*keys, time])}, so those are not series. "
+            "Add the missing key to `series` in the competition file."
         )
-    fold = (np.searchsorted(starts, unit, side="right") - 1).astype(np.int16)
-    each = forecast.steps.spelled(length)
-    description = f"{counted(count, 'fold')} in order of {forecast.time}, each of {each}"
-    if gap:
-        description += f" after a gap of {forecast.steps.spelled(gap)}"
-    gap_in_units = min(round(gap * len(present) / total), int(starts[0]) - 1)
-    return Folds(fold, unit.astype(np.int32), description, ordered=True, gap=gap_in_units)
+    return keys
 
 
-def _latest(rows: pl.DataFrame) -> pl.DataFrame:
-    steps = rows[_STEP].unique().sort()
-    count = int(np.clip(_SAMPLE_ROWS * len(steps) / len(rows), 4, _SAMPLE_STEPS))
-    return rows.filter(rows[_STEP] >= steps.tail(count)[0])
+def _found_keys(rows: pl.DataFrame, test: pl.DataFrame, present: np.ndarray) -> list[str] | None:
+    sample = _latest(rows, present)
+    codes = [each.name for each in sample if each.dtype == pl.String or each.dtype.is_integer()]
+    # Fractions and dates are seldom keys, but a latitude and a longitude can be.
+    for names in (codes, sample.columns):
+        if (keys := _fewest_keys(sample, names)) is not None:
+            return keys if _are_series(rows, test, keys, present) else None
+    return None
 
 
-def _keys(rows: pl.DataFrame) -> list[str] | None:
-    """The fewest columns that tell the rows of one step apart."""
+def _latest(rows: pl.DataFrame, present: np.ndarray) -> pl.DataFrame:
+    """Less the fullest step, which may be the hour that repeats when summer time ends."""
+    count = int(np.clip(_SAMPLE_ROWS * len(present) / len(rows), 4, _SAMPLE_STEPS))
+    latest = rows.filter(rows[_STEP] >= present[-count - 1 :][0])
+    return latest.filter(latest[_STEP] != latest[_STEP].mode().min())
+
+
+def _fewest_keys(rows: pl.DataFrame, names: list[str]) -> list[str] | None:
+    """The fewest of those columns that tell the rows of one step apart."""
     if _is_unique(rows, []):
         return []
     steps = rows[_STEP].n_unique()
-    candidates = [
-        column.name
-        for column in rows.drop(_STEP)
-        if column.dtype == pl.String or column.dtype.is_integer()
-        if (cells := rows[[column.name, _STEP]].n_unique()) > steps
-        if cells >= _LEAST_FILLED * column.n_unique() * steps
-    ]
-    keys = candidates[:_MOST_CANDIDATES]
+    keys = [
+        name
+        for name in names
+        if name != _STEP
+        if (cells := rows[[name, _STEP]].n_unique()) > steps
+        if cells >= _LEAST_FILLED * rows[name].n_unique() * steps
+    ][:_MOST_CANDIDATES]
     if not _is_unique(rows, keys):
         return None
 
     # Columns that change within a series go first, then those that the finer keys imply.
-    def series_without(name: str) -> int:
-        return rows[[each for each in keys if each != name] or [name]].n_unique()
+    def need(name: str) -> tuple[int, int, int]:
+        series_without = rows[[each for each in keys if each != name] or [name]].n_unique()
+        return series_without, rows[name].n_unique(), -keys.index(name)
 
-    for name in sorted(keys[::-1], key=lambda name: (series_without(name), rows[name].n_unique())):
+    for name in sorted(keys, key=need):
         if _is_unique(rows, rest := [each for each in keys if each != name]):
             keys = rest
     return keys
@@ -142,14 +123,17 @@ def _is_unique(rows: pl.DataFrame, keys: list[str]) -> bool:
     return rows[[*keys, _STEP]].n_unique() >= _NEARLY_ALL * len(rows)
 
 
-def _are_series(rows: pl.DataFrame, test: pl.DataFrame, keys: list[str], last: int) -> bool:
+def _are_series(
+    rows: pl.DataFrame, test: pl.DataFrame, keys: list[str], present: np.ndarray
+) -> bool:
     """Whether the keys hold for all rows, recur step after step, and go on in the test set."""
     if not _is_unique(rows, keys):
         return False
     if not keys:
         return True
-    step = pl.col(_STEP)
-    series = rows.group_by(keys).agg(**{"\0span": step.max() - step.min() + 1})
-    is_filled = len(rows) >= max(_LEAST_FILLED * float(series["\0span"].sum()), 4 * len(series))
+    series = rows.group_by(keys).agg(pl.min(_STEP).alias(_FIRST), pl.max(_STEP))
+    # Steps at which no series has a row, such as nights, don't count.
+    first, last = (np.searchsorted(present, series[end].to_numpy()) for end in (_FIRST, _STEP))
+    is_filled = len(rows) >= max(_LEAST_FILLED * (last - first + 1).sum(), 4 * len(series))
     goes_on = len(test.join(series, on=keys, how="semi", nulls_equal=True)) >= len(test) / 2
-    return is_filled and goes_on and len(series) * last <= _MOST_CELLS
+    return is_filled and goes_on and len(series) * present[-1] <= _MOST_CELLS

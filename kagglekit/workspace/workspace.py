@@ -139,8 +139,8 @@ class Workspace:
         from kagglekit.data.build import build_dataset
         from kagglekit.runs.migrations import with_released_fingerprint
         from kagglekit.runs.problem import Problem
+        from kagglekit.validation.forecast_notes import forecast_notes
         from kagglekit.validation.plan import forecast_of
-        from kagglekit.validation.series import describe_forecast
         from kagglekit.workspace.frozen_folds import frozen_folds
 
         settings, ask = self.settings, self.ask if self._ask else None
@@ -169,7 +169,7 @@ class Workspace:
         folds, folds_name, decided = frozen_folds(self.home, dataset, self.adapter, decided)
         if folds.ordered and (forecast := forecast_of(dataset, self.adapter, decided)):
             dataset = replace(dataset, forecast=forecast)
-            notes = [*notes, describe_forecast(forecast, dataset)]
+        notes = [*notes, *forecast_notes(dataset, folds, decided)]
         demo, practice = self.demo_rows is not None, tables.answers is not None
         problem = Problem.of(self.home, dataset, folds, folds_name, demo, practice)
         opened = Opened(problem.info, self.demo_rows, settings_fingerprint(decided), inputs)

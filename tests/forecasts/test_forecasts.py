@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from generated import competition, tables
-from sales import DAYS, cut, forecast, long_form, weekly_pattern
+from sales import cut, forecast, long_form, weekly_pattern
 
 from kagglekit import Adapter, DataError, ModelError, Tables
 
@@ -144,7 +144,7 @@ def test_without_series_forecasters_and_the_past_are_refused(tmp_path):
 
 
 def test_the_pages_show_time(tmp_path):
-    toy, _ = forecast(tmp_path, weekly_pattern(times=DAYS))
+    toy, _ = forecast(tmp_path, weekly_pattern(series=2, steps=400))
     data, run = toy.explore().html, toy.report(toy.train("ets")).html
     assert all(
         title in data for title in ("Total y", "Some series", "Over 7 days", "Over the year")

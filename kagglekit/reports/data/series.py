@@ -7,10 +7,11 @@ import numpy as np
 from kagglekit.contracts.series import Series
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.layout import known
+from kagglekit.data.series import Steps
 from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import Picture
 from kagglekit.reports.drawing.page import Finding, Section
-from kagglekit.reports.over_time import means, times_of, totals
+from kagglekit.reports.over_time import means, time_axis, times_of, totals
 from kagglekit.validation.series import describe_forecast
 from kagglekit.wording import shortened
 
@@ -24,7 +25,7 @@ def over_time(dataset: Dataset) -> Section:
         return section
     rows = np.flatnonzero(known(dataset.truth[0]) & (train.step >= 0))
     train, y = train.take(rows), dataset.truth[0][rows]
-    name, time = shortened(dataset.layout.targets[0].name), [dataset.forecast.time]
+    name, time = shortened(dataset.layout.targets[0].name), time_axis(train, dataset.forecast.time)
     tested = times_of(test)[test.step >= 0]
     span, note = (tested.min(), tested.max()), "The test set lies in the shaded part."
     total = plots.in_time([(*totals(train, y), 0)], span)
@@ -36,7 +37,7 @@ def over_time(dataset: Dataset) -> Section:
         legend = [shortened(", ".join(map(str, label))) for label in labels]
         some = plots.in_time(lines, span)
         section.blocks.append(Picture("Some series", some, time, [name], legend=legend, wide=True))
-    section.blocks += _seasons(dataset, train, y, name)
+    section.blocks += _seasons(dataset.forecast.steps, train, y, name)
     text = describe_forecast(dataset.forecast, dataset)
     section.findings.append(Finding("note", "forecast", text))
     return section
@@ -48,14 +49,13 @@ def _spread_by_size(series: Series, y: np.ndarray) -> np.ndarray:
     return numbers[np.argsort(sizes)[np.unique(places.astype(int))[::-1]]]
 
 
-def _seasons(dataset: Dataset, series: Series, y: np.ndarray, name: str) -> Iterator[Picture]:
-    assert dataset.forecast
+def _seasons(steps: Steps, series: Series, y: np.ndarray, name: str) -> Iterator[Picture]:
     timeline = series.timeline
     for cycle in timeline.cycles:
-        title = f"Over {dataset.forecast.steps.spelled(cycle)}"
+        title = f"Over {steps.spelled(cycle)}"
         shape = plots.curves([(*means(series.step % cycle, y), 0)])
         yield Picture(title, shape, ["steps from the first training row"], [f"mean {name}"])
-    if timeline.year and series.dates is not None:
+    if 0 < timeline.year <= series.step.max() + 1 and series.dates is not None:
         month = series.dates.astype("datetime64[M]").astype(int) % 12 + 1
         shape = plots.curves([(*means(month, y), 0)])
         yield Picture("Over the year", shape, ["month"], [f"mean {name}"])

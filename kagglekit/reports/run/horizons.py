@@ -5,7 +5,7 @@ import numpy as np
 from kagglekit.reports.drawing import plots
 from kagglekit.reports.drawing.blocks import COLOURS, Picture
 from kagglekit.reports.drawing.page import Section
-from kagglekit.reports.over_time import means, totals
+from kagglekit.reports.over_time import means, time_axis, totals
 from kagglekit.reports.run.outcome import Outcome
 
 _GREY = len(COLOURS) - 1
@@ -22,7 +22,7 @@ def add_horizons(section: Section, outcome: Outcome) -> None:
         lines.append((*totals(scored.take(own), outcome.answers[own]), number % _GREY))
         horizon[own] = scored.step[own] - series.step[folds.training(number)].max()
     note = "Totals over all series. Grey is the truth, and each colour one fold's forecast."
-    axes = [dataset.forecast.time], [outcome.name]
+    axes = time_axis(series, dataset.forecast.time), [outcome.name]
     errors = plots.curves([(*means(horizon, outcome.cost.rows), 0)])
     section.blocks += [
         Picture("Error by horizon", errors, ["steps ahead"], [f"mean {outcome.cost.name}"]),
