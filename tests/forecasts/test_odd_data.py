@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 from sales import cut, forecast, long_form, weekly_pattern
 
+from kagglekit import Model
+
 STEP, STORE = pl.col("step"), pl.col("store")
 
 
@@ -21,20 +23,27 @@ def yearly_peak():
     return long_form(100 * np.arange(1, 7)[:, None] * peak * noise)
 
 
+class YearAgo(Model):
+    def fit(self, rows, context):
+        self.column = rows.table.number_names.index("a year ago")
+
+    def predict(self, table):
+        return np.nan_to_num(table.numbers[:, self.column], nan=1)
+
+
 def test_extra_rows_add_earlier_steps_and_series_of_their_own(tmp_path):
     table = yearly_peak()
     is_own = (STEP >= 300) & (STORE < 3)
     toy, truth = forecast(tmp_path, table.filter(is_own), horizon=7)
     extra = table.filter(~is_own & (STEP < 413)).drop("id", "step")
     rows = table.filter(STEP >= 413).drop("y", "step")
-    run = toy.train("linear", extra_train=extra)
+    run = toy.train(YearAgo, extra_train=extra)
     found = toy.predict(run, rows)["y"].to_numpy()
     np.testing.assert_allclose(found[rows["store"] < 3], answers(toy, run), rtol=1e-4)
     own_means = extra.filter(STORE == 3).group_by("item").mean().sort("item")["y"]
     plain = toy.predict(toy.train("last-value", extra_train=extra), rows)["y"]
     np.testing.assert_allclose(plain[4:6], own_means, rtol=0.1)
-    seasonal = toy.train("smoothed-seasonal", extra_train=extra)
-    assert np.median(answers(toy, seasonal) / truth) > 0.7
+    np.testing.assert_allclose(answers(toy, run), truth, rtol=0.15)
 
 
 def test_extra_rows_never_displace_the_hosts_nor_reach_an_earlier_fold(tmp_path):

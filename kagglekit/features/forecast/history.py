@@ -62,7 +62,7 @@ class History(CrossFitted):
     def _conditional(
         self, past: Past, timeline: Timeline, table: Table, rows: np.ndarray | slice
     ) -> Named:
-        made = {}
+        made: Named = {}
         for column, earlier in self.conditions_.items():
             means = conditional_means(past, timeline, earlier, states_of(table, column)[rows])
             made |= {f"{name}, same {column}": values for name, values in means.items()}
