@@ -96,7 +96,7 @@ def choose_summaries(sample: pl.DataFrame, order: str | None = None) -> list[Sum
     windows = _windows(sample, order) if order else []
     chosen = [Summary("rows"), *(Summary("rows", "", None, *window) for window in windows)]
     # A table that is little but one category, as a log of events is, has room for more counts.
-    counted = max(_COUNTED_LEVELS, _ALL_LEVELS // max(sample.dtypes.count(pl.String), 1))
+    counted = max(_COUNTED_LEVELS, _ALL_LEVELS // max(sample.dtypes.count(pl.String()), 1))
     for column in sample:
         name = column.name
         if column.dtype == pl.String:
