@@ -155,3 +155,93 @@ def test_the_rows_time_may_stand_in_a_calendar():
     found = opened(rows, {"calendar": calendar, "log": log}, SHOPS * HORIZON)
     assert found.joined["log.rows"].equals(in_time({"log": log}).joined["log.rows"])
     assert found.joined["log.rows"][: SHOPS * HORIZON].max() == 0
+
+
+@pytest.mark.parametrize("stray", [START + timedelta(DAYS - 1), datetime(9999, 12, 31)])
+def test_a_stray_late_event_does_not_move_the_origin(stray):
+    log = events().filter(pl.col("visit_time") < TEST_START)
+    with_stray = pl.concat([log, log.head(1).with_columns(visit_time=stray)])
+    assert (
+        in_time({"log": with_stray})
+        .joined["log.rows"]
+        .equals(in_time({"log": log}).joined["log.rows"])
+    )
+
+
+def test_a_placeholder_among_the_test_rows_times_does_not_blind_the_training_rows():
+    log = events().filter(pl.col("visit_time") < TEST_START)
+    rows = pl.concat([ROWS, ROWS.tail(1).with_columns(visit_date=datetime(9999, 12, 31))])
+    found = opened(rows, {"log": log}, SHOPS * HORIZON + 1)
+    assert found.joined["log.rows"][:-1].equals(in_time({"log": log}).joined["log.rows"])
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        {"year": pl.col("date").dt.year(), "month": pl.col("date").dt.month()},
+        {"year": pl.col("date").dt.year(), "month": pl.col("date").dt.strftime("%b")},
+        {"period": pl.col("date").dt.strftime("%Y%m")},
+        {"period": pl.col("date").dt.strftime("%YM%m")},
+    ],
+)
+def test_events_are_hidden_however_the_rows_time_is_written(spelled):
+    months = pl.datetime_range(START, datetime(2025, 12, 1), "1mo", eager=True).to_frame("date")
+    rows = months.join(ROWS[["shop_id"]].head(SHOPS), how="cross", maintain_order="left_right")
+    log = events().select("shop_id", paid=START + (pl.col("visit_time") - START) * 12)
+    log = log.filter(pl.col("paid") < datetime(2025, 10, 1))
+    found = opened(rows.select("shop_id", **spelled), {"log": log}, 3 * SHOPS).joined["log.rows"]
+    assert found.equals(opened(rows, {"log": log}, 3 * SHOPS).joined["log.rows"])
+    for (date, shop), seen in zip(rows.rows(), found, strict=True):
+        paid = log.filter(shop_id=shop)["paid"]
+        assert (paid < date - timedelta(100)).sum() <= seen <= (paid < date).sum()
+
+
+def test_an_events_number_may_be_named_after_the_rows_time():
+    rows = ROWS.select("shop_id", day=(pl.col("visit_date") - START).dt.total_days())
+    log = events().select("shop_id", paid_day=(pl.col("visit_time") - START).dt.total_days())
+    log = log.filter(pl.col("paid_day") < DAYS - HORIZON)
+    found = opened(rows, {"log": log}, SHOPS * HORIZON).joined["log.rows"]
+    assert found[: SHOPS * HORIZON].max() == 0 < found[SHOPS * HORIZON :].min()
+    rates = log.rename({"paid_day": "sales_per_day"})
+    assert opened(rows, {"log": rates}, SHOPS * HORIZON).joined["log.rows"].min() > 300
+
+
+def test_one_row_for_each_key_tells_nothing_of_a_rows_future():
+    shops = ROWS[["shop_id"]].head(SHOPS)
+    day = TEST_START - pl.duration(days=pl.int_range(pl.len()) + 3)
+    some = pl.int_range(pl.len()) % 2 == 0
+    facts = shops.with_columns(
+        founded=START - pl.duration(days=pl.int_range(pl.len())),
+        last_sale=day,
+        fined=pl.when(some).then(day),
+        fine=pl.when(some).then(pl.int_range(pl.len())),
+    )
+    found = in_time({"shops": facts})
+    assert found.joined.columns == ["founded"]
+    assert "not joined: last_sale, fined, fine of shops" in found.notes
+    assert "last_sale" in in_time({"shops": facts}, joins={"shops": {"time": False}}).joined
+
+    seen = in_time({"fines": facts.filter(some).select("shop_id", "fined", "fine")}).joined
+    assert seen["fines.rows"][: -SHOPS * HORIZON].max() == 0
+    assert seen["fines.rows"][-SHOPS:].to_list() == [1, 0] * 3
+
+
+@pytest.mark.parametrize("metric", ["rmse", "auc"])
+def test_a_table_that_is_made_from_the_training_labels_is_left_out(metric):
+    rng = np.random.default_rng(0)
+    client, level = rng.integers(0, 150, 800), rng.random(150)
+    y = (
+        level[client] + rng.normal(size=800)
+        if metric == "rmse"
+        else rng.random(800) < level[client]
+    )
+    rows = pl.DataFrame({"client_id": client, "x": rng.random(800), "y": y * 1})
+    history = rows[:600].select("client_id", paid="y")
+    sides = {
+        "history": history,
+        "rates": history.group_by("client_id").agg(rate=pl.mean("paid").round(3)),
+        "clients": {"client_id": range(150), "level": level},
+    }
+    found = opened(rows, sides, metric=metric)
+    assert set(found.keys) == {"clients"}
+    assert found.notes.count("is worked out from the training labels") == 2

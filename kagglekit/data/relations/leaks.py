@@ -13,6 +13,9 @@ _BINS = 64
 _MOST_CLASSES = 10
 _CLASSES_EXPLAINED = 0.9
 _VALUES_EXPLAINED = 0.98
+# A label's share in its key's mean. Below this, the mean tells a row next to nothing of its own.
+_LEAST_OWN_SHARE = 0.02
+_DECIMALS = (2, 3, 4, 12)
 
 
 def filled_for_train_alone(partners: pl.DataFrame) -> list[str]:
@@ -48,6 +51,37 @@ def giving_away(
             _explained(cells.cast(pl.String), values) >= enough for cells in own.filter(labelled)
         ):
             yield from telling
+
+
+def made_from_labels(
+    joined: pl.DataFrame, places: np.ndarray, keys: pl.DataFrame, truth: Sequence[np.ndarray]
+) -> Iterator[str]:
+    """Joined columns that equal the mean or the sum of the training labels with the row's key.
+
+    These hold a training row's own label. `joined` is of the rows at `places` among `keys`.
+    """
+    numbers = [cells for cells in joined if cells.dtype.is_numeric()]
+    if not numbers:
+        return
+    group = keys.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
+    for labels in truth:
+        labelled = known(labels)
+        target = labels[labelled]
+        for values in _commonest_classes(target) if target.dtype.kind == "i" else [target]:
+            count, total, squares = (
+                np.bincount(group[labelled], each, group.max() + 1)[group[places]]
+                for each in (None, values, values**2)
+            )
+            # Where a key's labels are all alike, a true fact about it might equal them.
+            mixed = count * squares > (1 + 1e-9) * total**2
+            count, total = count[mixed], total[mixed]
+            if len(count) < _FEWEST_ROWS or np.mean(1 / count) < _LEAST_OWN_SHARE:
+                continue
+            made = np.array([each.round(at) for each in (total / count, total) for at in _DECIMALS])
+            for cells in numbers:
+                equal = np.isclose(made, cells.cast(pl.Float64).to_numpy()[mixed]) & (made != 0)
+                if equal.mean(axis=1).max() >= 0.9:
+                    yield cells.name
 
 
 def _commonest_classes(target: np.ndarray) -> np.ndarray:

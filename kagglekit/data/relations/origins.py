@@ -1,19 +1,17 @@
 """What a row may know of a table of events: as much as a test row does, and no more."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from kagglekit.data.forecasts import Forecast, find_forecast
 from kagglekit.data.groups import as_number
 from kagglekit.data.questions import column_named
+from kagglekit.data.relations.clock import Clock, time_of
 from kagglekit.data.relations.plan import Join, Origin
 from kagglekit.data.relations.tables import FROM_TRAIN
 from kagglekit.data.summaries import streamed
 from kagglekit.errors import DataError
-from kagglekit.io.headers import loose
 
 ORIGIN = "\0origin"
 
@@ -21,57 +19,16 @@ _ROW_TIME = "\0time "
 _INSTANT = 1e-6
 _GRAINS = (_INSTANT, 1 / 24, 1, 7, 28, 91, 364)
 _MOST_PAIRS = 20_000_000
-
-
-@dataclass(frozen=True)
-class Clock:
-    """The column in which the test rows come after the training rows."""
-
-    name: str
-    is_date: bool
-    train_start: float
-    test_start: float
-    test_length: float
-
-    def stops(self, last_event: float) -> bool:
-        """Whether the host cut a table off within the training period, or soon after it."""
-        return self.train_start < last_event < self.test_start + self.test_length / 2
-
-
-def forecast_in(rows: pl.DataFrame) -> Forecast | None:
-    hidden = [name for name in rows.columns if name.startswith("\0")]
-    train, test = (rows.filter(pl.col(FROM_TRAIN) == side).drop(hidden) for side in (True, False))
-    return find_forecast(train, test)
-
-
-def find_clock(rows: pl.DataFrame) -> Clock | None:
-    """Only a date or a number can be compared with the times of events."""
-    comparable = [each.name for each in rows if each.dtype != pl.String]
-    forecast = forecast_in(rows[comparable])
-    if forecast is None or forecast.by not in rows:
-        return None
-    dtype = rows.schema[forecast.by]
-    times = rows.select(as_number(forecast.by, dtype)).to_series()
-    train, test = (
-        times.filter(rows[FROM_TRAIN] == side).drop_nulls().to_numpy() for side in (True, False)
-    )
-    # A few test rows may lie far back among the training rows.
-    start = test[test >= min(np.quantile(test, 0.02, method="lower"), train.max())].min()
-    step = np.diff(np.unique(np.append(train, test))).min()
-    return Clock(
-        forecast.by,
-        dtype.is_temporal(),
-        float(train.min()),
-        float(start),
-        float(test.max() - start + step),
-    )
+_TELLING_SHARE = 0.1
+_STRAYS = 0.02
 
 
 def with_row_times(rows: pl.DataFrame, own: Collection[str], clock: Clock | None) -> pl.DataFrame:
     """Add hidden copies of the `own` columns that may be a row's time, to go with its partners."""
     names = [clock.name] if clock else [name for name in own if rows[name].dtype.is_temporal()]
+    spelled_in = clock.spelled_in if clock else []
     return rows.drop(name for name in rows.columns if name.startswith(_ROW_TIME)).with_columns(
-        as_number(name, rows.schema[name]).alias(_ROW_TIME + name) for name in names
+        time_of(name, spelled_in, rows.schema).alias(_ROW_TIME + name) for name in names
     )
 
 
@@ -85,14 +42,13 @@ def with_event_times(
         if schema[known_at] == pl.String:
             raise DataError(f"joins: {stated} of {join.tables[0]} holds no dates or numbers.")
         return replace(join, many=True, known_at=known_at)
-    names = [name for name, dtype in schema.items() if dtype.is_temporal()]
-    if clock and not clock.is_date:
-        names = [name for name in schema if loose(name) == loose(clock.name)]
+    dates = [name for name, dtype in schema.items() if dtype.is_temporal()]
+    names = clock.comparable(schema) if clock else dates
     keyed = {key.right for key in join.keys}
     by_time, names = keyed & set(names), [name for name in names if name not in keyed]
     if stated is False or not names or join.slots or not (join.many or by_time):
         return join
-    ends = {name: _last(table, name) for name in names}
+    ends = {name: _last(table, name, clock) for name in names}
     stopping = [name for name in names if clock and clock.stops(ends[name])]
     if by_time and not stopping:
         return join
@@ -100,6 +56,27 @@ def with_event_times(
     filled = streamed(table.select(pl.col(name).count() for name in names)).row(0, named=True)
     ranked = sorted(stopping or names, key=lambda name: (-filled[name], -ends[name]))
     return replace(join, many=True, known_at=ranked[0], later_dates=tuple(ranked[1:]))
+
+
+def written_later(partners: pl.DataFrame, table: pl.LazyFrame, clock: Clock) -> list[str]:
+    """Columns of a lookup that tell training rows of their future, as they can't tell test rows.
+
+    They are times such as a last purchase, and whatever is filled in together with one.
+    """
+    train, later = partners.filter(FROM_TRAIN), []
+    for name in clock.comparable(table.collect_schema()):
+        if name not in train:
+            continue
+        is_later = as_number(name, train.schema[name]) > pl.col(_ROW_TIME + clock.name)
+        share = train.select(is_later.mean()).item() or 0
+        if share >= _TELLING_SHARE and clock.stops(_last(table, name, clock)):
+            later.append(name)
+    gaps = [train[name].is_null() for name in later if train[name].has_nulls()]
+    return [
+        cells.name
+        for cells in train
+        if cells.name in later or any(cells.is_null().equals(each) for each in gaps)
+    ]
 
 
 def choose_origin(
@@ -113,11 +90,14 @@ def choose_origin(
         if each.name.startswith(_ROW_TIME)
     }
     # Events follow a date of signing up or of birth, so such a date is not the row's own time.
-    own = max((name for name in earlier if earlier[name] >= 0.1), key=earlier.get, default=None)  # type: ignore[arg-type]
+    telling = [name for name in earlier if earlier[name] >= _TELLING_SHARE]
+    own = max(telling, key=earlier.__getitem__, default=None)
     grain = None if own is None else 1 if (times == times.floor()).all() else _INSTANT
-    if clock and clock.stops(end := _last(table, known_at)):
-        return Origin(clock.name, grain, end + _INSTANT, clock.test_start, clock.test_length)
-    return None if own is None else Origin(own, grain)
+    spelled_in = clock.spelled_in if clock else []
+    if clock and clock.stops(end := _last(table, known_at, clock)):
+        cutoff = end + _INSTANT
+        return Origin(clock.name, grain, cutoff, clock.test_start, clock.test_length, spelled_in)
+    return None if own is None else Origin(own, grain, spelled_in=spelled_in)
 
 
 def affordable(origin: Origin, rows: pl.DataFrame, keys: list[str], partners: int) -> Origin:
@@ -133,7 +113,7 @@ def affordable(origin: Origin, rows: pl.DataFrame, keys: list[str], partners: in
 
 
 def origin_of(origin: Origin, schema: pl.Schema) -> pl.Expr:
-    time = as_number(origin.time, schema[origin.time])
+    time = time_of(origin.time, origin.spelled_in, schema)
     limits = []
     if origin.grain is not None:
         limits.append(time if origin.grain == _INSTANT else time - time % origin.grain)
@@ -166,6 +146,17 @@ def from_origin(events: pl.DataFrame, join: Join) -> pl.DataFrame:
     )
 
 
-def _last(table: pl.LazyFrame, name: str) -> float:
-    last = streamed(table.select(as_number(name, table.collect_schema()[name]).max())).item()
-    return float("-inf") if last is None else last
+def _last(table: pl.LazyFrame, name: str, clock: Clock | None) -> float:
+    """Where a table's times end, but for a few strays in the test period or beyond it."""
+    time = as_number(name, table.collect_schema()[name])
+    start, length = (clock.test_start, clock.test_length) if clock else (float("inf"), 0)
+    last, last_in_train, later, recent = streamed(
+        table.select(
+            last=time.max(),
+            last_in_train=pl.when(time < start).then(time).max(),
+            later=(time >= start).sum(),
+            recent=time.is_between(start - length, start, "left").sum(),
+        )
+    ).row(0)
+    end = last_in_train if later <= _STRAYS * recent else last
+    return float("-inf") if end is None else end

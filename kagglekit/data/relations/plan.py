@@ -35,6 +35,8 @@ class Origin:
     test_start: float = 0
     test_length: float = 1
     """Each earlier period of this length has a cutoff that is earlier by as much."""
+    spelled_in: list[str] = field(default_factory=list)
+    """The columns that spell `time` as a date, such as year and month, if it is not one."""
 
 
 @dataclass(frozen=True)
@@ -77,8 +79,12 @@ class Join:
     @property
     def reads(self) -> list[str]:
         """The columns that the rows need."""
-        keys = self.slot_columns or [key.left for key in self.keys]
-        return [*keys, self.origin.time] if self.origin else keys
+        times = (self.origin.spelled_in or [self.origin.time]) if self.origin else []
+        return [*self.key_columns, *times]
+
+    @property
+    def key_columns(self) -> list[str]:
+        return self.slot_columns or [key.left for key in self.keys]
 
     @property
     def slot_columns(self) -> list[str]:

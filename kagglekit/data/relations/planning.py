@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.relations.candidates import Candidate, find_candidates
+from kagglekit.data.relations.clock import forecast_in
 from kagglekit.data.relations.columns import SAMPLE_ROWS, with_summaries
-from kagglekit.data.relations.leaks import giving_away
+from kagglekit.data.relations.leaks import giving_away, made_from_labels
 from kagglekit.data.relations.links import Rows
-from kagglekit.data.relations.origins import affordable, forecast_in
+from kagglekit.data.relations.origins import affordable
 from kagglekit.data.relations.plan import Join
 from kagglekit.data.relations.running import joined_columns
 from kagglekit.data.relations.search import Search
@@ -90,7 +91,7 @@ def _completed(
         if join.origin:
             widened = rows.frame.hstack(joined_columns(rows.frame, lookups, scans))
             size = streamed(stack(scans, join.tables, join.twins).select(pl.len())).item()
-            keys = list(dict.fromkeys(join.reads[:-1]))
+            keys = list(dict.fromkeys(join.key_columns))
             join = replace(join, origin=affordable(join.origin, widened, keys, size))
         by_id = join.keys[0].left == rows.id
         join, added = with_summaries(sample, join, scans, taken, by_id)
@@ -101,12 +102,20 @@ def _completed(
 
 def _leaks(joins: list[Join], sample: pl.DataFrame, main: MainTable) -> Iterator[tuple[str, str]]:
     train = sample.filter(FROM_TRAIN)
-    truth = [each[train["\0row"].to_numpy()] for each in main.truth]
+    places = train["\0row"].to_numpy()
+    truth = [each[places] for each in main.truth]
     for join in joins:
         keys = train.select(name for name in dict.fromkeys(join.reads) if name != FROM_TRAIN)
-        if column := next(giving_away(train.select(join.columns.values()), keys, truth), None):
-            for name in _source(join, column).tables:
-                yield name, f"{column} all but gives the target away"
+        joined = train.select(join.columns.values())
+        own = [name for name in dict.fromkeys(join.key_columns) if name != FROM_TRAIN]
+        if column := next(giving_away(joined, keys, truth), None):
+            why = "all but gives the target away"
+        elif set(own) <= set(main.rows.columns):
+            by_key = main.rows[own].filter(main.is_train)
+            column = next(made_from_labels(joined, places, by_key, main.truth), None)
+            why = "is worked out from the training labels"
+        if column:
+            yield from ((name, f"{column} {why}") for name in _source(join, column).tables)
 
 
 def _source(join: Join, column: str) -> Join:

@@ -6,15 +6,15 @@ from itertools import chain
 import polars as pl
 
 from kagglekit.data.relations.candidates import Candidate, parts_of, stacked_parts
+from kagglekit.data.relations.clock import Clock, find_clock
 from kagglekit.data.relations.columns import named, partners_of
 from kagglekit.data.relations.leaks import filled_for_train_alone
 from kagglekit.data.relations.links import Link, Linker, Rows
 from kagglekit.data.relations.origins import (
-    Clock,
     choose_origin,
-    find_clock,
     with_event_times,
     with_row_times,
+    written_later,
 )
 from kagglekit.data.relations.plan import Join
 from kagglekit.data.relations.running import joined_columns
@@ -23,6 +23,7 @@ from kagglekit.data.relations.tables import FROM_TRAIN, Scans
 from kagglekit.errors import listed
 
 _MOST_STEPS = 3
+_NEARLY_ALL = 0.9
 _Option = tuple[Candidate, list[Link]]
 
 
@@ -66,7 +67,8 @@ class Search:
 
     def _with_times(self, rows: Rows, lookups: list[Join]) -> Rows:
         """The rows' own time may stand in a table that is joined by id, or in a calendar."""
-        self.clock = self.clock or find_clock(rows.frame)
+        sides = (each.collect_schema() for each in self.scans.values())
+        self.clock = self.clock or find_clock(rows.frame, sides)
         by_id = (join.columns.values() for join in lookups if join.keys[0].left == rows.id)
         own = [name for name in rows.frame.columns if name not in rows.renamed]
         return replace(rows, frame=with_row_times(rows.frame, [*own, *chain(*by_id)], self.clock))
@@ -107,10 +109,23 @@ class Search:
         # One dated row about one event, such as an order's return, is a later event.
         keys = rows.frame[list(dict.fromkeys([FROM_TRAIN, *join.reads]))]
         follows = any(each.known_at for each in above) and keys.is_unique().all()
+        # So is a row that only some keys come to have, such as a cancellation.
+        if link.reach.train < _NEARLY_ALL and self._written_later(rows, join, candidate):
+            follows = True
         timed = with_event_times(
             replace(join, many=join.many or follows), candidate.table, self.clock, time
         )
         return replace(link, join=timed if timed.known_at else join)
+
+    def _written_later(self, rows: Rows, join: Join, candidate: Candidate) -> list[str]:
+        keys = {key.right for key in join.keys}
+        shows_all = candidate.stated is not None and candidate.stated.time is False
+        if self.clock is None or join.many or shows_all:
+            return []
+        if keys.issuperset(self.clock.comparable(candidate.sample.schema)):
+            return []
+        found = partners_of(rows.frame, join, self.scans).drop(keys - {FROM_TRAIN})
+        return written_later(found, candidate.table, self.clock)
 
     def _stacked(self, lookups: list[_Option], rows: Rows) -> list[_Option]:
         """Tables on the same key that describe different things, such as nuts and bolts, as one."""
@@ -193,7 +208,12 @@ class Search:
             self.notes.append(
                 f"Empty for the test rows, so not joined: {listed(unfair)} of {join.name}."
             )
-        return found.drop(name for name in unfair if name != join.known_at)
+        if later := self._written_later(rows, join, candidate):
+            self.notes.append(
+                f"Written after the training rows' time, so not joined: {listed(later)} of "
+                f"{join.name}."
+            )
+        return found.drop({*unfair, *later} - {join.known_at})
 
 
 def _breadth(link: Link) -> float:
