@@ -38,7 +38,7 @@ def test_later_labels_leave_every_earlier_fold_as_it_was(tmp_path):
         runs = toy.train_each(MODELS, features=fortnight_ago).runs
         found.append([toy.predictions(run)["y"] for run in (*runs, toy.blend(*runs))])
     assert len(found[0]) == len(MODELS) + 1
-    # A blend adds its members up in the order of their ids, which changes the last digits.
+    # A blend adds its members up in the order of their scores, which changes the last digits.
     earlier, tolerances = fold.is_between(0, 2), [0] * len(MODELS) + [1e-10]
     for before, after, rtol in zip(*found, tolerances, strict=True):
         np.testing.assert_allclose(before.filter(earlier), after.filter(earlier), rtol=rtol)
