@@ -37,7 +37,7 @@ _SIGNIFICANCE = 0.01
 
 
 @dataclass(frozen=True)
-class Forecast:
+class SplitTime:
     """The time in which test follows train."""
 
     by: str
@@ -47,7 +47,7 @@ class Forecast:
     evidence: str
 
 
-def find_forecast(train: pl.DataFrame, test: pl.DataFrame) -> Forecast | None:
+def find_forecast(train: pl.DataFrame, test: pl.DataFrame) -> SplitTime | None:
     candidates = [
         (names, times[0], times[1])
         for names in _candidates(train)
@@ -62,11 +62,11 @@ def find_forecast(train: pl.DataFrame, test: pl.DataFrame) -> Forecast | None:
         _, ours, theirs = max(found, key=lambda each: each[0])
         follows = (theirs >= ours.max()).sum() >= _NEARLY_ALL * theirs.count()
         how = "come after" if follows else "overlap and go on from"
-        return Forecast(ours.name, ours, f"the test rows {how} the training rows")
+        return SplitTime(ours.name, ours, f"the test rows {how} the training rows")
     for names, ours, theirs in candidates:
         if series := _later_within(train.drop(names), test, ours, theirs):
             evidence = f"for each {series}, the test rows come after the training rows"
-            return Forecast(ours.name, ours, evidence)
+            return SplitTime(ours.name, ours, evidence)
     return None
 
 

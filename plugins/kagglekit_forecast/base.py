@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from kagglekit import Candidate, Context, Model, ModelError, Plan, Rows, Shape, Table
+from kagglekit_forecast.grids import group_means
 from kagglekit_forecast.history import NOT_A_FORECAST, History, series_of
 
 
 class Forecaster(Model):
-    """A model of series. It leaves NaN for a series with no history, whose keys then answer."""
+    """A model of series. For a series with no history, its keys answer instead."""
 
     extrapolates = True
     seconds_per_row = 5e-8
@@ -29,17 +30,20 @@ class Forecaster(Model):
 
     def predict(self, table: Table) -> np.ndarray:
         forecast = self.forecast(table).astype(np.float64)
-        new = np.isnan(forecast)
-        forecast[new] = self.newcomers.predict(series_of(table).keys[new])
+        series = series_of(table)
+        new = ~self.history.known[series.number]
+        forecast[new] = self.newcomers.predict(series.keys[new])
         return forecast
 
     def plan(self, shape: Shape) -> Plan:
         if shape.timeline is None:
             raise ModelError(NOT_A_FORECAST)
+        if shape.task.classes:
+            raise ModelError("This model forecasts numbers, not classes. Use `lightgbm`.")
         return Plan(seconds=self.seconds_per_row * (shape.rows + shape.rows_to_predict))
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
-        return [] if shape.timeline is None else self.portfolio
+        return [] if shape.timeline is None or shape.task.classes else self.portfolio
 
 
 class KeyLevels:
@@ -58,7 +62,7 @@ class KeyLevels:
         self.effects = []
         for codes in history.keys[known].T:
             size = codes.max() + 2  # The last place is for values that training never saw.
-            effect = np.bincount(codes, left, size) / np.bincount(codes, minlength=size).clip(1)
+            effect = group_means(codes, left, size)
             left = left - effect[codes]
             self.effects.append(effect)
 

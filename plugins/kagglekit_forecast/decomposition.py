@@ -1,94 +1,128 @@
 """A level for each series, times effects that are pooled over series."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 
-from kagglekit import Context, Rows, Table
+from kagglekit import Candidate, Context, Plan, Range, Rows, Shape, Table
 from kagglekit_forecast import factors
 from kagglekit_forecast.base import Forecaster
-from kagglekit_forecast.effects import Effect
-from kagglekit_forecast.grids import precision, trend
+from kagglekit_forecast.effects import backfit, possible_effects
 from kagglekit_forecast.history import series_of
-from kagglekit_forecast.knobs import K
 from kagglekit_forecast.level import Level
 from kagglekit_forecast.scale import Scale
 
+MOST_BOOSTED_ROWS = 300_000
+FEWEST_BOOSTED_ROWS = 200
+
 
 class Decomposition(Forecaster):
-    defaults = {"boost": False, "sweeps": 3, "multiplicative": True}
+    """Seasons, holidays and other known columns as shrunk effects, on a smoothed level with drift.
+
+    With `boost`, LightGBM learns for `rounds` what such forecasts miss, if a trial shows a gain.
+    """
+
+    defaults = {"boost": False, "rounds": 150, "sweeps": 3, "multiplicative": True}
+    portfolio = (Candidate(value=0.9), Candidate({"boost": True}, 0.7))
+
+    def plan(self, shape: Shape) -> Plan:
+        columns = shape.numbers + len(shape.cardinalities)
+        seconds = super().plan(shape).seconds + 0.1 + (1e-6 + 5e-8 * columns) * shape.rows
+        if self.params["boost"]:
+            rows = min(shape.rows, MOST_BOOSTED_ROWS) + shape.rows_to_predict
+            seconds += 0.2 + 4e-9 * self.params["rounds"] * (columns + 15) * rows
+        return Plan(seconds)
+
+    def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
+        return {
+            "boost": [False, True],
+            "rounds": Range(30, 600, log=True),
+            "sweeps": Range(1, 6),
+            "multiplicative": [True, False],
+        }
 
     def learn(self, rows: Rows, context: Context) -> None:
-        history, timeline = self.history, self.history.timeline
+        history = self.history
         self.scale = Scale(history, rows, context, self.params["multiplicative"])
         grid = self.scale.forward(history.values)
         series = series_of(rows.table)
-        used = ~np.isnan(grid[series.number, series.step])
-        table = rows.table if used.all() else rows.table.take(used)
-        series = series_of(table)
-        number, step = series.number.astype(np.intp), series.step
-        target = grid[number, step].astype(np.float64)
-        weight = precision(grid)[number].astype(np.float64)
-        if K.get("hl"):
-            weight *= 0.5 ** ((history.steps - step) / (K["hl"] * history.steps))
-        cycles = factors.cycles(history)
+        target = grid[series.number, series.step]
+        counted = ~np.isnan(target)
+        table = rows.table if counted.all() else rows.table.take(counted)
+
+        cycles, yearly = factors.cycles(history), factors.yearly(table, history)
         columns, groupings = factors.columns(table, history)
-        yearly = list(factors.yearly(table, history))
-        distinct = {}
-        count = len(grid)
-        for groups in [np.zeros(count), *history.keys.T, *groupings, np.arange(count)]:
-            _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
-            distinct[first[inverse][history.known].tobytes()] = inverse
-        groupings = sorted(distinct.values(), key=np.max)
-        crossed = [c.crossed(cycles[-1]) for c in columns if cycles and c.size <= 5]
-        all_factors = [
-            *cycles,
-            *[c for c in columns if c.size <= 5],
-            *yearly,
-            *[c for c in columns if c.size > 5],
-            *crossed,
-        ]
-        codes = {f: f.codes(table).astype(np.int16) for f in all_factors}
-        block = timeline.year / 3 if 0 < timeline.year < history.steps else history.steps / 4
-        halves = {0: (step // block % 2).astype(np.intp)}
-        if yearly:
-            year = factors.year_and_place(table, history.steps)[0]
-            halves |= {n: year // n % 2 for n in (1, 2)}
-        window = (
-            round(timeline.year)
-            if yearly
-            else max(4 * max(timeline.cycles, default=1), history.steps // 8)
-        )
-        effects = [
-            Effect(f, g)
-            for g in groupings
-            for f in all_factors
-            if f.size * (g.max() + 1) <= 4 * len(step) + 1000
-        ]
-        left, level = target.copy(), np.zeros(len(step))
-        for sweep in range(self.params["sweeps"]):
-            left += level
-            grid[number, step] = left
-            level = trend(grid, window)[number, step]
-            left -= level
-            kept, dead = [], set()
-            for effect in effects:
-                f = effect.factor
-                gain = effect.refit(left, weight, number, codes[f], halves[f.years])
-                total = weight @ left**2
-                if K.get("v") and sweep == self.params["sweeps"] - 1:
-                    print(f.name, effect.groups.max() + 1, round(gain / total, 4))
-                if gain > K.get("min", 1e-3) * total:
-                    kept.append(effect)
-                else:
-                    left += effect.at(number, codes[f])
-            effects = kept
-        self.effects = effects
-        grid[number, step] = left + level
-        self.level = Level(grid, self.scale, timeline.horizon, context.seed)
+        # Such as a holiday, which does less on a day that is free anyway.
+        crossed = [flag.crossed(c) for flag in columns if flag.size <= 5 for c in cycles[:1]]
+        effects = possible_effects([*cycles, *columns, *yearly, *crossed], groupings, len(table))
+        self.effects = backfit(effects, grid, table, history, self.params["sweeps"], context)
+        self.level = Level(grid, self.scale, history.timeline.horizon, context.seed)
+        self.booster: Any = None
+        if self.params["boost"]:
+            self.calendar = [*cycles, *yearly[-1:]]
+            self.known = factors.known_columns(table, history)
+            self._boost(table, target[counted], context)
 
     def forecast(self, table: Table) -> np.ndarray:
         series = series_of(table)
-        total = self.level.forecast(series.number, series.step)
-        codes = {f: f.codes(table) for f in {e.factor for e in self.effects}}
-        for effect in self.effects:
-            total += effect.at(series.number, codes[effect.factor])
-        return self.scale.inverse(total, series.number)
+        level, effects = self.level.forecast(series.number, series.step), self._effects(table)
+        total = level + sum(effects.values())
+        if self.booster is not None:
+            features = self._features(table, level, effects, series.step - 1)
+            total += self.booster.predict(features, num_threads=self.threads)
+        return self.scale.inverse(total, series.number, self.level.noise)
+
+    def _effects(self, table: Table) -> dict[factors.Factor, np.ndarray]:
+        """What each factor adds to each row."""
+        number, totals = series_of(table).number, {}
+        for factor in dict.fromkeys(effect.factor for effect in self.effects):
+            codes = factor.codes(table)
+            own = (effect for effect in self.effects if effect.factor is factor)
+            totals[factor] = np.sum([each.table[each.cells(number, codes)] for each in own], axis=0)
+        return totals
+
+    def _boost(self, table: Table, target: np.ndarray, context: Context) -> None:
+        """Learns from rows that are forecast as test rows will be, from an origin before them."""
+        from kagglekit_forecast.residuals import boost
+
+        series, timeline = series_of(table), self.history.timeline
+        random = np.random.default_rng(context.seed)
+        origin = series.step - random.integers(1, max(timeline.horizon, 1) + 1, len(table))
+        warm = self.history.first[series.number] + 2 * min(timeline.cycles, default=1)
+        rows = np.sort(random.permutation(np.flatnonzero(origin >= warm))[:MOST_BOOSTED_ROWS])
+        if len(rows) < FEWEST_BOOSTED_ROWS:
+            return
+        # Single dates have absorbed moving feasts and promotions, which the trees learn better.
+        whole = self.effects
+        self.effects = [effect for effect in whole if not effect.factor.is_day_of_year]
+        table, origin = table.take(rows), origin[rows]
+        number, step = series.number[rows], series.step[rows]
+        level, effects = self.level.forecast(number, step, origin), self._effects(table)
+        missed = target[rows] - level - sum(effects.values())
+        features, weight = self._features(table, level, effects, origin), self.scale.cost[number]
+        self.booster = boost(features, missed, weight, step, self.params["rounds"], context)
+        self.threads = context.threads
+        if self.booster is None:
+            self.effects = whole
+
+    def _features(
+        self,
+        table: Table,
+        level: np.ndarray,
+        effects: dict[factors.Factor, np.ndarray],
+        origin: np.ndarray,
+    ) -> np.ndarray:
+        series = series_of(table)
+        smoothers, ahead = self.level.members(series.number, series.step, origin)
+        columns = [
+            table.numbers[:, self.known[0]],
+            table.categories[:, self.known[1]],
+            *(factor.codes(table) for factor in self.calendar),
+            *effects.values(),
+            sum(effects.values(), np.zeros(len(table))),
+            ahead,
+            *(smoothers[[0, 2, 4, 7]] - level),
+            self.scale.size[series.number] if self.scale.is_log else level,
+        ]
+        return np.column_stack([column.astype(np.float32) for column in columns])

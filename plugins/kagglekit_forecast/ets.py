@@ -6,10 +6,10 @@ import numpy as np
 
 from kagglekit import Candidate, Context, Range, Rows, Shape, Table
 from kagglekit_forecast.base import Forecaster
-from kagglekit_forecast.grids import remove_seasons
 from kagglekit_forecast.history import series_of
 from kagglekit_forecast.level import Level
 from kagglekit_forecast.scale import Scale
+from kagglekit_forecast.seasons import remove_seasons
 
 
 class ExponentialSmoothing(Forecaster):
@@ -39,4 +39,4 @@ class ExponentialSmoothing(Forecaster):
         total = self.level.forecast(series.number, series.step)
         for season in self.seasons:
             total += season.at(series.number, series.step)
-        return self.scale.inverse(total, series.number)
+        return self.scale.inverse(total, series.number, self.level.noise)

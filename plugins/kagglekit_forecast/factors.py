@@ -1,21 +1,24 @@
 """What may move a series: its place in each season, and the columns known in advance."""
 
-from collections.abc import Callable, Iterator
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from kagglekit import Table
-from kagglekit_forecast.grids import place_in_season, ratio
+from kagglekit_forecast.grids import group_means
 from kagglekit_forecast.history import History, series_of
-from kagglekit_forecast.knobs import K
+from kagglekit_forecast.seasons import place_in_season
 
-MOST_VALUES = 64
+MOST_CATEGORIES = 256
+MOST_EXACT_VALUES = 64
 BINS = 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Factor:
     """A way to sort rows into a few classes."""
 
@@ -23,81 +26,102 @@ class Factor:
     size: int
     years: int = 0
     """The length of its season, if that is in years."""
-    width: int = 0
+    width: int = 1
     """How many neighbouring classes are smoothed together."""
-    name: str = ""
+    is_column: bool = False
 
-    def crossed(self, other: "Factor") -> "Factor":
+    @property
+    def has_many_values(self) -> bool:
+        return self.is_column and self.size > 10
+
+    @property
+    def is_day_of_year(self) -> bool:
+        return self.years == 1 and self.size == 365 and self.width == 1
+
+    def crossed(self, other: Factor) -> Factor:
         return Factor(
             lambda table: self.codes(table) * other.size + other.codes(table),
             self.size * other.size,
-            name=self.name + "*" + other.name,
         )
 
 
-def known_columns(table: Table) -> tuple[list[int], list[int]]:
-    """The numbers and categories that are known in advance, but for those that only count time."""
-    step = series_of(table).step
-    sample = slice(None, None, len(table) // 20_000 + 1)
-    numbers = []
-    for column, role in enumerate(table.number_roles):
-        values = table.numbers[sample, column].astype(np.float64)
-        present = ~np.isnan(values)
-        if role in ("target", "count") or not present.any():
-            continue
-        x, t = (each[present] - each[present].mean() for each in (values, step[sample]))
-        if abs(x @ t) <= 0.8 * np.sqrt((x @ x) * (t @ t)):
-            numbers.append(column)
-    return numbers, [column for column, role in enumerate(table.category_roles) if role == "plain"]
-
-
 def cycles(history: History) -> list[Factor]:
-    return [
-        Factor(lambda table, cycle=cycle: series_of(table).step % cycle, cycle, name="cycle")
-        for cycle in history.timeline.cycles
-    ]
+    return [Factor(partial(_phase, cycle=cycle), cycle) for cycle in history.timeline.cycles]
+
+
+def _phase(table: Table, cycle: int) -> np.ndarray:
+    return series_of(table).step % cycle
+
+
+def _counts_days(table: Table) -> bool:
+    series = series_of(table)
+    return series.dates is not None and series.timeline.year > 200
 
 
 def year_and_place(table: Table, end: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's year, and its day in it; or its step in it, where steps are longer than days."""
     series = series_of(table)
-    if series.dates is None or series.timeline.year < 200:
+    if series.dates is None or not _counts_days(table):
         return place_in_season(series.step, series.timeline.year, end)
     # Years start in March, so that a leap day moves no other date.
-    _, row, inverse = np.unique(series.step, return_index=True, return_inverse=True)
-    dates = series.dates[row]
-    year = (dates.astype("datetime64[M]").astype(np.intp) - 2) // 12
+    year = (series.dates.astype("datetime64[M]").astype(np.intp) - 2) // 12
     start = (year * 12 + 2).astype("datetime64[M]")
-    day = (dates.astype("datetime64[D]") - start).astype(np.intp)
-    return year[inverse], day.clip(0, 364)[inverse]
+    return year, (series.dates.astype("datetime64[D]") - start).astype(np.intp).clip(0, 364)
 
 
-def yearly(table: Table, history: History) -> Iterator[Factor]:
+def yearly(table: Table, history: History) -> list[Factor]:
     """The place in the year, from broad waves to single days."""
+    if not history.spans_a_year:
+        return []
     year, end = history.timeline.year, history.steps
-    if not 2 <= year < end:
-        return
-    size = 365 if year >= 200 and series_of(table).dates is not None else round(year)
+    size = 365 if _counts_days(table) else round(year)
 
-    def place(table: Table, years: int) -> np.ndarray:
+    def codes(table: Table, years: int = 1) -> np.ndarray:
         year, place = year_and_place(table, end)
         return year % years * size + place
 
-    if end > 2.5 * year and K.get("bi", 1):
-        yield Factor(partial(place, years=2), 2 * size, 2, size // 6 | 1, "biennial")
-    for width in sorted({size // 12 | 1, size // 52 | 1, 1}, reverse=True):
-        yield Factor(partial(place, years=1), size, 1, width if width > 1 else 0, f"year{width}")
-    if size == 365 and history.timeline.cycles and K.get("wk", 1):
-        # Such as the fourth Friday of November.
-        weeks = history.years_back(1)
-        yield Factor(lambda table: series_of(table).step % weeks, weeks, 1, name="364")
+    factors = [Factor(codes, size, 1, width) for width in ((31, 7, 1) if size == 365 else (1,))]
+    if end > 2.5 * year:
+        factors.insert(0, Factor(partial(codes, years=2), 2 * size, 2, size // 6 | 1))
+    return factors
+
+
+def known_columns(table: Table, history: History) -> tuple[list[int], list[int]]:
+    """The numbers and categories known in advance, but for numbers that only tell the time.
+
+    The level and the seasons model those, and carry on where the numbers leave their range.
+    """
+    sample = table.take(np.linspace(0, len(table) - 1, min(len(table), 20_000)).astype(np.intp))
+    series = series_of(sample)
+    clocks = [series.step]
+    if series.dates is not None and history.timeline.year:
+        clocks.append((series.dates - series.dates.astype("datetime64[Y]")).astype(np.float64))
+    numbers = [
+        column
+        for column, role in enumerate(table.number_roles)
+        if role not in ("target", "count")
+        and not any(_follows(sample.numbers[:, column], clock) for clock in clocks)
+    ]
+    roles = table.category_roles
+    return numbers, [column for column, role in enumerate(roles) if role == "plain"]
+
+
+def _follows(values: np.ndarray, clock: np.ndarray) -> bool:
+    present = ~np.isnan(values)
+    if not present.any():
+        return False
+    x, t = (each[present] - each[present].mean(dtype=np.float64) for each in (values, clock))
+    return bool(abs(x @ t) > 0.85 * np.sqrt((x @ x) * (t @ t)))
 
 
 def columns(table: Table, history: History) -> tuple[list[Factor], list[np.ndarray]]:
-    """Columns that change within a series as factors, and categories that don't as groups."""
+    """Columns that change within a series as factors, and the ways to group series, broadest first.
+
+    Series are grouped all together, by each key, by each category that they keep, and singly.
+    """
     number, count = series_of(table).number, len(history.values)
-    numbers, categories = known_columns(table)
-    factors, groupings = [], []
+    numbers, categories = known_columns(table, history)
+    factors, groupings = [], [np.zeros(count), *history.keys.T, np.arange(count)]
 
     def by_series(values: np.ndarray) -> np.ndarray | None:
         each = np.zeros(count, values.dtype)
@@ -105,22 +129,18 @@ def columns(table: Table, history: History) -> tuple[list[Factor], list[np.ndarr
         return each if np.array_equal(each[number], values, equal_nan=True) else None
 
     for column in categories:
-        groups = by_series(table.categories[:, column])
-        if groups is not None:
+        if (groups := by_series(table.categories[:, column])) is not None:
             groupings.append(groups)
         else:
-            size = min(table.cardinalities[column], 4 * MOST_VALUES)
-            factors.append(
-                Factor(
-                    partial(_category, column=column, size=size),
-                    size,
-                    name=table.category_names[column],
-                )
-            )
-    for column in numbers:
-        if by_series(table.numbers[:, column]) is None:
-            factors.append(_binned(table, column, count))
-    return factors, groupings
+            size = min(table.cardinalities[column], MOST_CATEGORIES)
+            codes = partial(_category, column=column, size=size)
+            factors.append(Factor(codes, size, is_column=True))
+    factors += [_binned(table, n, count) for n in numbers if by_series(table.numbers[:, n]) is None]
+    distinct: dict[bytes, np.ndarray] = {}
+    for groups in groupings:
+        _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
+        distinct.setdefault(first[inverse][history.known].tobytes(), inverse)
+    return factors, sorted(distinct.values(), key=np.max)
 
 
 def _category(table: Table, column: int, size: int) -> np.ndarray:
@@ -128,22 +148,19 @@ def _category(table: Table, column: int, size: int) -> np.ndarray:
 
 
 def _binned(table: Table, column: int, series_count: int) -> Factor:
-    values, number = table.numbers[:, column], series_of(table).number
-    present = ~np.isnan(values)
-    values, number = values[present], number[present]
+    present = ~np.isnan(table.numbers[:, column])
+    values, number = table.numbers[present, column], series_of(table).number[present]
     edges = np.unique(values)
     usual = np.zeros(series_count)
-    if len(edges) > MOST_VALUES:
+    if len(edges) > MOST_EXACT_VALUES:
         exact = edges[:BINS]  # Small whole numbers, such as the days since a holiday, each matter.
         if (edges % 1).any():
             # A measure, such as a price, counts by how far it is from the usual one of its series.
-            usual = ratio(*(np.bincount(number, each, series_count) for each in (values, None)))
-            exact = exact[:0]
-        shares = np.arange(BINS) / BINS
-        edges = np.union1d(exact, np.quantile(values - usual[number], shares))
+            usual, exact = group_means(number, values, series_count), exact[:0]
+        edges = np.union1d(exact, np.quantile(values - usual[number], np.arange(BINS) / BINS))
 
     def codes(table: Table) -> np.ndarray:
         values = table.numbers[:, column] - usual[series_of(table).number]
         return np.where(np.isnan(values), 0, np.searchsorted(edges, values, "right").clip(1))
 
-    return Factor(codes, len(edges) + 1, name=table.number_names[column])
+    return Factor(codes, len(edges) + 1, is_column=True)

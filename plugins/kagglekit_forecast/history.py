@@ -35,6 +35,10 @@ class History:
         row[series.number] = np.arange(len(rows))
         self.keys = series.keys[row] * self.known[:, None]
 
+    @property
+    def spans_a_year(self) -> bool:
+        return 2 <= round(self.timeline.year) <= self.steps
+
     def at(self, number: np.ndarray, step: np.ndarray) -> np.ndarray:
         """The values at these places; NaN in a gap or outside the history."""
         inside = (step >= 0) & (step < self.steps)

@@ -6,11 +6,11 @@ import numpy as np
 
 from kagglekit import Candidate, Context, Range, Rows, Shape, Table
 from kagglekit_forecast.base import Forecaster
-from kagglekit_forecast.grids import filled, mean, precision, remove_seasons
+from kagglekit_forecast.grids import changes, filled, mean, moving_average, precision
 from kagglekit_forecast.history import series_of
-from kagglekit_forecast.knobs import K
 from kagglekit_forecast.level import Level
 from kagglekit_forecast.scale import Scale
+from kagglekit_forecast.seasons import remove_seasons
 
 MOST_YEARS = 5
 
@@ -22,7 +22,7 @@ class SmoothedSeasonal(Forecaster):
     of the steps on either side, and `decay` what a year counts beside the one after it.
     """
 
-    defaults = {"rank": 8, "neighbours": 0.2, "decay": 0.5, "multiplicative": True}
+    defaults = {"rank": 12, "neighbours": 0.2, "decay": 0.5, "multiplicative": True}
     seconds_per_row = 1e-6
     portfolio = (Candidate(value=0.6), Candidate({"multiplicative": False}, 0.3))
 
@@ -38,29 +38,34 @@ class SmoothedSeasonal(Forecaster):
         history, timeline = self.history, self.history.timeline
         self.scale = Scale(history, rows, context, self.params["multiplicative"])
         grid = self.scale.forward(history.values)
-        self.seasons = remove_seasons(grid, [*timeline.cycles], memory=20)
+        self.seasons = remove_seasons(grid, timeline.cycles)
         self.centre = mean(grid, axis=1)
         grid -= self.centre[:, None]
         self.strength = 0.0
-        if 2 <= timeline.year < history.steps - 2:
+        if history.spans_a_year:
             self.clean = self._clean(grid, context.seed)
             profile = self._profile(np.arange(len(grid))[:, None], np.arange(history.steps))
             profile[:, : round(timeline.year)] = np.nan
             self.strength = _strength(grid, profile, self.scale.cost, timeline.year)
             if self.strength:
-                # A series seen only in the first year keeps that year, to have a level at all.
-                profile[history.last < round(timeline.year)] = 0
+                # A series seen only in the first year is measured against that year itself.
+                once = history.last < round(timeline.year)
+                profile[once] = self.clean[once]
                 grid -= self.strength * profile
         self.level = Level(grid, self.scale, timeline.horizon, context.seed, self.strength > 0)
 
     def forecast(self, table: Table) -> np.ndarray:
         number, step = series_of(table).number, series_of(table).step
-        total = self.centre[number] + self.level.forecast(number, step)
+        total = self.level.forecast(number, step)
         if self.strength:
             total += self.strength * self._profile(number, step)
+            # Rows within the first year have no earlier one to copy.
+            early = step < round(self.history.timeline.year)
+            total[early] = self.clean[number[early], step[early].clip(0)]
+        total += self.centre[number]
         for season in self.seasons:
             total += season.at(number, step)
-        return self.scale.inverse(total, number)
+        return self.scale.inverse(total, number, self.level.noise)
 
     def _clean(self, grid: np.ndarray, seed: int) -> np.ndarray:
         """The grid without gaps, cut to a low rank within groups and smoothed along time."""
@@ -76,7 +81,7 @@ class SmoothedSeasonal(Forecaster):
         """The weighted mean of the same time in earlier years."""
         year, steps = self.history.timeline.year, self.history.steps
         nearest = np.maximum(1, np.ceil((step - steps + 0.5) / year))
-        total, weights = np.float32(0), np.float32(0)
+        total, weights = np.zeros((2, 1), np.float32)
         for older in range(min(MOST_YEARS, int(steps / year) + 1)):
             then = step - np.floor((nearest + older) * year + 0.5).astype(np.intp)
             weight = (self.params["decay"] ** older * (then >= 0)).astype(np.float32)
@@ -104,8 +109,15 @@ def _related(grid: np.ndarray, keys: np.ndarray) -> list[np.ndarray]:
 def _low_rank(block: np.ndarray, rank: int, seed: int) -> np.ndarray:
     """The block's strongest patterns, by subspace iteration. Each round fills the gaps anew."""
     gaps = np.isnan(block)
-    rank = min(rank, max(1, len(block) // K.get("div", 3)))
-    estimate = np.broadcast_to(mean(block, axis=0), block.shape)
+    rank = min(rank, max(1, len(block) // 3))
+    # Steps that no series has seen start from the steps around them.
+    seen = np.flatnonzero(~gaps.all(axis=0))
+    if not len(seen):
+        return np.zeros_like(block)
+    shared = mean(block, axis=0)
+    around = moving_average(shared[None, seen], len(seen) // 50 + 1)[0]
+    estimate = np.interp(np.arange(block.shape[1]), seen, around).astype(np.float32)
+    estimate[seen] = shared[seen]
     basis = np.random.default_rng(seed).standard_normal((block.shape[1], rank), np.float32)
     for _ in range(5):
         whole = np.where(gaps, estimate, block)
@@ -116,12 +128,16 @@ def _low_rank(block: np.ndarray, rank: int, seed: int) -> np.ndarray:
 
 def _strength(grid: np.ndarray, profile: np.ndarray, cost: np.ndarray, year: float) -> float:
     """How much of the profile to use: none unless its ups and downs have come again."""
-    lag = max(1, round(year / K.get("lag", 26)))
-    moves, expected = (each[:, lag:] - each[:, :-lag] for each in (grid, profile))
-    expected = expected + 0 * moves
+    weight, lag = precision(grid) * cost, max(1, round(year / 8))
+    moves = changes(np.where(np.isnan(profile), np.nan, grid), lag)
+    expected = changes(np.where(np.isnan(grid), np.nan, profile), lag)
     moves, expected = (filled(each - mean(each, axis=1)[:, None]) for each in (moves, expected))
-    weight = precision(grid) * cost
     slope = weight @ (moves * expected).sum(axis=1) / (weight @ (expected**2).sum(axis=1) + 1e-12)
-    if K.get("v"):
-        print(slope)
-    return float(np.clip((slope - 0.1) * K.get("str", 2), 0, 1))
+    # Until enough of the year has come twice, guess that it will unless the series wander:
+    # a random walk's changes grow with the root of their length.
+    short = max(1, round(year / 52))
+    near, far = (weight @ mean(np.abs(changes(grid, n)), axis=1) for n in (short, 6 * short))
+    guess = 0.7 if 0 < far < 0.65 * np.sqrt(6) * near else 0
+    trust = np.clip(2 * (grid.shape[1] - year - lag) / year, 0, 1)
+    # Noise in the profile flattens the slope, so under a half already earns full strength.
+    return float(np.clip(3 * (trust * slope + (1 - trust) * guess - 0.1), 0, 1))

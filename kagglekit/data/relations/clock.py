@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from kagglekit.data.forecasts import Forecast, find_forecast
+from kagglekit.data.forecasts import SplitTime, find_forecast
 from kagglekit.data.groups import as_number
 from kagglekit.data.relations.tables import FROM_TRAIN
 from kagglekit.data.timeline import calendar_part, timelines
@@ -42,7 +42,7 @@ class Clock:
         return _numbers_named(self.name, schema)
 
 
-def forecast_in(rows: pl.DataFrame) -> Forecast | None:
+def forecast_in(rows: pl.DataFrame) -> SplitTime | None:
     hidden = [name for name in rows.columns if name.startswith("\0")]
     train, test = (rows.filter(pl.col(FROM_TRAIN) == side).drop(hidden) for side in (True, False))
     return find_forecast(train, test)
