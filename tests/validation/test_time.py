@@ -66,7 +66,8 @@ def planned(rows, columns, in_train, in_test, **settings):
     """The training rows' steps, the folds, and the settings."""
     train, test = rows.filter(in_train), rows.filter(in_test)
     shown = [each.select("shop", "price", **columns) for each in (train, test)]
-    dataset, decided, _ = with_inputs(*shown, **settings)
+    # These rows form series, whose folds are cut by other rules.
+    dataset, decided, _ = with_inputs(*shown, **settings | {"forecast": False})
     return train["step"].to_numpy(), *plan_folds(dataset, Adapter(), decided)
 
 
