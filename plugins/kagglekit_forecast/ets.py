@@ -20,7 +20,7 @@ class ExponentialSmoothing(Forecaster):
 
     defaults = {"memory": 20.0, "yearly": True, "multiplicative": True}
     seconds_per_row = 4e-7
-    portfolio = (Candidate(value=0.6), Candidate({"yearly": False}, 0.15))
+    portfolio = (Candidate(value=0.8), Candidate({"yearly": False}, 0.3))
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | list[bool]]:
         either = [True, False]

@@ -24,7 +24,7 @@ class SmoothedSeasonal(Forecaster):
 
     defaults = {"rank": 12, "neighbours": 0.2, "decay": 0.5, "multiplicative": True}
     seconds_per_row = 1e-6
-    portfolio = (Candidate(value=0.6), Candidate({"multiplicative": False}, 0.3))
+    portfolio = (Candidate(value=0.8), Candidate({"multiplicative": False}, 0.8))
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | list[bool]]:
         return {
