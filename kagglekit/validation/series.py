@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.dataset import Dataset
+from kagglekit.data.forecasts import gap_in_steps
 from kagglekit.data.questions import column_named
 from kagglekit.data.series import Forecast, Steps
 from kagglekit.data.settings import split_column_name
@@ -47,10 +48,8 @@ def find_series(dataset: Dataset, split_by: str, stated: Sequence[str] | None) -
     keys = _stated_keys(rows, stated, time) if stated else _found_keys(rows, test, present)
     if keys is None:
         return None
-    gap = int(ahead.min()) - 1 if len(ahead) == theirs.count() else 0
-    # A pause that train has too, such as a weekend, is no gap.
-    is_usual = (np.diff(present) > gap).sum() >= 2
-    return Forecast(time, tuple(keys), steps, last, 0 if is_usual else gap, int(ahead.max()))
+    gap = int(ahead.min()) - 1 if gap_in_steps(*times) else 0
+    return Forecast(time, tuple(keys), steps, last, gap, int(ahead.max()))
 
 
 def describe_forecast(forecast: Forecast, dataset: Dataset) -> str:

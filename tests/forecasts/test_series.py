@@ -143,3 +143,16 @@ def test_stated_series_that_are_no_forecast_are_not_passed_over(tmp_path, capsys
     state(toy, 'series = ["store", "item"]')
     assert seen(toy) is None
     assert "These rows are no forecast" in " ".join(capsys.readouterr().err.split())
+
+
+@pytest.mark.parametrize(
+    ("kept", "gap", "expected"),
+    [
+        (pl.col("step") % 50 < 40, 3, 3),
+        ((pl.col("step") < 180) | (pl.col("step") % 4 == 3), 0, 0),
+    ],
+    ids=["longer pauses in train", "a sparse test set"],
+)
+def test_a_gap_is_told_from_a_pause(tmp_path, kept, gap, expected):
+    toy, _ = forecast(tmp_path, weekly_pattern(steps=240).filter(kept), 60, gap)
+    assert seen(toy).gap == expected
