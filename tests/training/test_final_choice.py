@@ -79,7 +79,7 @@ def test_in_time_a_blend_that_loses_to_its_member_is_not_sent(tmp_path, portfoli
     )
     chosen = made.train()
     assert_is_best_and_all_are_named(made, chosen, capsys.readouterr().err)
-    assert chosen.local_score < 1.1
+    assert chosen.model == "ridge"
 
 
 def test_where_nothing_beats_the_baseline_the_baseline_is_sent(tmp_path, portfolio, capsys):
