@@ -54,7 +54,7 @@ def steady(runs: Sequence[Run], baselines: Sequence[float]) -> list[Run]:
 
 
 def _best(trainer: Trainer, runs: list[Run], deadline: float) -> Run:
-    blends = _blends(trainer, distinct(runs), deadline)
+    blends = ranked(_blends(trainer, distinct(runs), deadline))
     best = ranked([*runs, *blends])[0]
     # A forecast has few origins, so one Run's narrow lead over the blend is mostly luck.
     if trainer.problem.dataset.forecast and blends and not compare(blends[0], best).better:

@@ -1,8 +1,10 @@
 """scikit-learn's histogram gradient boosting."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from kagglekit import Batch, Candidate, Context, EstimatorModel, Matrix, Range, Shape
@@ -42,6 +44,9 @@ class HistGb(EstimatorModel):
         if "categorical_features" not in self.params:
             columns = self.matrix.code_columns(estimator.max_bins)
             estimator.set_params(categorical_features=columns or None)
+        # It fails on a column with no value, which early rows in time often have.
+        if (is_empty := np.isnan(batch.x).all(axis=0)).any():
+            batch = replace(batch, x=np.where(is_empty, 0, batch.x))
         super().fit_estimator(estimator, batch, context)
 
     def seconds(self, shape: Shape) -> float:

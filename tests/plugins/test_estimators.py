@@ -150,3 +150,12 @@ def test_hours_are_refused_unless_the_rows_are_stated():
 def test_more_memory_than_there_is_is_refused():
     with pytest.raises(ModelError, match="GB of memory"):
         as_model(Ridge, {}).plan(Shape(TASKS["regression"], 10**9, 0, 2_000, ()))
+
+
+def test_hist_gb_takes_a_column_that_only_the_latest_rows_have():
+    task = TASKS["regression"]
+    rows = easy_rows(task)
+    rows.table.numbers[rows.part > 0, 2] = np.nan
+    model = HistGb()
+    model.fit(rows, Context(task))
+    assert np.corrcoef(model.predict(rows.table), rows.target)[0, 1] > 0.8
