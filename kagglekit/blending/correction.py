@@ -7,6 +7,7 @@ helps on rows that did not fit it.
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from kagglekit.blending.combining import Combination, influence, log_of, softmax
 from kagglekit.blending.deadline import Deadline
@@ -76,5 +77,7 @@ def _fit(
         return value + _RIDGE * flat @ flat / 2, (errors @ inputs.T).ravel() + _RIDGE * flat
 
     options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-6}
-    found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+    # NumPy and SciPy each bring a pool of threads, and the two would wait for each other.
+    with threadpool_limits(1):
+        found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options)
     return found.x.reshape(start.shape)
