@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kagglekit import Batch, BoostedModel, Candidate, ModelError, Range, Rounds, Shape, Task
-from kagglekit_lightgbm import parameters, settings
+from kagglekit_lightgbm import forecasts, parameters, settings
 from kagglekit_lightgbm.library import lightgbm
 
 
@@ -38,7 +38,7 @@ class LightGbm(BoostedModel):
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         if shape.timeline:
-            return settings.forecast_candidates(shape, self.sampled(shape))
+            return forecasts.candidates(shape, self.sampled(shape))
         return settings.candidates(shape, self.default_rate(shape), self.plan(shape).seconds)
 
     def search_space(self, shape: Shape) -> Mapping[str, Range]:
@@ -65,7 +65,7 @@ class LightGbm(BoostedModel):
     def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
         params = self._native_params(rounds)
         if self.shape.timeline and "objective" not in self.given():
-            params |= settings.forecast_objective(params["objective"], train.y)
+            params |= forecasts.objective(params["objective"], train.y)
         # Its sparse bins are slower than dense ones unless nearly every value is zero.
         params.setdefault("is_enable_sparse", bool(np.mean(train.x[:1_000] == 0) > 0.9))
         categories = self.matrix.code_columns(settings.native_levels(self.shape))

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from kagglekit import Candidate, Range, Shape
 
 
@@ -69,28 +67,6 @@ def candidates(shape: Shape, rate: float, seconds: float) -> Sequence[Candidate]
     if shape.cardinalities:
         one_at_a_time = {"max_cat_to_onehot": native_levels(shape), "min_data_in_leaf": 3}
         found += [Candidate(one_at_a_time, 0.6), Candidate({"leave_out": "target"}, 0.3)]
-    return found
-
-
-def forecast_objective(usual: str, changes: np.ndarray) -> dict[str, Any]:
-    """Rounded off within a typical change, the absolute loss is quicker and steadier."""
-    sizes = np.abs(changes - np.median(changes))
-    if usual != "regression_l1" or not np.median(sizes):
-        return {}
-    return {"objective": "huber", "alpha": float(np.median(sizes))}
-
-
-def forecast_candidates(shape: Shape, sampled: Shape) -> Sequence[Candidate]:
-    leaves = default_params(sampled)["num_leaves"]
-    random_cuts = {"extra_trees": True, "feature_fraction": 0.6}
-    found = [
-        Candidate({}, 0.9),
-        Candidate(random_cuts, 0.6),
-        Candidate({"num_leaves": max(4, leaves // 4), "feature_fraction": 0.25}, 0.35),
-    ]
-    if sampled.rows < shape.rows:
-        more = {"max_rows": 5 * sampled.rows}
-        found += [Candidate(more, 0.7), Candidate(more | random_cuts, 0.4)]
     return found
 
 

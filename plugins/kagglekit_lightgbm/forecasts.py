@@ -1,0 +1,31 @@
+"""LightGBM's objective in a forecast, and its portfolio there."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kagglekit import Candidate, Shape
+from kagglekit_lightgbm.settings import default_params
+
+
+def objective(usual: str, changes: np.ndarray) -> dict[str, Any]:
+    """Rounded off within a typical change, the absolute loss is quicker and steadier."""
+    sizes = np.abs(changes - np.median(changes))
+    if usual != "regression_l1" or not np.median(sizes):
+        return {}
+    return {"objective": "huber", "alpha": float(np.median(sizes))}
+
+
+def candidates(shape: Shape, sampled: Shape) -> Sequence[Candidate]:
+    leaves = default_params(sampled)["num_leaves"]
+    random_cuts = {"extra_trees": True, "feature_fraction": 0.6}
+    found = [
+        Candidate({}, 0.9),
+        Candidate(random_cuts, 0.6),
+        Candidate({"num_leaves": max(4, leaves // 4), "feature_fraction": 0.25}, 0.35),
+    ]
+    if sampled.rows < shape.rows:
+        more = {"max_rows": 5 * sampled.rows}
+        found += [Candidate(more, 0.7), Candidate(more | random_cuts, 0.4)]
+    return found
