@@ -1,5 +1,6 @@
 """Numbers, names and commands as they stand in a sentence."""
 
+import json
 import re
 import shlex
 import sys
@@ -17,6 +18,18 @@ _QUOTABLE = re.compile(r'[^"%!$`\u201c-\u201e]+(?<!\\)')
 def number(score: float) -> str:
     score = 0 if abs(score) < 1e-14 else score  # What rounding leaves of an exact 0.
     return f"{score:.5f}" if 1e-3 <= abs(score) < 1e4 or not score else f"{score:.6g}"
+
+
+def with_margin(score: float, margin: float) -> str:
+    """`±` always gives half the width of a 95% interval."""
+    return f"{number(score)} ± {number(margin)}"
+
+
+def setting(value: object) -> str:
+    """A parameter's value."""
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def amount(value: float, digits: int = 4) -> str:

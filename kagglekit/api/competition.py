@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from kagglekit.results.checks import Score, Validation
+    from kagglekit.results.details import RunDetails
     from kagglekit.results.report import Report
 
     Frame: TypeAlias = pd.DataFrame | pl.DataFrame
@@ -124,6 +125,13 @@ class Competition:
 
     def run(self, run: str = "best") -> Run:
         return self._open().find(run)
+
+    def show(self, run: str | Run = "best") -> RunDetails:
+        """A Run's command, parameters, features, files, members and log."""
+        from kagglekit.api.showing import show
+
+        workspace = self._open()
+        return show(workspace, workspace.find(run))
 
     def leaderboard(self, trials: bool = False, refresh: bool = False) -> Leaderboard:
         """`refresh` asks Kaggle for pending scores and for its leaderboard."""

@@ -118,6 +118,12 @@ def leaderboard(
 
 
 @_listed("Judge")
+def show(competition: Competition, run: RunName = "best") -> Output:
+    """Open a Run: its command, parameters, features, files, members and log."""
+    return _shown(competition.show(run))
+
+
+@_listed("Judge")
 def compare(
     competition: Competition,
     first: Annotated[str, Argument(metavar="A")],

@@ -133,6 +133,10 @@ class Model(ABC):
         """For each parameter to tune, its range or its choices."""
         return {}
 
+    def resolved_params(self) -> Mapping[str, Any]:
+        """After `fit`: the parameters that it used, with those that it chose from the data."""
+        return self.params
+
     def curves(self) -> Mapping[str, Sequence[float]]:
         """After `fit`: named losses by epoch or round."""
         return {}

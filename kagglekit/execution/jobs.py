@@ -21,6 +21,7 @@ from kagglekit.execution.source import ModelSource
 from kagglekit.models.adapting import as_model
 from kagglekit.models.output import checked, widened
 from kagglekit.storage.mapped import read_mapped
+from kagglekit.storage.records import as_json
 
 Progress = Callable[[float, str], None]
 
@@ -90,6 +91,7 @@ class Fit:
     seconds_allowed: float = math.inf
     curves: dict[str, list[float]] = field(default_factory=dict)
     importance: list[float] = field(default_factory=list)
+    params: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -207,4 +209,5 @@ def _insight(model: Model) -> dict[str, Any]:
     return {
         "curves": {name: [float(loss) for loss in each] for name, each in model.curves().items()},
         "importance": [] if importance is None else [float(weight) for weight in importance],
+        "params": as_json(dict(model.resolved_params())),
     }

@@ -14,6 +14,8 @@ from kagglekit.execution.source import ModelSource
 LOG_BYTES = 500_000
 """The most that is kept of one job's output, and the size at which a new file is begun."""
 LOG_FILES = 30
+FIT_LOG = "log.txt"
+"""In a fit's folder, what the model printed. It stays with the Run."""
 
 
 @dataclass(frozen=True)

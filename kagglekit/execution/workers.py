@@ -14,8 +14,8 @@ from typing import Any
 
 from kagglekit.errors import ModelError, ModelUnavailable, WorkerDied
 from kagglekit.execution.disk import disk_fault_at
-from kagglekit.execution.jobs import Job, Progress
-from kagglekit.execution.logs import LOG_BYTES, Logs, Outcome
+from kagglekit.execution.jobs import FitJob, Job, Progress
+from kagglekit.execution.logs import FIT_LOG, LOG_BYTES, Logs, Outcome
 from kagglekit.execution.serve import kill_children
 from kagglekit.execution.source import ModelSource
 from kagglekit.storage.objects import pack
@@ -146,6 +146,8 @@ class Workers:
                     worker.close()
         if isinstance(outcome.error, ModelError) and (out := getattr(job, "out", None)):
             return replace(outcome, error=disk_fault_at(out) or outcome.error)
+        if isinstance(job, FitJob) and not outcome.error and outcome.output.strip():
+            (job.out / FIT_LOG).write_bytes(outcome.output.encode(errors="backslashreplace"))
         return outcome
 
     def stop(self) -> None:

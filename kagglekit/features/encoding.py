@@ -22,6 +22,11 @@ class Encoding(Block):
 
     name = "encoding"
 
+    @property
+    def names(self) -> list[str]:
+        """The columns that it kept."""
+        return [*self.origins_, *self.vocabularies_, *self.terms_]
+
     def fit(self, rows: Frame, y: np.ndarray | None) -> None:
         self.fit_transform(rows)
 

@@ -45,6 +45,8 @@ class Rounds:
     count: int = 0
     best: int = 0
     """How many rounds to keep."""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """Where `grow` may leave the parameters that it gave the library, for `show`."""
 
     def done(self, loss: float | None = None) -> bool:
         """`loss` is on the validation rows, if there are any, and lower is better."""
@@ -199,6 +201,7 @@ class BoostedModel(Model):
         else:
             self.grow(*split, rounds)
             self._curve = rounds.losses
+        self._resolved = {**self.given(), **rounds.params, self.rounds_key: rounds.best}
 
     def predict(self, table: Table) -> np.ndarray:
         step = 100_000
@@ -207,6 +210,9 @@ class BoostedModel(Model):
         if self.shape.task.classes == 2 and found.ndim == 1:
             return np.column_stack([1 - found, found])
         return found
+
+    def resolved_params(self) -> Mapping[str, Any]:
+        return self._resolved
 
     def curves(self) -> Mapping[str, Sequence[float]]:
         return {"inner rows": self._curve} if len(self._curve) else {}

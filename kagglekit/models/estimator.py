@@ -129,6 +129,9 @@ class EstimatorModel(Model):
         parts = (table.take(slice(at, at + step)) for at in range(0, len(table), step))
         return np.concatenate([self._predict(self.matrix.transform(part)) for part in parts])
 
+    def resolved_params(self) -> Mapping[str, Any]:
+        return self.params | self.estimator.get_params(deep=False)
+
     def importance(self) -> np.ndarray | None:
         weights = getattr(self.estimator, "feature_importances_", None)
         return None if weights is None else self.matrix.importance(weights)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import statistics
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +13,7 @@ from rich.text import Text
 
 from kagglekit.features.steps import OWN
 from kagglekit.progress import plain
-from kagglekit.wording import number
+from kagglekit.wording import number, setting, with_margin
 
 if TYPE_CHECKING:
     from kagglekit.runs.run import Run
@@ -60,7 +58,7 @@ def settings_of(run: Run) -> str:
         said["seeds"] = len(recipe.seeds)
     if own := [step.label for step in recipe.features if step.name == OWN]:
         said["features"] = "+".join(own)
-    words = [f"{key}={_short(value)}" for key, value in said.items()]
+    words = [f"{key}={setting(value)}" for key, value in said.items()]
     flags = {"extra-train": recipe.extra_fingerprint, "refit": recipe.refit}
     return " ".join([*words, *(flag for flag, is_set in flags.items() if is_set)])
 
@@ -73,25 +71,23 @@ def weighted_by(weight: str | None) -> str:
     return f", weighted by {weight}" if weight else ""
 
 
-def run_lines(run: Run) -> Iterator[Text]:
+def run_lines(run: Run, with_members: bool = True) -> Iterator[Text]:
+    from kagglekit.runs.ranking import margin  # It loads NumPy, which --help does without.
+
     yield from demo_lines(run.problem.demo)
-    yield fact("Run", f"{run.name} ({run.id})" if run.name else run.id, "bold")
+    yield fact("Run", run.title, "bold")
     if settings := settings_of(run):
         yield fact("Settings", settings)
-    spread = f" ± {number(statistics.stdev(run.fold_scores))}" if run.covered > 1 else ""
     share = f"{run.covered} of " if run.covered < run.problem.fold_count else ""
-    score = f"{run.metric} {number(run.local_score)}{spread} over {share}{run.problem.split}"
+    score = (
+        f"{run.metric} {with_margin(run.local_score, margin(run))} over {share}{run.problem.split}"
+    )
     yield fact("Local score", score + weighted_by(run.problem.weight), "bold green")
     for metric, other in run.other_scores.items():
         yield fact("", f"{metric} {number(other)}")
     yield fact("Baseline", f"{number(run.baseline)} ({run.baseline_model})")
-    for place, (member, weight) in enumerate(run.members.items() if run.kind == "blend" else []):
+    members = run.members if with_members and run.kind == "blend" else {}
+    for place, (member, weight) in enumerate(members.items()):
         yield fact("" if place else "Weights", f"{weight:6.3f}  {member}")
     for note in run.notes:
         yield fact("Note", note, "yellow")
-
-
-def _short(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.4g}"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,18 +1,15 @@
 """All that makes a Run, given its Problem."""
 
-import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from kagglekit.contracts.model import Device
 from kagglekit.execution.source import ModelSource
 from kagglekit.features.steps import Step
 from kagglekit.storage.digests import digest
+from kagglekit.storage.records import as_json
 from kagglekit.user_code import Code
 
 
@@ -51,7 +48,7 @@ class Recipe:
 
     def with_params(self, params: Mapping[str, Any]) -> Self:
         params = dict(sorted(params.items()))
-        shown = json.loads(json.dumps(params, default=_spelled, skipkeys=True))
+        shown = as_json(params)
         objects = None if repr(shown) == repr(params) else Code.of(params)
         return replace(self, params=shown, param_objects=objects)
 
@@ -95,9 +92,3 @@ class Recipe:
             "members": tuple(record["members"]),
         }
         return cls(**record | restored)
-
-
-def _spelled(thing: object) -> object:
-    if isinstance(thing, np.generic | np.ndarray):
-        return thing.tolist()
-    return re.sub(r" at 0x\w+", "", repr(thing))

@@ -95,6 +95,10 @@ class Run:
     def label(self) -> str:
         return self.name or self.id
 
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.id})" if self.name else self.id
+
     def score_on(self, folds: int) -> float:
         """On the first folds alone."""
         return self.running_scores[folds - 1]

@@ -1,6 +1,7 @@
 """Reading back what kagglekit stored."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,3 +38,16 @@ def read_record(path: Path, remedy: str) -> dict[str, Any]:
         if fields.pop("format") > FORMAT:
             raise DataError(f"{path} was written by a later kagglekit. Upgrade to open it.")
         return fields
+
+
+def as_json(value: Any) -> Any:
+    """As JSON can hold it: NumPy's values as plain ones, and other objects as they print."""
+    return json.loads(json.dumps(value, default=_spelled, skipkeys=True))
+
+
+def _spelled(thing: object) -> object:
+    import numpy as np
+
+    if isinstance(thing, np.generic | np.ndarray):
+        return thing.tolist()
+    return re.sub(r" at 0x\w+", "", repr(thing))

@@ -76,7 +76,7 @@ class CatBoost(BoostedModel):
         return min(2 * super().default_rate(shape), self.highest_rate)
 
     def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
-        params = self._native_params(rounds)
+        params = rounds.params = self._native_params(rounds)
         if not np.ptp(train.y):
             # Its default sampling of rows needs errors, and a constant target leaves none.
             params |= {"allow_const_label": True, "bootstrap_type": "Bernoulli"}

@@ -68,6 +68,7 @@ class LightGbm(BoostedModel):
             params |= forecasts.objective(params["objective"], train.y)
         # Its sparse bins are slower than dense ones unless nearly every value is zero.
         params.setdefault("is_enable_sparse", bool(np.mean(train.x[:1_000] == 0) > 0.9))
+        rounds.params = params
         categories = self.matrix.code_columns(settings.native_levels(self.shape))
         data = lightgbm.Dataset(
             train.x,

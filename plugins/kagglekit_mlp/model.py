@@ -76,7 +76,7 @@ class Mlp(Model):
         shape = Shape(
             task, len(rows), context.rows_to_predict, table.numbers.shape[1], table.cardinalities
         )
-        settings = settings_for(shape, self.params)
+        settings = self.settings = settings_for(shape, self.params)
         self.device = hardware.claim(context.threads, context.device)
         self.encoder = Encoder.fit(table, settings.min_count, settings.text)
         target, prior = self._standardise(rows, task)
@@ -125,6 +125,9 @@ class Mlp(Model):
         np.exp(total, out=total)
         total /= total.sum(axis=1, keepdims=True)
         return total
+
+    def resolved_params(self) -> Mapping[str, Any]:
+        return asdict(self.settings)
 
     def curves(self) -> Mapping[str, Sequence[float]]:
         first = self.members[0]

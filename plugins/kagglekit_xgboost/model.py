@@ -78,7 +78,7 @@ class XgBoost(BoostedModel):
         return self.given().get("booster", "gbtree") == "gbtree" and super().stops_early()
 
     def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
-        params = self._native_params(rounds)
+        params = rounds.params = self._native_params(rounds)
         try:
             data = self._data(train.x, label=train.y, weight=train.weight)
             eval_set = (
