@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from kagglekit.models.estimator import EstimatorModel as EstimatorModel
     from kagglekit.models.inner import Batch as Batch
     from kagglekit.models.matrix import Matrix as Matrix
+    from kagglekit.models.optional_imports import hidden_from as hidden_from
     from kagglekit.results.leaderboard import Leaderboard as Leaderboard
     from kagglekit.results.report import Report as Report
     from kagglekit.results.submission import Submission as Submission
@@ -63,6 +64,7 @@ _EXPORTS = {
     "models.estimator": ["EstimatorModel"],
     "models.inner": ["Batch"],
     "models.matrix": ["Matrix"],
+    "models.optional_imports": ["hidden_from"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

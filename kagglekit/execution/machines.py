@@ -29,3 +29,11 @@ def local_slots(jobs: int, table_bytes: int = 0) -> int:
     """How many fits to run side by side. Separate fits scale far better than threads in one."""
     room = memory() * 2 // 3 // (_WORKER_BYTES + _TABLE_COPIES * table_bytes)
     return max(1, min(cores(), jobs, room))
+
+
+def allowance_a_core(table_bytes: int) -> int:
+    """The bytes up to which idle workers are kept, to save starting them again.
+
+    A small table has time to spare for that, and a large one does not.
+    """
+    return min(max(850_000_000, 400 * table_bytes), 2_000_000_000)

@@ -1,11 +1,13 @@
 """The worker process: reads jobs on stdin, and answers on what was stdout."""
 
+import gc
 import os
 import pickle
 import sys
 import threading
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -43,6 +45,20 @@ def main() -> None:
             answer("done", _failure(error))
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """What an import makes lives for good, so searching it for garbage only wastes time."""
+    known = len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > known:
+            gc.freeze()
+        gc.enable()
+
+
+@_importing()
 def _load(source: ModelSource) -> None:
     try:
         source.load()

@@ -12,16 +12,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from kagglekit.errors import ModelError, ModelUnavailable, WorkerDied
 from kagglekit.execution.disk import disk_fault_at
 from kagglekit.execution.jobs import FitJob, Job, Progress
 from kagglekit.execution.logs import FIT_LOG, LOG_BYTES, Logs, Outcome
+from kagglekit.execution.machines import allowance_a_core
 from kagglekit.execution.serve import kill_children
 from kagglekit.execution.source import ModelSource
+from kagglekit.models.optional_imports import SERVED_PACKAGE
+from kagglekit.resources import cores, memory
+from kagglekit.storage.folders import size_of
 from kagglekit.storage.objects import pack
 
 # Unbuffered and with the fault handler, so that a crash leaves its output and its stack.
 _SERVE = ["-P", "-u", "-X", "faulthandler", "-m", "kagglekit.execution.serve"]
+_SECONDS_BETWEEN_CHECKS = 0.1
 
 
 class Worker:
@@ -33,19 +40,31 @@ class Worker:
         self._unanswered = 0
         self._killed = False
         paths = os.pathsep.join(map(os.path.abspath, sys.path))
+        settings = {
+            "PYTHONPATH": paths,
+            "PYTHONIOENCODING": "utf-8:backslashreplace",
+            SERVED_PACKAGE: family,
+        }
         # Not multiprocessing, which runs a user's script again and can't start under Dask.
         self._process = subprocess.Popen(
             [sys.executable, *_SERVE, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output,
-            env={**os.environ, "PYTHONPATH": paths, "PYTHONIOENCODING": "utf-8:backslashreplace"},
+            env={**os.environ, **settings},
             start_new_session=True,
         )
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
+
+    @property
+    def resident_bytes(self) -> int:
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss
+        except psutil.NoSuchProcess:
+            return 0
 
     def send(self, job: Job) -> None:
         assert self._process.stdin
@@ -117,23 +136,29 @@ class Workers:
     def __init__(self, logs: Path | None = None) -> None:
         """`logs` is the folder in which to keep what models print, and their tracebacks."""
         self._logs = Logs(logs)
-        self._idle: list[Worker] = []
+        self._idle: list[Worker] = []  # The one that was used last comes first.
         self._busy: set[Worker] = set()
         self._lock = threading.Lock()
         self._stopped = False
+        self._table_bytes = 0
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch_memory, args=[cores(), memory()], daemon=True).start()
 
     def warm(self, source: ModelSource, count: int = 1) -> None:
         """Start loading a model's libraries now, while the command reads its data."""
         for _ in range(count):
             worker = Worker(source.family)
             worker.send(Job(source, {}))
-            self._idle.append(worker)
+            with self._lock:
+                self._idle.insert(0, worker)
 
     def run(self, job: Job, progress: Progress = lambda share, note: None) -> Any:
         return self._logs.unwrap(self.attempt(job, progress), job.source)
 
     def attempt(self, job: Job, progress: Progress = lambda share, note: None) -> Outcome:
         """As `run`, but a failure is returned, and no log is written."""
+        if isinstance(job, FitJob):
+            self._table_bytes = size_of(job.table)
         worker = self._take(job.source.family)
         try:
             outcome = worker.run(job, progress)
@@ -160,10 +185,21 @@ class Workers:
         self._stopped = False
 
     def close(self) -> None:
+        self._closed.set()
         self.stop()
         with self._lock:
             while self._idle:
                 self._idle.pop().close()
+
+    def _watch_memory(self, count: int, total_bytes: int) -> None:
+        """End the workers that have been idle longest as busy ones grow, down to `count`."""
+        while not self._closed.wait(_SECONDS_BETWEEN_CHECKS):
+            allowance = min(count * allowance_a_core(self._table_bytes), total_bytes // 2)
+            with self._lock:
+                while self._idle and len(workers := [*self._busy, *self._idle]) > count:
+                    if sum(each.resident_bytes for each in workers) <= allowance:
+                        break
+                    self._idle.pop().close()
 
     def _take(self, family: str) -> Worker:
         with self._lock:

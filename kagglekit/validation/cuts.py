@@ -1,7 +1,6 @@
 """The ways to cut rows into folds: at random, by groups, or in time."""
 
 import heapq
-import warnings
 
 import numpy as np
 import polars as pl
@@ -11,23 +10,18 @@ from kagglekit.data.forecasts import gap_in_steps
 from kagglekit.data.units import part_of, units_of
 from kagglekit.errors import DataError
 from kagglekit.validation.folds import Folds
+from kagglekit.validation.k_fold import k_fold, stratified_k_fold
 from kagglekit.wording import counted
 
 SEED = 42
 
 
 def shuffled(dataset: Dataset, count: int, stratified: bool) -> Folds:
-    from sklearn.model_selection import KFold, StratifiedKFold
-
     strata = _strata(dataset) if stratified else np.zeros(dataset.train.height, int)
     stratified = stratified and np.bincount(strata).max() >= count
-    splitter = (StratifiedKFold if stratified else KFold)(count, shuffle=True, random_state=SEED)
-    fold = np.empty(len(strata), np.int16)
-    with warnings.catch_warnings():
-        # A class with fewer rows than folds is provided for.
-        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
-        for number, (_, scored) in enumerate(splitter.split(strata, strata)):
-            fold[scored] = number
+    fold = (
+        stratified_k_fold(strata, count, SEED) if stratified else k_fold(len(strata), count, SEED)
+    )
     description = f"{count} {'stratified' if stratified else 'shuffled'} folds"
     return Folds(fold, np.arange(len(fold), dtype=np.int32), description)
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import lightgbm
 import numpy as np
 
 from kagglekit import Batch, BoostedModel, Candidate, ModelError, Range, Rounds, Shape, Task
 from kagglekit_lightgbm import forecasts, parameters, settings
-from kagglekit_lightgbm.library import lightgbm
 
 
 class LightGbm(BoostedModel):

@@ -2,9 +2,8 @@
 
 import re
 
+import lightgbm
 import numpy as np
-
-from kagglekit_lightgbm.library import lightgbm
 
 # Each main name and then its aliases, as in LightGBM 4.7. An indented line continues the last.
 _NAMES = """

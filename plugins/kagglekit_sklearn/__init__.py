@@ -1,5 +1,10 @@
 """Classic models from scikit-learn, each with the preparation that it needs."""
 
+from kagglekit import hidden_from
+
+with hidden_from(__name__, "pandas", "pyarrow", "rich"):
+    import sklearn  # noqa: F401
+
 from kagglekit_sklearn.distances import Knn, Svm
 from kagglekit_sklearn.hist_gb import HistGb
 from kagglekit_sklearn.linear import Linear

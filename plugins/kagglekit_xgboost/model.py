@@ -1,5 +1,6 @@
 """XGBoost behind the Model contract."""
 
+import inspect
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ import xgboost
 from kagglekit import Batch, BoostedModel, Candidate, ModelError, Range, Rounds, Shape, Task
 
 NATIVE_LEVELS = 64
+NOT_PARAMETERS = {"callbacks", "feature_weights", "kwargs"}
 RISING_METRICS = ("auc", "aucpr", "map", "ndcg", "pre")
 # Native parameters that the scikit-learn interface takes only as further keywords.
 NATIVE_ONLY = (
@@ -47,7 +49,7 @@ class XgBoost(BoostedModel):
     booster_file = "model.ubj"
 
     def parameter_names(self, task: Task) -> set[str]:
-        usual = xgboost.XGBModel().get_params().keys() - {"callbacks", "feature_weights"}
+        usual = inspect.signature(xgboost.XGBModel).parameters.keys() - NOT_PARAMETERS
         return super().parameter_names(task) | usual | set(NATIVE_ONLY)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:

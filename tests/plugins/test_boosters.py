@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -221,15 +219,3 @@ def test_lightgbm_balances_classes_as_scikit_learn_does():
     balanced = fitted(LightGbm, rows=rows, class_weight="balanced", early_stopping_rounds=0)
     by_hand = fitted(LightGbm, rows=weighted, early_stopping_rounds=0)
     np.testing.assert_allclose(balanced.predict(rows.table), by_hand.predict(rows.table))
-
-
-def test_lightgbm_loads_nothing_heavy_and_leaves_the_library_whole_for_others():
-    code = """
-import sys
-import kagglekit.execution.jobs, kagglekit.execution.serve, kagglekit_lightgbm
-assert not {"sklearn", "pandas", "scipy.stats", "polars"} & sys.modules.keys()
-import lightgbm, pandas
-lightgbm.LGBMClassifier().fit(pandas.DataFrame({"x": range(50)}), [0, 1] * 25)
-"""
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
