@@ -4,7 +4,10 @@ import shutil
 import tempfile
 import threading
 import uuid
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -47,6 +50,7 @@ class Cluster:
         self._name = f"kagglekit-{uuid.uuid4().hex}"
         self._sent: dict[tuple[Path, ...], Any] = {}
         self._running: set[Any] = set()
+        self._fits: Counter[str] = Counter()  # Under way, by worker's address.
         self._stopped = False
         self._lock = threading.Lock()
 
@@ -61,14 +65,11 @@ class Cluster:
             if self._stopped:
                 raise ModelError("The work was stopped.")
             uploads = self._uploads(job)
-            future = self._client.submit(_run_remotely, job, self._name, uploads, pure=False)
-            self._running.add(future)
             try:
-                outcome, out = future.result()
+                with self._least_busy_worker(isinstance(job, FitJob)) as workers:
+                    outcome, out = self._result(job, uploads, workers)
             except (CancelledError, KilledWorker):  # The workers that held its uploads are gone.
                 continue
-            finally:
-                self._running.discard(future)
             result = self._logs.unwrap(outcome, job.source)
             if isinstance(job, FitJob):
                 _unpack(out, job.out)
@@ -88,6 +89,34 @@ class Cluster:
         self._sent.clear()
         if not self._borrowed:
             self._client.close()
+
+    @contextmanager
+    def _least_busy_worker(self, occupies: bool) -> Iterator[list[str]]:
+        """Left to itself, Dask queues jobs on the worker that holds their uploads."""
+        threads = self._client.nthreads()
+        with self._lock:
+            chosen = sorted(threads, key=lambda worker: self._fits[worker] / threads[worker])[:1]
+            counted = chosen if occupies else []
+            self._fits.update(counted)
+        try:
+            yield chosen
+        finally:
+            with self._lock:
+                self._fits.subtract(counted)
+
+    def _result(
+        self, job: Job, uploads: dict[str, Any], workers: list[str]
+    ) -> tuple[Outcome, Files]:
+        """Another worker takes the job if those are gone."""
+        placement = {"workers": workers, "allow_other_workers": True} if workers else {}
+        future = self._client.submit(
+            _run_remotely, job, self._name, uploads, pure=False, **placement
+        )
+        self._running.add(future)
+        try:
+            return future.result()
+        finally:
+            self._running.discard(future)
 
     def _uploads(self, job: Job) -> dict[str, tuple[str, Any]]:
         """For each folder that the job reads, its name on the cluster and its content there."""

@@ -5,6 +5,7 @@ import threading
 import time
 import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from kagglekit.contracts.model import Range
 from kagglekit.errors import ModelError, WorkerDied
+from kagglekit.execution.cluster import Cluster
 from kagglekit.execution.jobs import SpaceJob
 from kagglekit.runs.ranking import ranked
 from kagglekit.runs.recipe import Recipe
@@ -47,35 +49,67 @@ class Search:
                 f"Model {recipe.model.name} leaves nothing to tune. Give it a `search_space`, fix "
                 "fewer of its parameters, or choose another model."
             )
+        self._most_running = 1
+        if isinstance(trainer.machines, Cluster) and trainer.slots > 1:
+            # A trial starts with only its early folds. Two more fill in while others are judged.
+            self._most_running = math.ceil(trainer.slots / (EARLY_FOLDS * trainer.targets)) + 2
 
     def run(self, trials: float, deadline: float) -> Run:
         """Carry on until there are that many trials, or one more would pass the deadline."""
         trainer = self._trainer
         name = f"search-{trainer.run_id(trainer.resolved(self._recipe))}"
+        # A repeatable search must not build on trials that were cut short or ran side by side.
         if math.isfinite(deadline):
-            # Its trials may be cut short, so a search without a deadline must not build on them.
             name += "-timed"
+        elif self._most_running > 1:
+            name += "-parallel"
         with trainer.store.drafting(name, trainer.reporter.note), trainer.until(deadline):
-            study, longest, failures = self._study(name), 0.0, 0
-            while (
-                done := len(_ended(study))
-            ) < trials and time.monotonic() + longest / 2 < deadline:
-                started, trial = time.monotonic(), self._ask(study, done)
+            study = self._study(name)
+            for stopped in study.get_trials(states=[TrialState.RUNNING]):
+                study.tell(stopped.number, state=TrialState.FAIL)  # Another is drawn in its place.
+            with ThreadPoolExecutor(self._most_running) as pool:
                 try:
-                    outcome, failures = self._try(study, trial, deadline), 0
+                    self._search(study, pool, trials, deadline)
+                except BaseException:
+                    trainer.machines.stop()
+                    raise
+            return self._winner(_ended(study))
+
+    def _search(
+        self, study: optuna.Study, pool: ThreadPoolExecutor, trials: float, deadline: float
+    ) -> None:
+        running: dict[Future[str], tuple[optuna.Trial, int, float]] = {}
+        asked, longest, failures = len(_ended(study)), 0.0, 0
+        while True:
+            room = self._most_running
+            if math.isfinite(deadline) and not longest:
+                # Under a tight deadline, first trials that shared workers might all end too late.
+                fits = self._trainer.problem.folds.count * self._trainer.targets
+                room = max(1, self._trainer.slots // fits)
+            while (
+                len(running) < room and asked < trials and time.monotonic() + longest / 2 < deadline
+            ):
+                trial, asked = self._ask(study, asked), asked + 1
+                future = pool.submit(self._try, study, trial, deadline)
+                running[future] = trial, asked, time.monotonic()
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                trial, place, started = running.pop(future)
+                try:
+                    outcome, failures = future.result(), 0
                 except ModelError as error:
                     if time.monotonic() >= deadline:
-                        break
+                        continue
                     outcome, failures = f"failed. {error}", failures + 1
                     # A fault of the defaults would only come back, unlike a kill from outside.
-                    hopeless = not done and not isinstance(error, WorkerDied)
+                    hopeless = not trial.params and not isinstance(error, WorkerDied)
                     if hopeless or failures == _FAILURES_IN_A_ROW:
                         raise
                     trial.set_user_attr("error", str(error))
                     study.tell(trial, state=TrialState.FAIL)
-                trainer.reporter.note(f"Trial {done + 1}: {outcome}")
+                self._trainer.reporter.note(f"Trial {place}: {outcome}")
                 longest = max(longest, time.monotonic() - started)
-            return self._winner(_ended(study))
 
     def _study(self, name: str) -> optuna.Study:
         """The search so far; a new one if its journal is damaged or its Runs were removed."""
@@ -104,18 +138,23 @@ class Search:
         journal.unlink()
         return opened()
 
-    def _ask(self, study: optuna.Study, done: int) -> optuna.Trial:
-        """The first trial keeps the defaults. One that was stopped is drawn again."""
-        for stopped in study.get_trials(states=[TrialState.RUNNING]):
-            study.tell(stopped.number, state=TrialState.FAIL)
+    def _ask(self, study: optuna.Study, earlier: int) -> optuna.Trial:
+        """The first trial keeps the defaults."""
+        counted = [*_ended(study), *study.get_trials(states=[TrialState.RUNNING])]
+        space = {} if all(each.params for each in counted) else self._space
         # Seeding by trial number makes a resumed search draw what an unbroken one would.
-        seed = self._recipe.seeds[0] + done
+        seed = self._recipe.seeds[0] + earlier
         # Without `group`, the first trial's lack of parameters has each one drawn by itself.
+        # `constant_liar` keeps a trial away from those that are still running.
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             study.sampler = optuna.samplers.TPESampler(
-                n_startup_trials=_RANDOM_TRIALS, seed=seed, multivariate=True, group=True
+                n_startup_trials=_RANDOM_TRIALS,
+                seed=seed,
+                multivariate=True,
+                group=True,
+                constant_liar=True,
             )
-        return study.ask({key: _distribution(each) for key, each in self._space.items() if done})
+        return study.ask({key: _distribution(each) for key, each in space.items()})
 
     def _try(self, study: optuna.Study, trial: optuna.Trial, deadline: float) -> str:
         trainer, problem = self._trainer, self._trainer.problem

@@ -88,3 +88,22 @@ def test_a_failure_on_the_cluster_keeps_its_kind_and_its_log_comes_back(tmp_path
 def test_an_address_that_is_none_is_named(tmp_path):
     with pytest.raises(KagglekitError, match="No Dask scheduler"):
         competition(tmp_path).train("prior", cluster="nonsense://127.0.0.1:1")
+
+
+def test_a_search_gives_a_fit_to_every_worker_at_once(tmp_path):
+    """A trial of two folds fills half the workers. No fit ends until all four hold one."""
+    (arrived := tmp_path / "arrived").mkdir()
+
+    def meet():
+        (arrived / str(os.getpid())).touch()
+        patience = time.monotonic() + 60
+        while len(list(arrived.iterdir())) < 4:
+            assert time.monotonic() < patience
+            time.sleep(0.02)
+
+    options = {"threads_per_worker": 1, "processes": False, "dashboard_address": None}
+    with Client(n_workers=4, protocol="tcp://", host="127.0.0.1", **options) as client:
+        tuned = competition(tmp_path, folds=2).tune(
+            toy("Calls"), 2, params={"call": meet}, cluster=client
+        )
+    assert len(tuned.stands_for) == 2
