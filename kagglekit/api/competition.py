@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
     from kagglekit.results.checks import Score, Validation
     from kagglekit.results.details import RunDetails
+    from kagglekit.results.merged import Merged
     from kagglekit.results.report import Report
 
     Frame: TypeAlias = pd.DataFrame | pl.DataFrame
@@ -161,6 +162,12 @@ class Competition:
         removed = workspace.store.remove([workspace.find(run) for run in runs])
         free_space(workspace)
         return removed
+
+    def merge(self, source: str | Path) -> Merged:
+        """Copy in the Runs and uploads of another workspace, from its folder or a zip."""
+        from kagglekit.api.merging import merge
+
+        return merge(self._open(), source)
 
     def validate(self, file: Source) -> Validation:
         from kagglekit.api.checking import validate

@@ -56,8 +56,8 @@ def import_predictions(
         ids = _test_file_ids(workspace) if row_order == "files" else dataset.test_ids
         test = array_table(test, "test predictions", dataset.layout, ids, classes)
     run = import_run(workspace.problem, oof, test, workspace.adapter.other_metrics)
-    if too_good(run, workspace.runs()):
-        run = workspace.store.update(run, notes=[TOO_GOOD])
+    if not run.leaks and too_good(run, workspace.runs()):
+        run = workspace.store.update(run, notes=[*run.caveats, TOO_GOOD])
     return workspace.store.named(run, name)
 
 

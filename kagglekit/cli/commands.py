@@ -222,6 +222,15 @@ def predict(
 
 
 @_listed("Data in and out")
+def merge(
+    competition: Competition,
+    source: Annotated[Path, Argument(metavar="DIR", help="Another workspace, or a zip of one.")],
+) -> Output:
+    """Bring in another workspace's Runs and uploads."""
+    return _shown(competition.merge(source))
+
+
+@_listed("Data in and out")
 def remove(competition: Competition, runs: Annotated[list[str], Argument()]) -> Output:
     """Delete Runs, unless a blend needs them."""
     removed = [run.id for run in competition.remove(*runs)]

@@ -39,6 +39,8 @@ class Standing:
         run, marks = self.run, []
         if run.kind == "import":
             marks.append("imported")
+        if run.caveats:
+            marks.append("other folds")
         if self.suspect:
             marks.append("too good to be true")
         if run.covered < run.problem.fold_count:

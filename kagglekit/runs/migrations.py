@@ -96,7 +96,9 @@ def with_released_fingerprint(dataset: Dataset, home: Path, last: ProblemInfo | 
                 current = record["fingerprint"]
             if record["joined"] and _has_same_rows(dataset, file.parent):
                 found.add(record["fingerprint"])
-    chosen = current if current in found else min(found, default=dataset.fingerprint)
+    # A snapshot that `merge` brought in must not set this workspace's own Runs apart.
+    keeps = current in (*found, dataset.fingerprint)
+    chosen = current if keeps else min(found, default=dataset.fingerprint)
     return replace(dataset, fingerprint=chosen)
 
 

@@ -63,6 +63,8 @@ def ranked(runs: Sequence[Run]) -> list[Run]:
 
 def too_good(run: Run, others: Sequence[Run]) -> bool:
     """Whether an import, or one in a blend, has probably seen the labels that it predicts."""
+    if run.leaks:
+        return True
     if run.kind == "blend":
         return any(too_good(other, others) for other in others if other.id in run.members)
     perfect = run.problem.perfect

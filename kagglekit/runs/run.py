@@ -72,6 +72,10 @@ class Run:
     stands_for: list[str] = field(default_factory=list)
     """A tuned Run's trials, and its earlier selves."""
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    """Those of its notes that bear on the honesty of any Run that is made from it."""
+    leaks: bool = False
+    """Whether its predictions are known to have seen labels that the split forbids."""
     name: str | None = None
     public_score: float | None = None
 
@@ -90,6 +94,11 @@ class Run:
     @property
     def covered(self) -> int:
         return len(self.fold_scores)
+
+    @property
+    def needs(self) -> list[str]:
+        """The ids of the Runs that it needs in order to predict."""
+        return list(self.members)
 
     @property
     def label(self) -> str:

@@ -56,9 +56,7 @@ class RunStore:
         path = self.folder(run_id) / "run.json"
         fields = read_record(path, _REMEDY)
         with intact(path, _REMEDY):
-            fields = upgraded_run(fields)
-            recipe = Recipe.from_record(fields.pop("recipe"), path.parent)
-            return Run(recipe=recipe, problem=ProblemInfo(**fields.pop("problem")), **fields)
+            return from_record(upgraded_run(fields), path.parent)
 
     def find(self, wanted: str) -> Run:
         """By name, by id, or by a start of an id that only one Run has."""
@@ -108,7 +106,7 @@ class RunStore:
     @contextmanager
     def drafting(self, run_id: str, say: Callable[[str], None] | None = None) -> Iterator[Path]:
         """The folder where a Run grows. It outlives a kill; a second command waits its turn."""
-        lock = self._lock(run_id)
+        lock = self.lock(run_id)
         try:
             held = lock.acquire(blocking=False)
         except TimeoutError:
@@ -140,7 +138,7 @@ class RunStore:
             if same := self.whole(run.id):
                 shutil.rmtree(draft)
                 return self.update(same, seconds_allowed=run.seconds_allowed)
-        _write(draft, run)
+        write_run(draft, run)
         self._runs.mkdir(exist_ok=True)
         shutil.rmtree(self.folder(run.id), ignore_errors=True)  # Only a damaged one can be there.
         draft.rename(self.folder(run.id))
@@ -149,9 +147,9 @@ class RunStore:
         return self.read(run.id)
 
     def update(self, run: Run, **changes: Any) -> Run:
-        with self._lock("records"):
+        with self.lock("records"):
             run = replace(self.read(run.id), **changes)
-            _write(self.folder(run.id), run)
+            write_run(self.folder(run.id), run)
         return run
 
     def named(self, run: Run, name: str | None) -> Run:
@@ -172,7 +170,7 @@ class RunStore:
     def remove(self, runs: Sequence[Run]) -> list[Run]:
         """Those Runs, and the trials that they stand for and no remaining Run needs."""
         named = {run.id for run in runs}
-        with self._lock("records"):
+        with self.lock("records"):
             stored = self.all()
             trials = ({id for run in runs for id in run.stands_for} & superseded(stored)) - named
             staying = [run for run in stored if run.id not in named | trials]
@@ -196,12 +194,12 @@ class RunStore:
         """Delete the drafts that no command is working on, and return their bytes."""
         freed = 0
         for draft in filter(Path.is_dir, self._unfinished.glob("*")):
-            with suppress(TimeoutError), self._lock(draft.name).acquire(blocking=False):
+            with suppress(TimeoutError), self.lock(draft.name).acquire(blocking=False):
                 freed += size_of(draft)
                 shutil.rmtree(draft)
         return freed
 
-    def _lock(self, name: str) -> Any:
+    def lock(self, name: str) -> Any:
         from filelock import FileLock
 
         self._locks.mkdir(parents=True, exist_ok=True)
@@ -213,6 +211,14 @@ def had_the_time(seconds_then: float, seconds_now: float) -> bool:
     return 1.5 * seconds_then >= seconds_now
 
 
-def _write(folder: Path, run: Run) -> None:
-    parts = {"recipe": run.recipe.record(), "problem": vars(run.problem)}
-    write_record(folder / "run.json", vars(run) | parts)
+def as_record(run: Run) -> dict[str, Any]:
+    return vars(run) | {"recipe": run.recipe.record(), "problem": vars(run.problem)}
+
+
+def from_record(fields: dict[str, Any], folder: Path) -> Run:
+    recipe = Recipe.from_record(fields["recipe"], folder)
+    return Run(**fields | {"recipe": recipe, "problem": ProblemInfo(**fields["problem"])})
+
+
+def write_run(folder: Path, run: Run) -> None:
+    write_record(folder / "run.json", as_record(run))

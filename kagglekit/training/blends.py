@@ -11,7 +11,7 @@ from kagglekit.runs.ranking import compare, ranked
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
-from kagglekit.storage.digests import loaded_digest
+from kagglekit.storage.digests import digest, loaded_digest
 from kagglekit.storage.libraries import core_libraries
 from kagglekit.training.scoring import publish, scored_run
 
@@ -32,7 +32,7 @@ def blend_runs(
         | {"kagglekit.blending": loaded_digest("kagglekit.blending")[:12]},
         members=tuple(member.id for member in members),
     )
-    with store.drafting(f"blend-{recipe.fingerprint[:8]}") as draft:
+    with store.drafting(f"blend-{digest(problem.info.id, recipe.fingerprint)[:8]}") as draft:
         if run := store.whole(draft.name):
             return run
         layout, truth = problem.dataset.layout, problem.dataset.truth
@@ -58,7 +58,10 @@ def blend_runs(
             members=dict(sorted(weights.items(), key=lambda pair: -pair[1])),
             combination=blended.fitted,
         )
-        run = replace(run, notes=_verdict(run, members[0]))
+        used = [each for each in members if each.id in weights]
+        caveats = list(dict.fromkeys(said for each in used for said in each.caveats))
+        notes, leaks = [*_verdict(run, members[0]), *caveats], any(each.leaks for each in used)
+        run = replace(run, notes=notes, caveats=caveats, leaks=leaks)
         return publish(problem, draft, run, blended.oof, apply_blend(blended.fitted, layout, tests))
 
 

@@ -11,18 +11,23 @@ import polars as pl
 
 from kagglekit.data.ids import id_key
 from kagglekit.data.layout import Layout, Target
+from kagglekit.data.settings import MAX_FOLDS
 from kagglekit.errors import DataError, listed
 from kagglekit.io.formulas import restored
-from kagglekit.io.headers import is_unnamed, matched
+from kagglekit.io.headers import is_unnamed, loose, matched
 from kagglekit.io.numbers import is_missing_mark, to_numbers
 from kagglekit.io.tables import read_table
 from kagglekit.models.output import widened
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
-from kagglekit.runs.store import Predictions, RunStore
+from kagglekit.runs.store import RunStore
 from kagglekit.storage.digests import digest
+from kagglekit.training.other_folds import OtherFolds, filled_rows, named_folds, whole_folds
 from kagglekit.training.scoring import publish, scored_run
+
+_OOF, _TEST = "out-of-fold predictions", "test predictions"
+_FOLD_NAMES = [loose(name) for name in ("fold", "kfold", "fold_id", "cv_fold")]
 
 
 def is_array(source: Any) -> bool:
@@ -55,39 +60,69 @@ def array_table(
 
 def import_run(problem: Problem, oof: Any, test: Any, other_metrics: tuple[str, ...]) -> Run:
     dataset, folds, store = problem.dataset, problem.folds, RunStore(problem.home)
-    own = _read(oof, "out-of-fold predictions", dataset.layout, dataset.train_ids)
-    theirs = _read(test, "test predictions", dataset.layout, dataset.test_ids)
-    if (gaps := ~_filled(theirs)).any():
+    layout = dataset.layout
+    tables = {
+        _OOF: _read(oof, _OOF, layout, dataset.train_ids),
+        _TEST: _read(test, _TEST, layout, dataset.test_ids),
+    }
+    own, theirs = zip(*(_target(tables, layout, each) for each in layout.targets), strict=True)
+    if (gaps := ~filled_rows(theirs)).any():
         raise DataError(
             f"The test predictions lack {gaps.sum():,} rows, such as the ids "
             f"{listed(dataset.test_ids.filter(gaps).head(5))}. Predict every test row."
         )
-    filled = _filled(own)
-    whole = [filled[folds.scored(fold)].all() for fold in range(folds.count)]
-    covered = [*whole, False].index(False)
+    filled = filled_rows(own)
+    covered, named = whole_folds(folds, filled), _fold_column(tables[_OOF], layout, filled)
+    other = None if named is None else OtherFolds.of(folds, named_folds(folds, named))
     if not covered or (filled & (folds.fold >= covered)).any():
         gaps = ~filled & (folds.fold == covered)
+        advice = (
+            "On other folds than these, predict every row"
+            if other
+            else "Predict whole folds, from fold 0 on"
+        )
         raise DataError(
             f"The out-of-fold predictions lack {gaps.sum():,} rows of fold {covered}, such as the "
-            f"ids {listed(dataset.train_ids.filter(gaps).head(5))}. Predict whole folds, from "
-            "fold 0 on; `kagglekit folds` writes each row's fold."
+            f"ids {listed(dataset.train_ids.filter(gaps).head(5))}. {advice}; "
+            "`kagglekit folds` writes each row's fold."
         )
-    content = [zlib.crc32(each.tobytes()) for each in (*own, *theirs)]
-    run_id = f"import-{digest(problem.info.id, content)[:8]}"
+    arrays = [*own, *theirs, *([named] if other and named is not None else [])]
+    run_id = (
+        f"import-{digest(problem.info.id, [zlib.crc32(each.tobytes()) for each in arrays])[:8]}"
+    )
     with store.drafting(run_id) as draft:
         if run := store.whole(run_id):
             return run
         fields = {"id": run_id, "kind": "import", "model": "import", "seconds": 0}
+        if other:
+            said = [other.cost(run_id)]
+            fields |= {"caveats": said, "notes": said, "leaks": bool(other.leaking)}
         run = scored_run(problem, Recipe(folds=covered), own, other_metrics, **fields)
         return publish(problem, draft, run, own, theirs)
 
 
-def _filled(predictions: Predictions) -> np.ndarray:
-    return np.all([np.isfinite(each.reshape(len(each), -1)).all(axis=1) for each in predictions], 0)
+def _fold_column(table: pl.DataFrame, layout: Layout, filled: np.ndarray) -> np.ndarray | None:
+    """Each predicted row's fold, renumbered from 0, and -1 for the other rows."""
+    if not (names := _fold_names(table, layout)) or not filled.any():
+        return None
+    given = table[names[0]].filter(filled)
+    if given.n_unique() > MAX_FOLDS or is_missing_mark(given).any():
+        raise DataError(
+            f"Column {given.name} of the {_OOF} must give each row one of up to {MAX_FOLDS} folds. "
+            "Mend it, or drop it if the folds are those of `kagglekit folds`."
+        )
+    fold = np.full(len(filled), -1, np.int16)
+    fold[filled] = given.rank("dense").to_numpy() - 1
+    return fold
 
 
-def _read(source: Any, what: str, layout: Layout, ids: pl.Series) -> Predictions:
-    """In the order of `ids`, with NaN for the rows that the table lacks."""
+def _fold_names(table: pl.DataFrame, layout: Layout) -> list[str]:
+    ours = {name for each in layout.targets for name in (each.name, *each.columns, *each.classes)}
+    return [name for name in table.columns if loose(name) in _FOLD_NAMES and name not in ours]
+
+
+def _read(source: Any, what: str, layout: Layout, ids: pl.Series) -> pl.DataFrame:
+    """In the order of `ids`, with nulls for the rows that the table lacks."""
     names = [name for each in layout.targets for name in (each.name, *each.classes)]
     table = read_table(source, layout.header)
     table = table.rename(matched(table.columns, {*layout.header, *names}))
@@ -109,11 +144,23 @@ def _read(source: Any, what: str, layout: Layout, ids: pl.Series) -> Predictions
                 "Check that the two files are not swapped, and that ids were kept as text."
             )
     table = ids.alias(layout.id).to_frame().join(table, layout.id, "left", maintain_order="left")
-    table = table.drop(layout.id, *filter(is_unnamed, table.columns))
-    return tuple(_target(table, what, layout, target) for target in layout.targets)
+    return table.drop(layout.id, *filter(is_unnamed, table.columns))
 
 
-def _target(table: pl.DataFrame, what: str, layout: Layout, target: Target) -> np.ndarray:
+def _target(tables: dict[str, pl.DataFrame], layout: Layout, target: Target) -> list[np.ndarray]:
+    """One target's predictions, from each of the tables."""
+    given = {what: _columns(table, what, layout, target) for what, table in tables.items()}
+    if target.is_numeric:
+        return [_on_our_scale(values[:, 0], layout, target) for values, _ in given.values()]
+    any_scores = layout.metric.ranks_only and len(target.classes) == 2
+    if any_scores and not all(_are_shares(values) for values, _ in given.values()):
+        given = {what: (_ranks(values), names[-1:]) for what, (values, names) in given.items()}
+    return [_shares(values, names, what, target) for what, (values, names) in given.items()]
+
+
+def _columns(
+    table: pl.DataFrame, what: str, layout: Layout, target: Target
+) -> tuple[np.ndarray, Sequence[str]]:
     by_class = [] if target.is_numeric or len(layout.targets) > 1 else [target.classes]
     if target.form == "probabilities":
         by_class.append(target.columns)
@@ -121,7 +168,7 @@ def _target(table: pl.DataFrame, what: str, layout: Layout, target: Target) -> n
         [] if len(target.classes) > 2 and not target.is_numeric else [*target.columns, target.name]
     )
     if single and len(layout.targets) == 1:
-        rest = [name for name in table.columns if name.lower() != "fold"]
+        rest = table.drop(_fold_names(table, layout)).columns
         if len(rest) == 1:
             single += rest
     options = [*by_class, *([name] for name in single)]
@@ -130,16 +177,27 @@ def _target(table: pl.DataFrame, what: str, layout: Layout, target: Target) -> n
             f"The {what} need {'the column' if single else 'probabilities for each of'} "
             f"{listed(options[0] if not single else single[:1])}, but have {listed(table.columns)}."
         )
-    values = np.column_stack([_numbers(table[name], what) for name in names])
-    if target.is_numeric:
-        return _on_our_scale(values[:, 0], layout, target)
+    return np.column_stack([_numbers(table[name], what) for name in names]), names
+
+
+def _are_shares(values: np.ndarray) -> bool:
+    return not ((values < 0) | (values > 1)).any()
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Scores as shares in the same order. Each file on its own: their scales may differ."""
+    scores = pl.Series(values[:, -1] - (values[:, 0] if values.shape[1] > 1 else 0)).fill_nan(None)
+    return (scores.rank() / (scores.count() + 1)).to_numpy()[:, None]
+
+
+def _shares(values: np.ndarray, names: Sequence[str], what: str, target: Target) -> np.ndarray:
     if len(names) == 1:
         first = names[0] == target.classes[0] or (target.form, names[0]) == (
             "probabilities",
             target.columns[0],
         )
         values = np.hstack([values, 1 - values] if first else [1 - values, values])
-    if ((values < 0) | (values > 1)).any() or (values.sum(axis=1) == 0).any():
+    if not _are_shares(values) or (values.sum(axis=1) == 0).any():
         raise DataError(f"The {what} for {target.name} are not probabilities from 0 to 1.")
     classes = values.shape[1]
     shares = (values / values.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -49,12 +49,24 @@ class Upload:
         """Leads the description on Kaggle, so that the upload can be found without its reply."""
         return f"[kk-{self.fingerprint}-{self.attempt}]"
 
+    def write(self, folder: Path) -> None:
+        write_record(folder / _RECORD, asdict(self))
+
     def is_listed_as(self, listed: KaggleSubmission) -> bool:
         return listed.ref == self.ref or self.tag in listed.description
 
     def repeats(self, listed: KaggleSubmission) -> bool:
         """Whether Kaggle has the same answers, from this workspace or any other."""
         return f"[kk-{self.fingerprint}-" in listed.description
+
+
+def read_uploads(root: Path) -> dict[Path, Upload]:
+    """By folder, without those whose records are damaged."""
+    uploads = {}
+    for path in root.glob(f"*/{_RECORD}"):
+        with suppress(DamagedError), intact(path, ""):
+            uploads[path.parent] = Upload(**read_record(path, ""))
+    return uploads
 
 
 class Ledger:
@@ -69,11 +81,7 @@ class Ledger:
 
     def all(self) -> list[Upload]:
         """Oldest first. A damaged record is passed over: Kaggle's list still shows a repeat."""
-        uploads = []
-        for path in self._root.glob(f"*/{_RECORD}"):
-            with suppress(DamagedError), intact(path, ""):
-                uploads.append(Upload(**read_record(path, "")))
-        return sorted(uploads, key=lambda upload: upload.created)
+        return sorted(read_uploads(self._root).values(), key=lambda upload: upload.created)
 
     def attempts(self, fingerprint: str) -> list[Upload]:
         """The uploads of the same answers, oldest first."""
@@ -86,7 +94,7 @@ class Ledger:
 
     def save(self, upload: Upload, **changes: Any) -> Upload:
         upload = replace(upload, **changes)
-        write_record(self.folder(upload) / _RECORD, asdict(upload))
+        upload.write(self.folder(upload))
         return upload
 
     def note(self, upload: Upload, listed: KaggleSubmission) -> Upload:

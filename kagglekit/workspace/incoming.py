@@ -1,0 +1,127 @@
+"""Finding a competition in someone's folder or zip, and copying its files out."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from kagglekit.errors import DataError, listed
+from kagglekit.io.archives import readable
+from kagglekit.io.limits import MAX_ARCHIVE_BYTES, check_size
+from kagglekit.storage.atomic import scratch_folder
+from kagglekit.workspace.workspace import Workspace
+
+SETTINGS = ("opened.json", "competition.toml")
+_PARTS = ("runs", "snapshots", "folds", "uploads", *SETTINGS)
+_RECORDS = ("runs/*/run.json", "uploads/*/upload.json")
+# As in project/.kagglekit/COMP/demo, below the folder that a zip may add.
+_DEPTH = 5
+
+
+@contextmanager
+def other_home(workspace: Workspace, source: Path) -> Iterator[Path]:
+    """The competition's folder in another workspace. A zip's is unpacked for the time being."""
+    if source.is_dir():
+        yield _chosen(workspace, source, _homes_below(workspace, source))
+        return
+    if not zipfile.is_zipfile(source):
+        raise DataError(f"{source} is neither a folder nor a zip. Name another workspace.")
+    with (
+        scratch_folder(workspace.home / "scratch") as scratch,
+        readable(source.name),
+        zipfile.ZipFile(source) as archive,
+    ):
+        # Some Windows tools separate folders by backslashes.
+        paths = {PurePosixPath(each.filename.replace("\\", "/")): each for each in archive.filelist}
+        homes = {path.parents[2] for path in paths if any(map(path.match, _RECORDS))}
+        below = _chosen(workspace, source, [Path(home) for home in homes])
+        home = scratch / (below.name or source.stem)
+        wanted = []
+        for path, entry in paths.items():
+            parts = path.parts[len(below.parts) :] if path.is_relative_to(below) else ()
+            if parts and parts[0] in _PARTS and not entry.is_dir():
+                entry.filename = "/".join(parts)
+                wanted.append(entry)
+        check_size(source.name, sum(entry.file_size for entry in wanted), MAX_ARCHIVE_BYTES)
+        archive.extractall(home, wanted)
+        yield home
+
+
+def _homes_below(workspace: Workspace, folder: Path) -> list[Path]:
+    homes: set[Path] = set()
+    for depth in range(_DEPTH + 1):
+        for record in _RECORDS:
+            homes |= {path.parents[2] for path in folder.glob("*/" * depth + record)}
+        if any(is_namesake(workspace, home) for home in homes - {workspace.home}):
+            break
+    if homes == {workspace.home}:
+        raise DataError(f"{folder} is this very workspace. Name another one.")
+    return list(homes - {workspace.home})
+
+
+def is_namesake(workspace: Workspace, home: Path) -> bool:
+    """Whether a folder is named as this competition's is."""
+    own = workspace.home.relative_to(workspace.root).parts
+    return home.parts[-len(own) :] == own
+
+
+def _chosen(workspace: Workspace, source: Path, homes: list[Path]) -> Path:
+    fitting = [home for home in homes if is_namesake(workspace, home)] or homes
+    if not fitting:
+        raise DataError(f"{source} holds no Run or upload. Name a workspace, or a zip of one.")
+    if len(fitting) > 1:
+        raise DataError(
+            f"{source} holds {listed(sorted(fitting))}. Name the one folder that is to be merged "
+            f"into {workspace.name}."
+        )
+    return fitting[0]
+
+
+class Copier:
+    """Copies folders. Files that are hard links of each other stay so, and are read once."""
+
+    def __init__(self) -> None:
+        self._copied: dict[tuple[int, int], tuple[str, int]] = {}
+
+    def copy(self, folder: Path, draft: Path, final: Path) -> dict[str, int]:
+        """The checksum of each file. The `draft` is about to be renamed to `final`."""
+        checksums, copied = {}, {}
+        for name, entry in _files(str(folder), str(draft), ""):
+            state = entry.stat()
+            inode, path = (state.st_dev, entry.inode()), f"{draft}/{name}"
+            if inode in self._copied and _linked(self._copied[inode][0], path):
+                checksums[name] = self._copied[inode][1]
+            else:
+                checksums[name] = _copied(entry.path, path)
+                copied[inode] = f"{final}/{name}", checksums[name]
+        self._copied |= copied
+        return checksums
+
+
+def _files(folder: str, draft: str, below: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Makes the draft's folders on the way. Symbolic links could lead to any file of ours."""
+    os.mkdir(f"{draft}/{below}")  # noqa: PTH102 (pathlib would double the time of a large merge)
+    for entry in os.scandir(f"{folder}/{below}"):
+        if entry.is_dir(follow_symlinks=False) and entry.name != "__pycache__":
+            yield from _files(folder, draft, f"{below}{entry.name}/")
+        elif entry.is_file(follow_symlinks=False):
+            yield below + entry.name, entry
+
+
+def _linked(first: str, second: str) -> bool:
+    try:
+        os.link(first, second)
+    except OSError:
+        return False
+    return True
+
+
+def _copied(source: str, target: str) -> int:
+    total = 0
+    with open(source, "rb", 0) as old, open(target, "wb") as new:  # noqa: PTH123
+        while block := old.read(1 << 20):
+            total = zlib.crc32(block, total)
+            new.write(block)
+    return total
