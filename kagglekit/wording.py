@@ -1,6 +1,7 @@
 """Numbers, names and commands as they stand in a sentence."""
 
 import json
+import math
 import re
 import shlex
 import sys
@@ -20,9 +21,19 @@ def number(score: float) -> str:
     return f"{score:.5f}" if 1e-3 <= abs(score) < 1e4 or not score else f"{score:.6g}"
 
 
+def beside(difference: float, score: float) -> str:
+    """A difference or a margin, to the score's decimals, or to more where those would show 0."""
+    if "e" in (spelled := number(score)):
+        return number(difference)
+    decimals = len(spelled.partition(".")[2])
+    if 1e-14 <= abs(difference) < 10**-decimals:
+        decimals = -math.floor(math.log10(abs(difference)))
+    return f"{round(difference, decimals) + 0:.{decimals}f}"
+
+
 def with_margin(score: float, margin: float) -> str:
     """`±` always gives half the width of a 95% interval."""
-    return f"{number(score)} ± {number(margin)}"
+    return f"{number(score)} ± {beside(margin, score)}"
 
 
 def setting(value: object) -> str:

@@ -29,9 +29,11 @@ def report(workspace: Workspace, wanted: str | Run, out: str | Path | None, forc
     path = _path(workspace, out or workspace.home / "reports" / f"{run.id}.html", force)
     peers = ranked([each for each in workspace.store.all() if each.problem.id == run.problem.id])
     with workspace.reporter.stage(f"Examining {run.label}"):
+        from kagglekit.api.showing import show
         from kagglekit.reports.run.report import run_page
 
-        page = run_page(workspace.name, workspace.problem_of(run), run, peers, contenders(peers))
+        problem, details = workspace.problem_of(run), show(workspace, run)
+        page = run_page(workspace.name, problem, details, peers, contenders(peers))
         return _written(workspace, path, page)
 
 

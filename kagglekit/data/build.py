@@ -105,7 +105,7 @@ def build_dataset(
         secret=[*names, *asked],
         reserved=[*train.columns, *test.columns],
     )
-    sides, join_notes = open_side_tables(tables.sides, main, (adapter.joins, settings.joins), store)
+    sides = open_side_tables(tables.sides, main, (adapter.joins, settings.joins), store)
     types, drop = _declared(
         settings, [*train.columns, *sides.joins.columns], gathering, complete=True
     )
@@ -156,7 +156,7 @@ def build_dataset(
         summary(dataset, ids.description),
         *tables.notes,
         *_row_notes(labelled, ids.column if own_ids is None else None, train, gathering),
-        *join_notes,
+        *sides.notes,
         *inputs.notes,
         *found.notes,
         *value_notes(layout, truth),

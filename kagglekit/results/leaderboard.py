@@ -11,7 +11,7 @@ from kagglekit.progress import plain
 from kagglekit.results.views import Shown, demo_lines, settings_of, table, weighted_by
 from kagglekit.runs.run import Run
 from kagglekit.uploads.public import Rank
-from kagglekit.wording import number
+from kagglekit.wording import beside, number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,11 +51,11 @@ class Standing:
             "": "=" if self.near_best else "",
             "Run": run.label,
             "Local": number(run.local_score),
-            "±": number(self.margin),
+            "±": beside(self.margin, run.local_score),
             f"On {shared_folds} folds": number(run.score_on(shared_folds)) if shared_folds else "",
             "Public": unscored if run.public_score is None else number(run.public_score),
             "Rank": f"{'~' if self.rank.estimate else ''}{self.rank.place:,}" if self.rank else "",
-            "Time": f"{run.seconds:.0f} s",
+            "Time": f"{run.seconds:,.0f} s",
             "Size": decimal(self.size, precision=0),
             "Details": ", ".join(filter(None, [*marks, settings_of(run)])),
         }

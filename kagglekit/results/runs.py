@@ -10,7 +10,7 @@ from kagglekit.errors import ModelError
 from kagglekit.results.views import Shown, demo_lines, fact, run_lines
 from kagglekit.runs.ranking import Comparison
 from kagglekit.runs.run import Run
-from kagglekit.wording import number
+from kagglekit.wording import beside, number
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,11 @@ class Verdict(Comparison, Shown):
         yield from demo_lines(self.first.problem.demo)
         for label, run in (("A", self.first), ("B", self.second)):
             yield fact(label, f"{run.metric} {number(run.score_on(self.folds))}  {run.label}")
-        low, high = (number(self.difference + side * self.margin) for side in (-1, 1))
-        yield fact("A - B", f"{number(self.difference)}, with 95% from {low} to {high}")
+        difference, low, high = (
+            beside(self.difference + side * self.margin, self.first.local_score)
+            for side in (0, -1, 1)
+        )
+        yield fact("A - B", f"{difference}, with 95% from {low} to {high}")
         if self.folds < self.first.problem.fold_count:
             yield fact("", f"All on the {self.folds} folds that both cover.")
         verdict = f"{self.better.label} is better." if self.better else "That is within noise."

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from kagglekit.runs.recipe import Recipe
+from kagglekit.wording import number
 
 # A trial is a model that only a search asked for; the tuned Run stands for the whole search.
 Kind = Literal["model", "trial", "tuned", "blend", "import"]
@@ -145,4 +146,4 @@ class Run:
 
     def __repr__(self) -> str:
         demo = ", demo data" if self.problem.demo else ""
-        return f"<Run {self.label}: {self.metric} {self.local_score:.5f}{demo}>"
+        return f"<Run {self.label}: {self.metric} {number(self.local_score)}{demo}>"

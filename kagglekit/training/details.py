@@ -10,6 +10,7 @@ from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
 from kagglekit.training.commands import command_words
+from kagglekit.wording import setting
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Details:
         members = [(store.read(id), weight) for id, weight in run.members.items()]
         fitted = members[0][0] if run.kind == "tuned" else run
         resolved = resolved_params(store, fitted)
-        differing = {key: each for key, each in resolved.items() if len({*map(repr, each)}) > 1}
+        differing = {key: each for key, each in resolved.items() if len({*map(setting, each)}) > 1}
         shared = {key: each[0] for key, each in resolved.items() if key not in differing}
         words = command_words(run, store, problem_of)
         return cls(

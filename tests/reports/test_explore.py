@@ -249,3 +249,19 @@ def test_the_rows_of_sf_crime_at_the_north_pole(tmp_path, real_data):
     assert of_kind(report, "outliers")[0].text.startswith("Y = 90 in 67 training rows")
     assert of_kind(report, "train-only")[0].columns == ["Descript", "Resolution"]
     assert report.file.stat().st_size < 5e6
+
+
+def test_columns_that_say_the_same_and_the_joins_are_shown(tmp_path):
+    made = changed(tables(), both=[(-pl.col("x").exp()).alias("z")])
+    shops = pl.DataFrame({"shop": [f"shop {at}" for at in range(40)], "area": np.sqrt(range(40))})
+    (tmp_path / "data").mkdir()
+    shops.write_csv(tmp_path / "data/shops.csv")
+    pl.DataFrame({"word": ["a", "b"], "size": [1.5, 2.5]}).write_csv(tmp_path / "data/words.csv")
+    report = explored(tmp_path, made)
+    [pair] = of_kind(report, "correlated")
+    assert sorted(pair.columns) == ["x", "z"]
+    assert "(-1.00)" in pair.text
+    joined, *_, left = (each.text for each in of_kind(report, "join"))
+    assert joined.startswith("Joined shops on shop")
+    assert left.startswith("Not joined: words")
+    assert "<td>shops</td><td>train and test</td><td>shop</td><td>1 column: area" in report.html

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from generated import competition, run, run_json, tables, toy
+from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 from kagglekit.runs.store import RunStore
@@ -42,8 +43,8 @@ def with_known_chances(rows=4000):
 def test_the_threshold_is_the_one_nearest_the_corner(tmp_path):
     made, chance, truth = with_known_chances(500)
     chance = chance.round(2)
-    comp, mine = imported(tmp_path, made, chance)
-    imported(tmp_path, made, np.roll(chance, 1), name="rival")
+    comp, mine = imported(tmp_path, made, chance, metric="logloss")
+    imported(tmp_path, made, np.roll(chance, 1), name="rival", metric="logloss")
     report = comp.report(mine)
 
     def rates(threshold):
@@ -57,11 +58,29 @@ def test_the_threshold_is_the_one_nearest_the_corner(tmp_path):
         f"accuracy {right:.1%}."
     )
     for name, given in {"mine": chance, "rival": np.roll(chance, 1)}.items():
-        assert f"{name}: AUC {roc_auc_score(truth, given):.4f}" in report.html
+        assert f"{name}: AUC {roc_auc_score(truth, given):.5f}" in report.html
     table = report.html.split("At the threshold nearest the corner")[1].split("</table>")[0]
     counts = [(truth == a) & ((chance >= best) == b) for a in (0, 1) for b in (0, 1)]
     assert re.findall(r">(\d+)</td>", table) == [str(each.sum()) for each in counts]
     assert "ahead of the best other Run, rival, which is more than" in text_of(report, "rank")
+
+
+def test_a_metric_of_order_gets_no_threshold_and_runs_are_set_side_by_side(tmp_path):
+    made, chance, _ = with_known_chances(500)
+    other = (chance + np.roll(chance, 1) / 5) / 1.2
+    comp, mine = imported(tmp_path, made, chance)
+    imported(tmp_path, made, chance**3, name="same order")
+    rival = imported(tmp_path, made, other, name="rival")[1]
+    report = comp.report(mine)
+    assert "ROC curves" in titles(report)
+    assert not re.search("threshold|Confusion|Calibration|likeliest", report.html)
+    expected = spearmanr(chance, other).statistic
+    assert text_of(report, "correlation").endswith(f"those of rival: {expected:.3f}.")
+    both = np.array([mine.fold_scores, rival.fold_scores])
+    places = re.findall(r'"c0" style="left:([\d.]+)%', report.html)
+    assert np.allclose(
+        np.array(places, float), 100 * (both[0] - both.min()) / np.ptp(both), atol=0.1
+    )
 
 
 @pytest.mark.parametrize(("power", "level"), [(1, "clear"), (2.5, "check")])
@@ -108,7 +127,7 @@ def test_bias_a_bad_fold_and_costly_rows_and_levels_are_found(tmp_path):
     [
         ("accuracy", "1", "Confusion matrix"),
         ("f1-macro", "1", "Calibration"),
-        ("map@3", "1 2 3", "Calibration"),
+        ("map@3", "1 2 3", "Where the true class stands"),
         ("qwk", "1", "The classes that cost most"),
         ("rmsle", "1", "Residuals"),
         ("mae", "1", "Residuals"),
@@ -158,6 +177,8 @@ def test_a_blend_shows_its_members_and_public_scores(tmp_path):
         store.update(each, public_score=score)
     report = comp.report(blend)
     wanted = {"Blend weights", "Feature importance", "Learning curves", "Submitted Runs"}
+    wanted |= {"Make it again", "Parameters", "Features"}
+    assert comp.show(blend).command in report.html
     assert wanted <= set(titles(report))
     assert "good (0.500)" in text_of(report, "weights")
     assert text_of(report, "importance").startswith("It leans most on x")

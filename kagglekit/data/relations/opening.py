@@ -28,7 +28,7 @@ def open_side_tables(
     main: MainTable,
     said: tuple[Mapping[str, Any], ...],
     store: Path | None,
-) -> tuple[SideTables, list[str]]:
+) -> SideTables:
     """The tables with their joins, and sentences on both. Of what was `said`, the last wins."""
     stems = [stem_of(file) for file in files]
     names = [
@@ -54,9 +54,9 @@ def open_side_tables(
         else:
             notes.append(f"Not joined: {name} (it can't be read). {table}")
     if not tables or main.rows.is_empty():
-        return SideTables(tables), notes
+        return SideTables(tables, notes=tuple(notes))
     steps, planned = _plan(main, SideTables(tables), stated, store)
-    return SideTables(tables, Joins(tuple(steps))), [*planned, *notes]
+    return SideTables(tables, Joins(tuple(steps)), (*planned, *notes))
 
 
 def _plan(

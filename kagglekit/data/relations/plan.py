@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from kagglekit.data.relations.tables import FROM_TRAIN
 from kagglekit.data.summaries import Summary
+from kagglekit.wording import counted
 
 OWN_ROWS = ""
 """In place of a table's name: the rows of train and test themselves."""
@@ -89,6 +91,20 @@ class Join:
     @property
     def slot_columns(self) -> list[str]:
         return [*self.slots, *filter(None, self.slots.values())]
+
+    @property
+    def spelled_keys(self) -> str:
+        if self.slots:
+            return f"{next(iter(self.slots))} to {list(self.slots)[-1]} = {self.keys[0].right}"
+        return " and ".join(
+            key.left if key.left == key.right else f"{key.left} = {key.right}"
+            for key in self.keys
+            if key.left != FROM_TRAIN
+        )
+
+    @property
+    def spelled_size(self) -> str:
+        return counted(len(self.columns), *(("summary", "summaries") if self.many else ("column",)))
 
     @property
     def has_events(self) -> bool:

@@ -21,7 +21,7 @@ from kagglekit.data.relations.stated import Stated
 from kagglekit.data.relations.tables import FROM_TRAIN, Scans, stack
 from kagglekit.data.summaries import streamed
 from kagglekit.errors import DataError, listed
-from kagglekit.wording import counted, percent
+from kagglekit.wording import percent
 
 _MOST_ROWS = 1_000_000
 
@@ -50,7 +50,7 @@ def plan_joins(
     siblings = sibling_join(main.rows, list(main.features), joins, taken)
     if siblings and not (search.clock or forecast_in(rows.frame)):
         joins.append(siblings)
-        made = counted(len(siblings.columns), "summary", "summaries")
+        made = siblings.spelled_size
         sentences.append(f"Rows with the same {siblings.name} describe each other: {made}.")
     for name in (name for each in search.waiting for name in each.join.tables):
         refused[name] = search.doubts.get(name, "no column is a key of another table")
@@ -141,19 +141,11 @@ def _check_stated(waiting: list[Candidate]) -> None:
 
 
 def _sentences(join: Join, search: Search, parent: str = "") -> Iterator[str]:
-    keys = [
-        key.left if key.left == key.right else f"{key.left} = {key.right}"
-        for key in join.keys
-        if key.left != FROM_TRAIN
-    ]
-    if join.slots:
-        keys = [f"{next(iter(join.slots))} to {list(join.slots)[-1]} = {join.keys[0].right}"]
     train, test = map(percent, search.covers[join.tables, join.keys])
-    made = counted(len(join.columns), *(("summary", "summaries") if join.many else ("column",)))
     seen = f", of rows whose {join.known_at} is before each row's origin" if join.known_at else ""
     yield (
-        f"Joined {listed(join.tables, 30)}{parent and ' to ' + parent} on {' and '.join(keys)}: "
-        f"{made}{seen}. It covers {train} of train and {test} of test."
+        f"Joined {listed(join.tables, 30)}{parent and ' to ' + parent} on {join.spelled_keys}: "
+        f"{join.spelled_size}{seen}. It covers {train} of train and {test} of test."
     )
     for step in join.joins:
         yield from _sentences(step, search, join.name)

@@ -106,6 +106,8 @@ class SideTables:
 
     tables: Mapping[str, SideTable] = field(default_factory=dict)
     joins: Joins = field(default_factory=Joins)
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    """Sentences on what was joined and what was not. A snapshot does not keep them."""
 
     @property
     def scans(self) -> dict[str, pl.LazyFrame]:

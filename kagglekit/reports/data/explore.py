@@ -8,6 +8,7 @@ from kagglekit.reports.data.charts import own_charts
 from kagglekit.reports.data.columns import columns
 from kagglekit.reports.data.leaks import leaks
 from kagglekit.reports.data.quality import faults
+from kagglekit.reports.data.related import correlated, joins
 from kagglekit.reports.data.series import over_time
 from kagglekit.reports.data.shift import shift
 from kagglekit.reports.data.survey import Survey
@@ -34,6 +35,8 @@ def data_page(name: str, problem: Problem, tables: Tables, charts: Sequence[Char
         distribution(survey, problem.folds.count),
         over_time(dataset),
         predictors,
+        correlated(survey),
+        joins(dataset.side_tables),
         leaks(survey, tables),
         shift(survey, problem.folds),
         Section("Faults", findings=list(faults(survey))),

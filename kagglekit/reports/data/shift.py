@@ -55,7 +55,7 @@ def shift(survey: Survey, folds: Folds) -> Section:
         if auc < 0.5 + _SURE * error:
             text = (
                 "No shift found: a model that tries to tell test rows from training rows "
-                f"reaches AUC {auc:.2f}, where guessing gives 0.50 ± {2 * error:.2f}."
+                f"reaches AUC {auc:.2f}, where guessing gives 0.50 ± {1.96 * error:.2f}."
             )
             section.findings.append(Finding("clear", "shift", text))
             return section

@@ -43,6 +43,25 @@ class Bars(Block):
 
 
 @dataclass(frozen=True)
+class Dots(Block):
+    """A row for each label, with a dot for each series, on a scale that need not start at 0."""
+
+    labels: Sequence[str]
+    values: np.ndarray
+    """Labels by series."""
+    texts: Sequence[str]
+    ends: Sequence[str]
+    """The lowest and the highest value, in words."""
+
+    @property
+    def places(self) -> list[list[float]]:
+        """In percent of the room."""
+        if not (span := np.ptp(self.values)):
+            return np.full(self.values.shape, 50).tolist()
+        return (100 * (self.values - self.values.min()) / span).tolist()
+
+
+@dataclass(frozen=True)
 class Heat(Block):
     """A grid of shaded cells, such as a confusion matrix."""
 
@@ -64,6 +83,13 @@ class Listing(Block):
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Verbatim(Block):
+    """Text as a terminal shows it."""
+
+    text: str
 
 
 @dataclass(frozen=True)

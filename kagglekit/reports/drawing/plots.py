@@ -69,12 +69,13 @@ def in_time(lines: Iterable[Line], shaded: tuple[Any, Any] | None = None) -> str
 
 
 @_styled
-def roc(lines: Sequence[Line], mark: tuple[float, float]) -> str:
+def roc(lines: Sequence[Line], mark: tuple[float, float] | None) -> str:
     figure, axes = _single()
     _diagonal(axes, 0, 1)
     for x, y, colour in reversed(lines):
         axes.plot(*_thinned(x, y), color=COLOURS[colour], linewidth=1.2 if colour else 2)
-    axes.plot(*mark, "o", color=_INK, markerfacecolor="white", markeredgewidth=1.6)
+    if mark:
+        axes.plot(*mark, "o", color=_INK, markerfacecolor="white", markeredgewidth=1.6)
     return _address(figure)
 
 

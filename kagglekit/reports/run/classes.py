@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import Heat, Listing, Picture
+from kagglekit.reports.drawing.blocks import Bars, Heat, Listing, Picture
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.levels import Levels, levels_of, shares_of
 from kagglekit.reports.run.outcome import Outcome
-from kagglekit.wording import counted, percent
+from kagglekit.wording import counted, number, percent
 
 _CLASSES, _COUNTED = 20, 10
 _MISCALIBRATED = 0.03
@@ -52,7 +52,7 @@ def add_calibration(section: Section, outcome: Outcome) -> None:
     )
     address = plots.against_diagonal(x, y, 1.96 * noise)
     section.blocks.append(Picture("Calibration", address, ["predicted"], ["observed"], note=note))
-    if outcome.target.form not in ("probability", "probabilities") or outcome.metric.ranks_only:
+    if outcome.target.form not in ("probability", "probabilities"):
         return
     beyond = abs(x - y) - 3 * noise - 1 / counts
     if beyond[worst := beyond.argmax()] > _MISCALIBRATED:
@@ -69,7 +69,24 @@ def add_calibration(section: Section, outcome: Outcome) -> None:
         section.findings.append(Finding("clear", "calibration", text))
 
 
-def add_roc(section: Section, outcome: Outcome, runs: Mapping[str, np.ndarray]) -> None:
+def add_places(section: Section, outcome: Outcome) -> None:
+    """For answers that list several classes in order."""
+    hits = outcome.answers == outcome.truth[:, None]
+    shares = np.append(hits.mean(axis=0), 1 - hits.any(axis=1).mean())
+    labels = [*(f"place {place + 1}" for place in range(hits.shape[1])), "not listed"]
+    section.blocks.append(
+        Bars("Where the true class stands", labels, shares, [*map(percent, shares)])
+    )
+    text = (
+        f"The true class comes first in {percent(shares[0])} of the rows, and is not listed in "
+        f"{percent(shares[-1])}."
+    )
+    section.findings.append(Finding("note", "places", text))
+
+
+def add_roc(
+    section: Section, outcome: Outcome, runs: Mapping[str, np.ndarray], with_threshold: bool
+) -> None:
     """`runs` holds probabilities for the outcome's rows by each Run's label, its own first."""
     from sklearn.metrics import auc, roc_curve
 
@@ -79,28 +96,39 @@ def add_roc(section: Section, outcome: Outcome, runs: Mapping[str, np.ndarray]) 
     # Near 1 a float32 ties rows that the other class's small probability still tells apart.
     shares = [each[:, 1] / each.sum(axis=1, dtype=np.float64) for each in runs.values()]
     curves = [roc_curve(truth, each, drop_intermediate=False) for each in shares]
-    areas = [auc(false, true) for false, true, _ in curves]
+    areas = [number(auc(false, true)) for false, true, _ in curves]
     # The first point, at which no row counts as positive, has no threshold.
     false, true, thresholds = (each[1:] for each in curves[0])
     best = np.hypot(false, 1 - true).argmin()
-    chosen = Levels((shares[0] >= thresholds[best]).astype(int), outcome.classes)
-    threshold = f"{thresholds[best]:.4g}"
-    rates = {
-        "true positive rate": true[best],
-        "false positive rate": false[best],
-        "accuracy": (chosen.codes == truth).mean(),
-    }
     lines = [(x, y, colour) for colour, (x, y, _) in enumerate(curves)]
-    note = f"{outcome.classes[1]} wherever its probability is at least {threshold}."
-    section.blocks += [
+    section.blocks.append(
         Picture(
             "ROC curves",
-            plots.roc(lines, (false[best], true[best])),
+            plots.roc(lines, (false[best], true[best]) if with_threshold else None),
             ["false positive rate"],
             ["true positive rate"],
-            note="The ring marks the threshold nearest the top-left corner.",
-            legend=[f"{name}: AUC {area:.4f}" for name, area in zip(runs, areas, strict=True)],
-        ),
+            note="The ring marks the threshold nearest the top-left corner."
+            if with_threshold
+            else "",
+            legend=[f"{name}: AUC {area}" for name, area in zip(runs, areas, strict=True)],
+        )
+    )
+    if with_threshold:
+        _add_threshold(section, outcome, shares[0], thresholds[best], areas[0])
+
+
+def _add_threshold(
+    section: Section, outcome: Outcome, shares: np.ndarray, cut: float, area: str
+) -> None:
+    said, truth, threshold = shares >= cut, outcome.truth, f"{cut:.4g}"
+    rates = {
+        "true positive rate": said[truth == 1].mean(),
+        "false positive rate": said[truth == 0].mean(),
+        "accuracy": (said == truth).mean(),
+    }
+    chosen = Levels(said.astype(int), outcome.classes)
+    note = f"{outcome.classes[1]} wherever its probability is at least {threshold}."
+    section.blocks += [
         _confusion("At the threshold nearest the corner", outcome.actual, chosen, note),
         Listing(
             "Rates at that threshold",
@@ -110,7 +138,7 @@ def add_roc(section: Section, outcome: Outcome, runs: Mapping[str, np.ndarray]) 
         ),
     ]
     text = (
-        f"AUC for {outcome.name} = {outcome.classes[1]} is {areas[0]:.4f}. The threshold nearest "
+        f"AUC for {outcome.name} = {outcome.classes[1]} is {area}. The threshold nearest "
         f"the ROC curve's top-left corner is {threshold}: "
         f"{', '.join(f'{name} {rate:.1%}' for name, rate in rates.items())}."
     )

@@ -89,6 +89,8 @@ def _rows(outcome: Outcome, columns: list[str]) -> Listing:
     columns = [name for name in columns if name != dataset.id_column]
     # Among equally wrong answers, the surest come first.
     sure = [] if outcome.target.is_numeric else [row_log_loss(outcome.truth, outcome.predictions)]
+    # Under a metric of order no class is chosen.
+    told = 1 if classes and outcome.metric.ranks_only else 2
     rows = []
     for place in np.lexsort([*sure, costs])[::-1][: min(_ROWS, np.count_nonzero(costs))]:
         row, truth = int(outcome.rows[place]), outcome.truth[place]
@@ -100,8 +102,8 @@ def _rows(outcome: Outcome, columns: list[str]) -> Listing:
             verdict[0] += f" (p = {outcome.predictions[place, truth]:.2g})"
         times = f"{costs[place] / costs.mean():,.1f}"
         cells = [_cell(dataset.train[name][row]) for name in columns]
-        rows.append([shortened(dataset.train_ids[row]), *verdict, times, *cells])
-    header = [dataset.layout.id, f"True {outcome.name}", "Predicted", "Cost", *columns]
+        rows.append([shortened(dataset.train_ids[row]), *verdict[:told], times, *cells])
+    header = [dataset.layout.id, *[f"True {outcome.name}", "Predicted"][:told], "Cost", *columns]
     note = (
         f"Cost is in {outcome.cost.name}, where the average row has 1. If train has no id, its "
         "rows are numbered from 0."

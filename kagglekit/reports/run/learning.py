@@ -1,11 +1,5 @@
 """What the models behind a Run learnt, and from which columns."""
 
-import json
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
 from kagglekit.reports.drawing import plots
@@ -13,71 +7,54 @@ from kagglekit.reports.drawing.blocks import COLOURS, Bars, Picture
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.run.outcome import Outcome
 from kagglekit.reports.strength import codes_of
-from kagglekit.runs.run import Run
+from kagglekit.runs.contents import insight_of, models_behind
 from kagglekit.runs.store import RunStore
-from kagglekit.storage.records import intact
+from kagglekit.training.details import Details
 from kagglekit.wording import first_of, named, percent, shortened
 
 _FEATURES, _MODELS, _FITS = 20, 4, 35
 
 
-@dataclass(frozen=True)
-class _Source:
-    run: Run
-    weight: float
-    insight: dict[str, Any]
-
-
-def learning(store: RunStore, run: Run, outcome: Outcome) -> Section:
-    section = Section("The model")
+def learning(store: RunStore, details: Details, outcome: Outcome) -> Section:
+    section, run = Section("The model"), details.run
     if run.kind == "blend":
-        _add_weights(section, store, run)
-    sources = sorted(_sources(store, run, 1), key=lambda source: -source.weight)
-    if telling := [each for each in sources if any(each.insight["importance"].values())]:
-        _add_importance(section, telling, run)
+        _add_weights(section, details)
+    if any(each.importance for each in details.features):
+        _add_importance(section, details)
     else:
         section.note += f" {run.label} gives no feature importance."
         _add_followed(section, outcome)
-    drawn = [each for each in sources if any(fit["curves"] for fit in each.insight["fits"])]
-    section.blocks += map(_curves, drawn[:_MODELS])
+    models = [model for model, _ in sorted(models_behind(store, run), key=lambda pair: -pair[1])]
+    curves = {
+        each.label: [fit["curves"] for fit in insight_of(store, each)["fits"]] for each in models
+    }
+    drawn = [(label, fits) for label, fits in curves.items() if any(fits)]
+    section.blocks += [_curves(*each) for each in drawn[:_MODELS]]
     section.note += first_of(_MODELS, len(drawn), "weightiest members' curves")
     if not drawn:
         section.note += " There are no learning curves."
     return section
 
 
-def _sources(store: RunStore, run: Run, weight: float) -> Iterator[_Source]:
-    """The fitted models at the bottom of a blend or a search. An import has none."""
-    for member, share in run.members.items():
-        yield from _sources(store, store.read(member), weight * abs(share))
-    if run.kind in ("model", "trial"):
-        path = store.folder(run.id) / "insight.json"
-        with intact(path, "Remove this Run and train it again."):
-            insight = json.loads(path.read_bytes())
-        yield _Source(run, weight, insight)
-
-
-def _add_weights(section: Section, store: RunStore, run: Run) -> None:
-    names, weights = [store.read(each).label for each in run.members], list(run.members.values())
+def _add_weights(section: Section, details: Details) -> None:
+    names = [member.label for member, _ in details.members]
+    weights = [weight for _, weight in details.members]
     texts = [f"{weight:.3f}" for weight in weights]
-    note = f"By {run.params['method']}, as used for the test rows."
+    note = f"By {details.run.params['method']}, as used for the test rows."
     section.blocks.append(Bars("Blend weights", names, np.array(weights), texts, note=note))
     parts = [f"{name} ({text})" for name, text in zip(names, texts, strict=True)]
     section.findings.append(Finding("note", "weights", f"The blend is made of {named(parts, 3)}."))
 
 
-def _add_importance(section: Section, telling: list[_Source], run: Run) -> None:
-    shares: Counter[str] = Counter()
-    for source in telling:
-        shares.update({k: v * source.weight for k, v in source.insight["importance"].items()})
-    names, values = zip(*(+shares).most_common(_FEATURES), strict=True)
-    texts = [percent(value / shares.total()) for value in values]
+def _add_importance(section: Section, details: Details) -> None:
+    shown = [each for each in details.features if each.importance][:_FEATURES]
+    labels, values = [shortened(each.name) for each in shown], [each.importance for each in shown]
     note = "As the model itself measures it, averaged over the fits."
-    if run.members:
-        note = f"From {named((each.run.label for each in telling), 3)}, by weight."
-    note += first_of(len(names), len(shares), "largest")
-    labels = list(map(shortened, names))
-    section.blocks.append(Bars("Feature importance", labels, np.array(values), texts, note=note))
+    if details.members:
+        note = "As the members measure it, by their weights."
+    note += first_of(len(shown), len(details.features), "largest")
+    texts = list(map(percent, shares := np.array(values, float)))
+    section.blocks.append(Bars("Feature importance", labels, shares, texts, note=note))
     parts = [f"{label} ({text})" for label, text in zip(labels[:3], texts, strict=False)]
     text = f"It leans most on {', '.join(parts)}."
     section.findings.append(Finding("note", "importance", text))
@@ -95,8 +72,8 @@ def _add_followed(section: Section, outcome: Outcome) -> None:
         section.blocks.append(Bars("What the predictions follow", labels, values, texts, note=note))
 
 
-def _curves(source: _Source) -> Picture:
-    fits = [fit["curves"] for fit in source.insight["fits"][:_FITS]]
+def _curves(label: str, all_fits: list[dict[str, list[float]]]) -> Picture:
+    fits = all_fits[:_FITS]
     names = list(dict.fromkeys(name for fit in fits for name in fit))[: len(COLOURS)]
     lines = [
         (np.arange(1, len(fit[name]) + 1), np.array(fit[name], float), colour)
@@ -104,8 +81,8 @@ def _curves(source: _Source) -> Picture:
         for colour, name in enumerate(names)
         if name in fit
     ]
-    note = f"{source.run.label}: a line for each fit."
-    note += first_of(len(fits), len(source.insight["fits"]), "first")
+    note = f"{label}: a line for each fit."
+    note += first_of(len(fits), len(all_fits), "first")
     address = plots.curves(lines)
     return Picture(
         "Learning curves", address, ["epoch or round"], ["loss"], note=note, legend=names

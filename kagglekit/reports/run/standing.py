@@ -6,31 +6,22 @@ from itertools import combinations
 import numpy as np
 
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import Bars, Listing, Picture
+from kagglekit.reports.drawing.blocks import Dots, Listing, Picture
 from kagglekit.reports.drawing.page import Finding, Section
-from kagglekit.runs.problem import Problem
 from kagglekit.runs.ranking import TOO_GOOD, compare, margin, too_good
 from kagglekit.runs.run import Run
-from kagglekit.training.scoring import baseline
-from kagglekit.wording import counted, number, percent
+from kagglekit.wording import beside, counted, number, percent, with_margin
 
-_RUNS = 10
+_RUNS, _DRAWN_RIVALS = 10, 3
 # In standard deviations of a fold's own resampled scores.
 _ODD_FOLD = 4
 
 
-def scores(problem: Problem, run: Run, peers: Sequence[Run], contenders: Sequence[Run]) -> Section:
-    plain = baseline(problem, run.covered)["fold_scores"]
-    direction = f"{run.metric}: {'higher' if run.problem.higher_is_better else 'lower'} is better."
-    by_fold = Bars(
-        "Score by fold",
-        [f"fold {fold + 1}" for fold in range(run.covered)],
-        np.column_stack([run.fold_scores, plain]),
-        [" / ".join(map(number, pair)) for pair in zip(run.fold_scores, plain, strict=True)],
-        note=direction,
-        legend=[run.label, run.baseline_model],
-    )
-    section = Section("The score", [by_fold], list(_verdicts(run, peers, contenders)))
+def scores(
+    run: Run, peers: Sequence[Run], contenders: Sequence[Run], rivals: Sequence[Run]
+) -> Section:
+    """`rivals` are the other contenders that learnt anything."""
+    section = Section("The score", [_by_fold(run, rivals)], [*_verdicts(run, peers, contenders)])
     others = [each for each in contenders if each.id != run.id][: _RUNS - 1]
     if others:
         rows = [_beside(each, run) for each in peers if each.id == run.id or each in others]
@@ -45,7 +36,7 @@ def public(run: Run, peers: Sequence[Run]) -> Section:
         return section
     local, shown = np.array([(each.local_score, each.public_score) for each in sent]).T
     rows = [
-        [each.label, number(mine), number(theirs), number(theirs - mine)]
+        [each.label, number(mine), number(theirs), beside(theirs - mine, mine)]
         for each, mine, theirs in zip(sent, local, shown, strict=True)
     ]
     note = "A point for each Run that Kaggle scored. On the dashed line the two agree."
@@ -57,7 +48,7 @@ def public(run: Run, peers: Sequence[Run]) -> Section:
     if run.public_score is not None:
         gap = run.public_score - run.local_score
         side = "worse" if run.gain(gap) < 0 else "better"
-        text = f"The public score is {number(abs(gap))} {side} than the local one."
+        text = f"The public score is {beside(abs(gap), run.local_score)} {side} than the local one."
         section.findings.append(Finding("note", "public", text))
     pairs = combinations(range(len(sent)), 2)
     if agreed := [
@@ -71,6 +62,27 @@ def public(run: Run, peers: Sequence[Run]) -> Section:
         )
         section.findings.append(Finding("note" if all(agreed) else "check", "agreement", text))
     return section
+
+
+def _by_fold(run: Run, rivals: Sequence[Run]) -> Dots:
+    """A Run that is far behind would squeeze the others into one dot, so it is not drawn."""
+    reach = max(3 * np.ptp(run.fold_scores), 0.2 * abs(run.local_score - run.baseline))
+    near = [
+        each
+        for each in rivals
+        if each.covered >= run.covered and abs(compare(each, run).difference) <= reach
+    ]
+    shown = [run, *near[:_DRAWN_RIVALS]]
+    values = np.array([each.fold_scores[: run.covered] for each in shown]).T
+    return Dots(
+        "Score by fold",
+        [f"fold {fold + 1}" for fold in range(run.covered)],
+        values,
+        list(map(number, run.fold_scores)),
+        [number(values.min()), number(values.max())],
+        note=f"{run.metric}: {'higher' if run.problem.higher_is_better else 'lower'} is better.",
+        legend=[each.label for each in shown],
+    )
 
 
 def _verdicts(run: Run, peers: Sequence[Run], contenders: Sequence[Run]) -> Iterator[Finding]:
@@ -88,8 +100,9 @@ def _verdicts(run: Run, peers: Sequence[Run], contenders: Sequence[Run]) -> Iter
     if best := next((each for each in contenders if each.id != run.id), None):
         comparison = compare(run, best)
         side = "ahead of" if run.gain(comparison.difference) > 0 else "behind"
+        gap = beside(abs(comparison.difference), run.local_score)
         text = (
-            f"It is {number(abs(comparison.difference))} {side} the best other Run, {best.label}, "
+            f"It is {gap} {side} the best other Run, {best.label}, "
             f"which is {'more than' if comparison.better else 'within'} noise."
         )
         yield Finding("check" if comparison.better is best else "note", "rank", text)
@@ -111,5 +124,5 @@ def _odd_fold(run: Run) -> Iterator[Finding]:
 def _beside(other: Run, run: Run) -> list[str]:
     better = compare(other, run).better
     verdict = "within noise" if not better else "better" if better is other else "worse"
-    score = f"{number(other.local_score)} ± {number(margin(other))}"
+    score = with_margin(other.local_score, margin(other))
     return [other.label, score, "this Run" if other.id == run.id else verdict]
