@@ -81,6 +81,7 @@ def _train_each(workspace: Workspace, sources: list[ModelSource], options: Optio
     trained = Trained([], [])
     with _trainer(workspace, options, sources) as (trainer, recipes):
         from kagglekit.training.costs import seconds_to_finish
+        from kagglekit.training.trainer import Pace
 
         last = workspace.clock.deadline(options.get("budget")) - seconds_to_finish(
             trainer.problem, 1
@@ -90,7 +91,7 @@ def _train_each(workspace: Workspace, sources: list[ModelSource], options: Optio
                 with trainer.until(last):
                     resolved = trainer.resolved(recipe)
                     share = (last - time.monotonic()) / (len(sources) - number)
-                    run = trainer.train(resolved, time.monotonic() + 0.95 * share)
+                    run = trainer.train(resolved, Pace(time.monotonic() + 0.95 * share))
                 trained.runs.append(workspace.store.named(run, options.get("name")))
             except ModelError as error:
                 late = ModelError(
@@ -160,12 +161,13 @@ def _trainer(
         machines.warm(sources[0], local_slots(1 if on_gpu else 2))
 
         # Imported only now, while the workers load their own libraries.
-        from kagglekit.features.catalog import plan_steps
+        from kagglekit.features.catalog import plan_steps, with_stack
         from kagglekit.storage.cache import Cache
         from kagglekit.storage.libraries import core_libraries
         from kagglekit.training.data import TrainingData
         from kagglekit.training.extra_rows import ExtraRows
         from kagglekit.training.scoring import baseline
+        from kagglekit.training.stacking import stackable
         from kagglekit.training.trainer import Trainer
         from kagglekit.workspace.metrics import ready_to_score
 
@@ -180,16 +182,11 @@ def _trainer(
         # In the workspace, since the system's temporary folder is often held in memory.
         scratch = stack.enter_context(scratch_folder(workspace.home / "scratch"))
         seed, own = options.get("seed", 0), as_list(options.get("features", []))
+        sides, is_forecast = problem.dataset.side_tables, problem.dataset.forecast is not None
+        steps = plan_steps(adapter, workspace.adapter_code, own, sides, is_forecast)
+        stacked = stackable(problem, list(map(workspace.find, as_list(options.get("stack", [])))))
         base = Recipe(
-            features=tuple(
-                plan_steps(
-                    adapter,
-                    workspace.adapter_code,
-                    own,
-                    problem.dataset.side_tables,
-                    is_forecast=problem.dataset.forecast is not None,
-                )
-            ),
+            features=tuple(with_stack(steps, stacked, options.get("margin", False))),
             extra_rows=len(extra.rows) if extra else 0,
             extra_fingerprint=extra.fingerprint if extra else "",
             extra_weight=float(options.get("extra_weight", 1)) if extra else 1.0,

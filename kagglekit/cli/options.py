@@ -73,7 +73,15 @@ def training(
     params: Annotated[
         list[Path] | None, _model("A file of parameters: JSON, TOML or a dict.")
     ] = None,
-    features: Annotated[list[str] | None, _model("Your own columns.", metavar="FILE.PY:FN")] = None,
+    features: Annotated[
+        list[str] | None, _model("Your own columns, or a generated family.", metavar="FILE.PY:FN")
+    ] = None,
+    stack: Annotated[
+        list[str] | None, _model("Its predictions become features; repeat for more.", metavar="RUN")
+    ] = None,
+    margin: Annotated[
+        bool | None, _model("Start from the first stacked Run's predictions.")
+    ] = None,
     extra_train: Annotated[
         list[Path] | None, _model("Rows to train on but never score; repeat for several files.")
     ] = None,

@@ -68,6 +68,8 @@ class Frame:
     """For a block that uses the target: the same rows as a model sees them."""
     series: Series | None = None
     """Set where the competition is a forecast."""
+    predictions: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Under `--stack`, for a block that uses the target: those Runs' predictions of it, by id."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -90,6 +92,7 @@ class Frame:
             self.side_tables,
             None if self.encoded is None else self.encoded.take(rows),
             self.series and self.series.take(rows),
+            {id: each[rows] for id, each in self.predictions.items()},
         )
 
 

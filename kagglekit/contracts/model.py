@@ -106,6 +106,8 @@ class Model(ABC):
     """Whether its tables should hold free text as written, in `texts`."""
     extrapolates = False
     """In a forecast, whether it learns the target itself. Others learn its change from a level."""
+    takes_margin = False
+    """Whether it can learn classes on top of `Rows.margin`. It then predicts as if that were 0."""
 
     def __init__(self, **params: Any) -> None:
         self.params: dict[str, Any] = {**self.defaults, **params}

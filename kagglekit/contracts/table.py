@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Role = Literal["plain", "count", "target", "recast", "pair"]
 
 INNER_PARTS = 10
+STACKED, MARGIN = "stacked Run: ", "starting margin: "
+"""How the names of columns start that hold another Run's predictions."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,8 @@ class Rows:
     """A number below `INNER_PARTS` for each row, cut as the host cut train from test."""
     holdouts: tuple[Holdout, ...] = PAIRS_OF_PARTS
     """In time there is only one: the latest rows."""
+    margin: np.ndarray | None = None
+    """For a model that sets `takes_margin`: log odds, or logs by class, to add its own to."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -120,7 +124,9 @@ class Rows:
             each if each.target_columns is None else Holdout(each.parts, each.target_columns[rows])
             for each in self.holdouts
         )
-        return Rows(self.table.take(rows), self.target[rows], weight, self.part[rows], holdouts)
+        margin = None if self.margin is None else self.margin[rows]
+        table = self.table.take(rows)
+        return Rows(table, self.target[rows], weight, self.part[rows], holdouts, margin)
 
     def split(self, parts: int = 1) -> tuple[Rows, Rows]:
         """Rows to fit on, and one or two tenths to stop early or calibrate on.
@@ -128,7 +134,7 @@ class Rows:
         Either side may lack a rare class.
         """
         validation, table = next(self.splits(parts))
-        rows = Rows(table, self.target, self.weight, self.part)
+        rows = replace(self, table=table, holdouts=PAIRS_OF_PARTS)
         return rows.take(~validation), rows.take(validation)
 
     def splits(self, parts: int = 1) -> Iterator[tuple[np.ndarray, Table]]:

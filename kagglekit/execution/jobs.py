@@ -18,6 +18,7 @@ from kagglekit.errors import ModelError, nearest
 from kagglekit.execution.fold_data import FoldData
 from kagglekit.execution.levels import as_changes, from_changes, learns_changes
 from kagglekit.execution.source import ModelSource
+from kagglekit.execution.stacks import has_margin, on_margin, predicted_rows, with_margin
 from kagglekit.models.adapting import as_model
 from kagglekit.models.output import checked, widened
 from kagglekit.storage.mapped import read_mapped
@@ -122,9 +123,11 @@ class _TableJob(Job):
             table = view(np.asarray(rows[start : start + _ROWS_AT_ONCE]))
             output = model.predict(table) if model else np.ones((len(table), 1))
             values = checked(output, len(table), len(classes))
+            if has_margin(table):
+                values = with_margin(values, table, classes)
             if len(classes):
                 pieces.append(widened(values, classes, self.task.classes))
-            elif model and learns_changes(model, table):
+            elif model and learns_changes(model, table) and not has_margin(table):
                 pieces.append(from_changes(values + fit.offset, table))
             else:
                 pieces.append(values + fit.offset)
@@ -156,7 +159,7 @@ class FitJob(_TableJob):
             asked = len(fold.scored) + len(self.test_rows)
             context = Context(self.task, seed, self.threads, self.device, deadline, report, asked)
             with threadpool_limits(self.threads):
-                model, fit = self._fit(fold.training(table), context)
+                model, fit = self._fit(predicted_rows(fold.training(table)), context)
                 report(1, "predicting")
                 scored += self.predict(model, fit, partial(fold.view, table), fold.scored)
                 test += self.predict(model, fit, partial(fold.view, table), self.test_rows)
@@ -175,8 +178,12 @@ class FitJob(_TableJob):
                 return None, fit
             rows = replace(rows, target=renumbered.astype(np.int32))
             context = replace(context, task=replace(self.task, classes=len(present)))
+            if has_margin(rows.table):
+                rows = on_margin(rows, model, present)
         else:
-            if learns_changes(model, rows.table):
+            if has_margin(rows.table):
+                rows = on_margin(rows, model, np.empty(0))
+            elif learns_changes(model, rows.table):
                 rows = as_changes(rows, self.task)
             middle = float(np.median(rows.target))
             fit = Fit([], middle if abs(middle) > _FAR_FROM_ZERO * rows.target.std() else 0.0)

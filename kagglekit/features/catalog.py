@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from kagglekit import extensions
@@ -22,8 +22,13 @@ from kagglekit.features.forecast.history import History
 from kagglekit.features.forecast.known import Calendar, Events
 from kagglekit.features.forecast.public_holidays import Holidays
 from kagglekit.features.functions import ON_REQUEST, RowsFunction, TargetFunction, wants_polars
+from kagglekit.features.generated.arithmetic import Arithmetic
+from kagglekit.features.generated.groups import Groups
+from kagglekit.features.generated.keys import Frequencies, KeyMeans
+from kagglekit.features.generated.original import Original
 from kagglekit.features.joins import SideTableJoins
-from kagglekit.features.steps import ADAPTER, OWN, Step
+from kagglekit.features.stack import Stack
+from kagglekit.features.steps import ADAPTER, FAMILIES, OWN, Step
 from kagglekit.features.target.choice import FEWEST_KEPT, SummaryChoice
 from kagglekit.features.target.evidence import TextEvidence
 from kagglekit.features.target.means import TargetMeans
@@ -32,10 +37,9 @@ from kagglekit.user_code import Code
 _FROM_COLUMNS = (DateParts, StringParts, TextShape, NumbersAsCategories, RowSummaries, Crosses)
 _FOR_FORECASTS = (DateParts, TextShape, Calendar, Events, Holidays)
 _FROM_TARGET = (TargetMeans, TextEvidence, SummaryChoice, History)
-_BLOCKS = {
-    block.name: block
-    for block in (SideTableJoins, *_FROM_COLUMNS, *_FOR_FORECASTS, Counts, Encoding, *_FROM_TARGET)
-}
+_GENERATED = (Frequencies, KeyMeans, Arithmetic, Groups, Original)
+_PLANNED = (SideTableJoins, *_FROM_COLUMNS, *_FOR_FORECASTS, Counts, Encoding, *_FROM_TARGET)
+_BLOCKS = {block.name: block for block in (*_PLANNED, *_GENERATED, Stack)}
 
 
 def plan_steps(
@@ -62,7 +66,8 @@ def plan_steps(
     reads = {"tables": sides.digests} if sides.tables else {}
     if type(adapter).features is not Adapter.features:
         steps.append(Step(ADAPTER, len(steps), params=reads, code=adapter_code))
-    blocks = list(map(load_feature, own))
+    names = [each for each in own if isinstance(each, str) and each in FAMILIES]
+    blocks = [load_feature(each) for each in own if each not in names]
     for code, block in blocks:
         if not block.uses_target:
             steps.append(Step(OWN, len(steps), block.version, params=reads, code=code))
@@ -90,7 +95,17 @@ def plan_steps(
         for code, each in blocks
         if each.uses_target
     ]
-    return steps
+    return with_families(steps, names)
+
+
+def with_families(steps: Sequence[Step], names: Collection[str]) -> list[Step]:
+    """The steps, and those families that they lack."""
+    missing = set(names) - {step.name for step in steps}
+    return [*steps, *(_step(block, 0) for block in _GENERATED if block.name in missing)]
+
+
+def with_stack(steps: Sequence[Step], runs: Sequence[str], margin: bool) -> list[Step]:
+    return [*steps, _step(Stack, 0, runs=list(runs), margin=margin)] if runs else list(steps)
 
 
 def block_of(step: Step) -> Feature:
@@ -135,7 +150,7 @@ def load_feature(feature: Any) -> tuple[Code, Feature]:
         return code, as_block(_loaded(code))
     raise DataError(
         f"There is no installed feature {feature!r}. "
-        f"{nearest(feature, extensions.installed(extensions.FEATURES))} "
+        f"{nearest(feature, [*FAMILIES, *extensions.installed(extensions.FEATURES)])} "
         "For your own, give file.py:name."
     )
 

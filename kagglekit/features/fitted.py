@@ -1,9 +1,11 @@
 """A Run's blocks with their saved state, applied to any rows. Nothing is fitted again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+
+import numpy as np
 
 from kagglekit.contracts.feature import Column, Feature, Frame
 from kagglekit.contracts.table import Table
@@ -32,12 +34,18 @@ class FittedFeatures:
         self._last = rows
         self.table: Table = self._block(encoding, folder).transform(rows)
 
-    def with_target_columns(self, folder: Path) -> Table:
-        """The table as one fit saw it. `folder` holds that fold's state."""
+    def with_target_columns(
+        self, folder: Path, predictions: Mapping[str, np.ndarray] | None = None
+    ) -> Table:
+        """The table as one fit saw it. `folder` holds that fold's state.
+
+        `predictions` are as in `Frame`.
+        """
         made: list[Column] = []
         for number, step in enumerate(self._steps):
             if step.uses_target:
                 rows = replace(self._stages.get(step.stage, self._last), encoded=self.table)
+                rows = replace(rows, predictions=predictions or {})
                 made += self._columns(number, folder, rows)
         numbers = number_matrix([column.values for column in made], len(self.table))
         table = self.table.without(left_out_by(folder / str(at) for at in range(len(self._steps))))

@@ -1,11 +1,14 @@
 """Fitting a recipe's blocks in turn. Each result is cached by its input and its step."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import Self
 
+import numpy as np
 import polars as pl
 
 from kagglekit.contracts.feature import Column, Frame
@@ -36,7 +39,6 @@ class Pipeline:
         self._steps, self._cache = steps, cache
         self._input = [replace(each, values=each.values.clear()) for each in rows.columns.values()]
         self._states: dict[int, Path] = {}
-        self._identities = [step.identity() for step in steps]
         # Only someone else's blocks read the columns as they were before the encoding.
         wanted = {step.stage for step in steps if step.uses_target and step.code}
         self._before_encoding = replace(rows, columns={})
@@ -55,9 +57,17 @@ class Pipeline:
         # Mapped, so that this process shares the workers' copy.
         self.table = read_mapped(self.table_folder)
 
-    def fit_to_target(self, labels: Labels, labels_key: str) -> dict[int, Path]:
+    def with_steps(self, steps: Sequence[Step]) -> Self:
+        """For steps that differ from its own only in bundled blocks that see the target."""
+        other = copy.copy(self)
+        other._steps = steps
+        return other
+
+    def fit_to_target(
+        self, labels: Labels, labels_key: str, predictions: Mapping[str, np.ndarray] | None = None
+    ) -> dict[int, Path]:
         """By step's number, a folder with the fitted `state` and the `columns` for all rows."""
-        rows = replace(self._before_encoding, encoded=self.table)
+        rows = replace(self._before_encoding, encoded=self.table, predictions=predictions or {})
         return {
             number: self._entry(
                 number,
@@ -75,7 +85,9 @@ class Pipeline:
         calling.write_schema(folder, self._input)
 
     def _entry(self, number: int, write: partial[None], *more: str) -> Path:
-        return self._cache.fetch(digest(self._key, self._identities[number], more)[:24], write)
+        return self._cache.fetch(
+            digest(self._key, self._steps[number].identity(), more)[:24], write
+        )
 
     def _fit_stage(self, numbers: list[int], given: Frame) -> Frame:
         rows, contents = given, []

@@ -9,6 +9,9 @@ from kagglekit.user_code import Code
 ADAPTER = "adapter"
 JOINS = "joins"
 OWN = "own"
+STACK = "stack"
+FAMILIES = ("frequencies", "key-means", "arithmetic", "groups", "original")
+"""The blocks of generated columns, which a Run has only if `--features` or `auto` names them."""
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,7 @@ class BoostedModel(Model):
         self.matrix = self.new_matrix(shape).fit(rows.table)
         self.threads = context.threads
         self._curve: Sequence[float] = []
-        batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
+        batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight, rows.margin)
         rounds = self._rounds(shape, context)
         if rounds.patience and self._pilot_fits(shape):
             rounds = self._piloted(rows, batch, rounds)

@@ -22,12 +22,14 @@ class Batch:
     x: Any
     y: np.ndarray
     weight: np.ndarray | None
+    margin: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> Batch:
-        return Batch(self.x[rows], self.y[rows], None if self.weight is None else self.weight[rows])
+        parts = (self.x, self.y, self.weight, self.margin)
+        return Batch(*(None if each is None else each[rows] for each in parts))  # type: ignore[arg-type]
 
 
 def inner_splits(

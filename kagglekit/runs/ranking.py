@@ -62,11 +62,11 @@ def ranked(runs: Sequence[Run]) -> list[Run]:
 
 
 def too_good(run: Run, others: Sequence[Run]) -> bool:
-    """Whether an import, or one in a blend, has probably seen the labels that it predicts."""
+    """Whether an import, or one that the Run needs, has probably seen the labels it predicts."""
     if run.leaks:
         return True
-    if run.kind == "blend":
-        return any(too_good(other, others) for other in others if other.id in run.members)
+    if run.needs:
+        return any(too_good(other, others) for other in others if other.id in run.needs)
     perfect = run.problem.perfect
     if run.kind != "import" or perfect is None:
         return False

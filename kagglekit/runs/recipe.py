@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from kagglekit.contracts.model import Device
 from kagglekit.execution.source import ModelSource
-from kagglekit.features.steps import Step
+from kagglekit.features.steps import STACK, Step
 from kagglekit.storage.digests import digest
 from kagglekit.storage.records import as_json
 from kagglekit.user_code import Code
@@ -45,6 +45,12 @@ class Recipe:
             "features": [step.identity() for step in self.features],
         }
         return digest(vars(self) | code)
+
+    @property
+    def stack(self) -> Mapping[str, Any]:
+        """The ids of the `runs` whose predictions are features, and whether one is the `margin`."""
+        steps = (step.params for step in self.features if step.name == STACK)
+        return next(steps, {"runs": [], "margin": False})
 
     def with_params(self, params: Mapping[str, Any]) -> Self:
         params = dict(sorted(params.items()))

@@ -99,7 +99,7 @@ class Run:
     @property
     def needs(self) -> list[str]:
         """The ids of the Runs that it needs in order to predict."""
-        return list(self.members)
+        return list(self.members or self.recipe.stack["runs"])
 
     @property
     def label(self) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from kagglekit.storage.atomic import atomic
 from kagglekit.storage.digests import file_digest
 from kagglekit.storage.folders import checksum, files_in, share, size_of
+from kagglekit.storage.locks import KeyedLocks
 from kagglekit.storage.records import DamagedError, read_record, write_record
 
 _MANIFEST = "checksums.json"
@@ -20,6 +21,7 @@ class Cache:
 
     def __init__(self, root: Path, scratch: Path) -> None:
         self._root, self._own = root, scratch / "cache"
+        self._making = KeyedLocks()
 
     def get(self, key: str) -> Path | None:
         if (own := self._own / key).exists():
@@ -44,7 +46,8 @@ class Cache:
 
     def fetch(self, key: str, write: Callable[[Path], object]) -> Path:
         """The entry's folder, which `write` fills if there is none yet."""
-        return self.get(key) or self.put(key, write)
+        with self._making[key]:
+            return self.get(key) or self.put(key, write)
 
     def trim(self) -> None:
         """Keep what this command used, and the most recently used of the rest."""

@@ -14,7 +14,7 @@ from kagglekit.runs.run import Run
 from kagglekit.training.costs import seconds_a_pass, seconds_to_finish
 from kagglekit.training.final_choice import final_choice
 from kagglekit.training.schedule import MOST_RUNNING, Proposal, Result, next_launch
-from kagglekit.training.trainer import Trainer
+from kagglekit.training.trainer import Pace, Trainer
 from kagglekit.wording import number
 
 
@@ -111,7 +111,7 @@ class Portfolio:
             if launch is None:
                 return
             self._waiting.remove(proposal := launch.proposal)
-            future = pool.submit(self._trainer.train, proposal.recipe, start + launch.allowed)
+            future = pool.submit(self._trainer.train, proposal.recipe, Pace(start + launch.allowed))
             self._running[future] = proposal, start + launch.expected
 
     def _collect(self, stopped: bool = False) -> None:

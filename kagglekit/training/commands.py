@@ -12,7 +12,14 @@ from kagglekit.runs.store import RunStore
 from kagglekit.training.like import model_and_options_of
 from kagglekit.training.options import as_list
 
-_DEFAULTS = {"seed": 0, "seeds": 1, "refit": False, "device": "auto", "extra_weight": 1}
+_DEFAULTS = {
+    "seed": 0,
+    "seeds": 1,
+    "refit": False,
+    "margin": False,
+    "device": "auto",
+    "extra_weight": 1,
+}
 
 
 def command_words(

@@ -1,9 +1,11 @@
 """A Problem's rows through a recipe's features, laid out on disk for the workers."""
 
-import threading
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
@@ -23,8 +25,10 @@ from kagglekit.runs.recipe import Recipe
 from kagglekit.storage.cache import Cache
 from kagglekit.storage.digests import digest
 from kagglekit.storage.folders import share
+from kagglekit.storage.locks import KeyedLocks
 from kagglekit.training.extra_rows import ExtraRows
 from kagglekit.training.scoring import task_of, to_training
+from kagglekit.training.stacking import stacked_predictions
 from kagglekit.validation.inner import InnerFolds
 
 # The keys and times of a forecast's extra rows, which `predict` needs to number series and steps.
@@ -43,7 +47,7 @@ class TrainingData:
     def __init__(
         self, problem: Problem, recipe: Recipe, extra: ExtraRows | None, cache: Cache, scratch: Path
     ) -> None:
-        self._problem, self._recipe, self._extra, self._scratch = problem, recipe, extra, scratch
+        self._problem, self.recipe, self._extra, self._scratch = problem, recipe, extra, scratch
         dataset = problem.dataset.with_keys
         first_test = len(dataset.train) + recipe.extra_rows
         self.test_rows = range(first_test, first_test + len(dataset.test))
@@ -58,7 +62,21 @@ class TrainingData:
         self._pipeline = Pipeline(recipe.features, rows, key, cache)
         self.table_folder = self._pipeline.table_folder
         self._folds: dict[tuple[int, int], _Fold] = {}
-        self._lock = threading.Lock()
+        self._cache, self._making = cache, KeyedLocks()
+        self._labels: dict[str, Labels] = {}
+
+    def like(self, recipe: Recipe) -> Self:
+        """The same rows, for a recipe with other bundled blocks or another weight of extra rows."""
+        steps = [
+            [step for step in each.features if not step.uses_target]
+            for each in (recipe, self.recipe)
+        ]
+        if steps[0] != steps[1]:
+            return type(self)(self._problem, recipe, self._extra, self._cache, self._scratch)
+        other = copy.copy(self)
+        other.recipe, other._folds = recipe, {}
+        other._pipeline = self._pipeline.with_steps(recipe.features)
+        return other
 
     @property
     def size(self) -> int:
@@ -67,7 +85,7 @@ class TrainingData:
 
     def fold(self, fold: int, target: int) -> Path:
         """The folder of a `FoldData`, made on first use and shared by all models."""
-        with self._lock:
+        with self._making[id(self), fold, target]:
             if (fold, target) not in self._folds:
                 self._folds[fold, target] = self._make_fold(fold, target)
         return self._folds[fold, target].folder
@@ -83,7 +101,7 @@ class TrainingData:
         table = self._pipeline.table.take(slice(0)).without(first.left_out)
         return Shape(
             task=task_of(self._problem.dataset.layout, 0),
-            rows=len(folds.training(folds.count - 1)) + self._recipe.extra_rows,
+            rows=len(folds.training(folds.count - 1)) + self.recipe.extra_rows,
             rows_to_predict=len(first.scored) + len(self.test_rows),
             numbers=table.numbers.shape[1] + len(first.target_names),
             cardinalities=table.cardinalities,
@@ -118,11 +136,17 @@ class TrainingData:
         is_extra, truth = rows >= len(dataset.train), truth[rows]
         y = to_training(dataset.layout, target, truth)
         classes = y if task_of(dataset.layout, target).classes else None
-        inner = InnerFolds.of(folds, unit[rows], is_extra, classes)
-        labels = Labels(rows, y, inner, np.append(scored, self.test_rows))
         info = self._problem.info
-        blocks = self._pipeline.fit_to_target(labels, digest(info.id, info.folds, fold, target))
-        folder = self._scratch / f"fold-{fold}-{target}"
+        key = digest(info.id, info.folds, fold, target)
+        with self._making[key]:
+            if key not in self._labels:
+                inner = InnerFolds.of(folds, unit[rows], is_extra, classes)
+                asked = np.append(scored, self.test_rows)
+                self._labels[key] = Labels(rows, y, inner, asked, is_extra)
+        labels = self._labels[key]
+        predictions = stacked_predictions(self._problem, self.recipe, target)
+        blocks = self._pipeline.fit_to_target(labels, key, predictions)
+        folder = self._scratch / f"fold-{fold}-{target}-{uuid4().hex[:8]}"
         columns = [block / "columns" for block in blocks.values()]
         write_fold_data(folder, labels, weight, scored, columns)
         return _Fold(folder, blocks)
@@ -139,7 +163,7 @@ class TrainingData:
                     f"{dataset.weight_name} gives 0 to all the rows that train one of the folds. "
                     "Give another --weight, or fewer --folds."
                 )
-        weight = np.where(is_extra, self._recipe.extra_weight, 1.0)
+        weight = np.where(is_extra, self.recipe.extra_weight, 1.0)
         if (by_metric := dataset.layout.metric.training_weight(truth, own)) is None:
             return rows, weight
         return rows[by_metric > 0], (weight * by_metric)[by_metric > 0]

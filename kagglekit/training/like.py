@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kagglekit.errors import DataError
-from kagglekit.features.steps import OWN
+from kagglekit.features.steps import FAMILIES, OWN
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
@@ -23,13 +23,18 @@ def model_and_options_of(
     options: Options = {
         "params": recipe.model_params(),
         "features": [
-            each.code.reference() for each in recipe.features if each.code and each.name == OWN
+            each.code.reference() if each.code else each.name
+            for each in recipe.features
+            if each.name in (OWN, *FAMILIES)
         ],
         "seed": recipe.seeds[0],
         "seeds": len(recipe.seeds),
         "refit": recipe.refit,
         "device": recipe.device,
     }
+    if recipe.stack["runs"]:
+        options["stack"] = list(map(store.read, recipe.stack["runs"]))
+        options["margin"] = recipe.stack["margin"]
     if recipe.extra_fingerprint:
         layout = problem_of(run).dataset.layout
         options["extra_train"] = kept_extra_rows(store.folder(run.id), layout)

@@ -20,6 +20,10 @@ class Options(TypedDict, total=False):
     extra_train: Any
     """A path or a frame, or a list of them."""
     extra_weight: float
+    stack: Any
+    """A Run whose predictions become features, or a list of them."""
+    margin: bool
+    """Whether the model starts from the first of those, and learns what it leaves open."""
     like: Any
     """A Run whose recipe gives whatever is not chosen here."""
     budget: float | None
@@ -43,6 +47,8 @@ def checked_options(given: Mapping[str, Any]) -> Options:
         raise DataError(f"The extra rows' weight is {weight}. Give a number above 0.")
     if weight != 1 and not options.keys() & {"extra_train", "like"}:
         raise DataError("--extra-weight weighs the rows of --extra-train. Give that file too.")
+    if options.get("margin") and not options.keys() & {"stack", "like"}:
+        raise DataError("--margin starts from a Run's predictions. Name that Run with --stack.")
     check_name(options.get("name"))
     return options
 

@@ -55,7 +55,7 @@ class Predictor:
             raise DataError(
                 f"{run.label} was imported, so it has no model. Predict with the code that made it."
             )
-        members = {id: self.predict(self._store.read(id)) for id in run.members}
+        members = {id: self.predict(self._store.read(id)) for id in run.needs}
         if run.kind == "tuned":
             return next(iter(members.values()))
         dataset, ids, rows = self._rows_for(run)
@@ -67,12 +67,15 @@ class Predictor:
         self._check_code(run, dataset)
         key = digest(
             run.problem.snapshot,
-            [step.code and step.code.fingerprint for step in run.recipe.features],
+            [
+                step.code.fingerprint if step.code else step.identity()
+                for step in run.recipe.features
+            ],
             run.checksums_of("features/"),
         )
         if key not in self._features:
             self._features[key] = self._fitted(run, dataset, ids, rows)
-        return self._from_models(run, dataset, self._features[key])
+        return self._from_models(run, dataset, self._features[key], members)
 
     def _check_code(self, run: Run, dataset: Dataset) -> None:
         """If code that the Run has no copy of has changed, its test rows show the effect."""
@@ -85,8 +88,12 @@ class Predictor:
             return
         some = slice(_ROWS_TO_CHECK)
         features = self._fitted(run, dataset, dataset.test_ids[some], dataset.test[some])
+        others = {
+            id: tuple(each[some] for each in self._store.predictions(self._store.read(id), "test"))
+            for id in run.needs
+        }
         pairs = zip(
-            self._from_models(run, dataset, features),
+            self._from_models(run, dataset, features, others),
             self._store.predictions(run, "test"),
             strict=True,
         )
@@ -106,7 +113,9 @@ class Predictor:
         frame = frame_of(rows, ids, position, dataset, run.recipe, kept_places(folder))
         return FittedFeatures(run.recipe.features, folder / "features", frame)
 
-    def _from_models(self, run: Run, dataset: Dataset, features: FittedFeatures) -> Predictions:
+    def _from_models(
+        self, run: Run, dataset: Dataset, features: FittedFeatures, others: dict[str, Predictions]
+    ) -> Predictions:
         recipe, folder, layout = run.recipe, self._store.folder(run.id), dataset.layout
         folds, params = predicting_folds(recipe, run.problem.fold_count), recipe.model_params()
 
@@ -114,7 +123,9 @@ class Predictor:
             assert recipe.model
             with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
                 table = Path(scratch) / "table"
-                write_mapped(features.with_target_columns(fold_state(folder, fold, target)), table)
+                given = {id: layout.metric.to_training(each[target]) for id, each in others.items()}
+                state = fold_state(folder, fold, target)
+                write_mapped(features.with_target_columns(state, given), table)
                 task, fit = task_of(layout, target), fit_folder(folder, fold, target)
                 threads = min(recipe.threads, cores())
                 job = PredictJob(recipe.model, params, table, task, recipe.seeds, threads, fit)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from kagglekit.runs.run import Kind, Run
 from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.storage.atomic import atomic, write_json
 from kagglekit.storage.digests import digest, loaded_digest
+from kagglekit.storage.locks import KeyedLocks
 from kagglekit.storage.mapped import mapped
 from kagglekit.training.data import TrainingData
 from kagglekit.training.fits import (
@@ -43,6 +44,28 @@ from kagglekit.training.scoring import publish, scored_run, task_of
 
 EARLY_FOLDS = 2
 """How many folds a trial is judged on."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The time that a Run's fits get."""
+
+    deadline: float = math.inf
+    """On the clock of `time.monotonic`. The fits share the time until then."""
+    most_a_fit: float = math.inf
+    fit_ended: Callable[[], object] = lambda: None
+
+    def seconds(self, waves: int) -> float:
+        """For a fit that starts now, as the first of that many in turn."""
+        return min(self.most_a_fit, max(self.deadline - time.monotonic(), 1e-3) / waves)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A recipe's first fold. Training the whole recipe carries on from it."""
+
+    oof: Predictions
+    fits: list[Fit]
 
 
 class Trainer:
@@ -59,7 +82,9 @@ class Trainer:
     ) -> None:
         self.problem, self.machines, self.reporter = problem, machines, reporter
         self.store, self.other_metrics = RunStore(problem.home), other_metrics
-        self._data, self.shape = data, data.shape()
+        self._first_data, self.shape = data, data.shape()
+        self._data = {_data_key(data.recipe): data}
+        self._making = KeyedLocks()
         self.targets = len(problem.dataset.truth)
         if isinstance(machines, Cluster):
             self.slots, self.threads = machines.slots, 1
@@ -85,6 +110,14 @@ class Trainer:
         finally:
             timer.cancel()
 
+    def data(self, recipe: Recipe) -> TrainingData:
+        """Recipes may differ in their bundled blocks, and in the weight of the extra rows."""
+        key = _data_key(recipe)
+        with self._making[key]:
+            if key not in self._data:
+                self._data[key] = self._first_data.like(recipe)
+        return self._data[key]
+
     def resolved(self, recipe: Recipe, plan: Plan | None = None) -> Recipe:
         """The recipe with what its model and these machines decide: folds, threads, libraries."""
         source, folds = _source(recipe), self.problem.folds
@@ -93,6 +126,7 @@ class Trainer:
         if plan.fits is not None and not folds.ordered:
             # Folds that fit beside the planned ones take no longer, so they are covered too.
             covered = min(covered, max(2, plan.fits, self.slots // self.targets))
+        covered = min([covered, *(self.store.read(id).covered for id in recipe.stack["runs"])])
         base_classes = {"kagglekit.models": loaded_digest("kagglekit.models")[:12]}
         return replace(
             recipe,
@@ -108,9 +142,9 @@ class Trainer:
         content = digest(info.id, info.snapshot, info.folds, recipe.fingerprint)
         return f"{_source(recipe).slug}-{content[:8]}"
 
-    def train(self, recipe: Recipe, deadline: float = math.inf) -> Run:
+    def train(self, recipe: Recipe, pace: Pace | None = None) -> Run:
         """`recipe` must be `resolved`."""
-        run = self._train(recipe, "model", deadline, None)
+        run = self._train(recipe, "model", pace or Pace(), None)
         assert run
         return run if run.kind == "model" else self.store.update(run, kind="model")
 
@@ -118,19 +152,43 @@ class Trainer:
         self, recipe: Recipe, deadline: float, promising: Callable[[Predictions], bool]
     ) -> Run | None:
         """As `train`, but None if `promising` turns it down after the early folds."""
-        return self._train(recipe, "trial", deadline, promising)
+        return self._train(recipe, "trial", Pace(deadline), promising)
+
+    def probe(self, recipe: Recipe, pace: Pace) -> Probe:
+        with self.store.drafting(self._probe_id(recipe), self.reporter.note) as draft:
+            pairs = [(0, target) for target in range(self.targets)]
+            allowed = pace.seconds(math.ceil(self.targets / self.slots))
+            due = [pair for pair in pairs if not is_finished(fit_folder(draft, *pair), allowed)]
+            self._fit_all(recipe, due, 0, draft, pace)
+            fits = [Fit.read(fit_folder(draft, *pair)) for pair in pairs]
+            return Probe(out_of_fold(self.problem, draft, 1), fits)
+
+    def _probe_id(self, recipe: Recipe) -> str:
+        return self.run_id(replace(recipe, folds=0))
+
+    def _adopt_probe(self, recipe: Recipe, draft: Path) -> int:
+        """Move the probe's fits into the draft, and count them."""
+        with self.store.drafting(self._probe_id(recipe)) as probe:
+            fits = [
+                each for each in probe.glob("fits/0-*") if not (draft / "fits" / each.name).exists()
+            ]
+            for fit in fits:
+                (draft / "fits").mkdir(exist_ok=True)
+                fit.rename(draft / "fits" / fit.name)
+            shutil.rmtree(probe)
+        return len(fits)
 
     def _train(
         self,
         recipe: Recipe,
         kind: Kind,
-        deadline: float,
+        pace: Pace,
         promising: Callable[[Predictions], bool] | None,
     ) -> Run | None:
         folds = sorted({*range(recipe.folds), *predicting_folds(recipe, self.problem.folds.count)})
         with self.store.drafting(self.run_id(recipe), self.reporter.note) as draft:
             started = time.monotonic()
-            allowed = (deadline - started) / math.ceil(len(folds) * self.targets / self.slots)
+            allowed = pace.seconds(math.ceil(len(folds) * self.targets / self.slots))
             if run := self.store.reusable(draft.name, allowed):
                 self.reporter.note(f"Nothing has changed since {run.label}, so it is used again.")
                 self.problem.keep()  # A damaged snapshot may have been deleted since.
@@ -138,30 +196,32 @@ class Trainer:
                     promising(self.store.predictions(run, "oof"))
                 return run
             pairs = list(product(folds, range(self.targets)))
+            probed = self._adopt_probe(recipe, draft)
             due = [pair for pair in pairs if not is_finished(fit_folder(draft, *pair), allowed)]
-            if done := len(pairs) - len(due):
+            if (done := len(pairs) - len(due)) > probed:
                 self.reporter.note(
                     f"{_source(recipe).name}: resuming, {done} of {len(pairs)} fits done."
                 )
             if promising:
                 early = [pair for pair in due if pair[0] < min(EARLY_FOLDS, recipe.folds)]
                 due = due[len(early) :]
-                self._fit_all(recipe, early, len(due), draft, deadline)
+                self._fit_all(recipe, early, len(due), draft, pace)
                 if not promising(out_of_fold(self.problem, draft, min(EARLY_FOLDS, recipe.folds))):
                     shutil.rmtree(draft)
                     return None
-            self._fit_all(recipe, due, 0, draft, deadline)
+            self._fit_all(recipe, due, 0, draft, pace)
             fits = {pair: Fit.read(fit_folder(draft, *pair)) for pair in pairs}
             return self._publish(recipe, kind, draft, fits, time.monotonic() - started)
 
     def _fit_all(
-        self, recipe: Recipe, pairs: list[tuple[int, int]], later: int, draft: Path, deadline: float
+        self, recipe: Recipe, pairs: list[tuple[int, int]], later: int, draft: Path, pace: Pace
     ) -> None:
         """The time until the deadline is shared with that many `later` fits."""
         fits = []
         for number, pair in enumerate(pairs):
             waves = math.ceil((len(pairs) - number + later) / self.slots)
-            fits.append(self._queue.submit(self._fit, recipe, *pair, draft, deadline, waves))
+            fits.append(self._queue.submit(self._fit, recipe, *pair, draft, pace, waves))
+            fits[-1].add_done_callback(lambda _: pace.fit_ended())
         wait(fits, return_when=FIRST_EXCEPTION)
         started = [fit for fit in fits if not fit.cancel()]
         wait(started)
@@ -169,7 +229,7 @@ class Trainer:
             fit.result()
 
     def _fit(
-        self, recipe: Recipe, fold: int, target: int, draft: Path, deadline: float, waves: int
+        self, recipe: Recipe, fold: int, target: int, draft: Path, pace: Pace, waves: int
     ) -> None:
         layout, count = self.problem.dataset.layout, self.problem.folds.count
         title = [_source(recipe).name, f"fold {fold + 1}/{count}" if fold < count else "refit"]
@@ -181,14 +241,14 @@ class Trainer:
             job = FitJob(
                 _source(recipe),
                 recipe.model_params(),
-                table=self._data.table_folder,
+                table=self.data(recipe).table_folder,
                 task=task_of(layout, target),
                 seeds=recipe.seeds,
                 threads=recipe.threads,
-                fold=self._data.fold(fold, target),
-                test_rows=self._data.test_rows if predicts else range(0),
+                fold=self.data(recipe).fold(fold, target),
+                test_rows=self.data(recipe).test_rows if predicts else range(0),
                 device=recipe.device,
-                seconds=max(deadline - time.monotonic(), 1e-3) / waves,
+                seconds=pace.seconds(waves),
                 out=out,
             )
             self.machines.run(job, progress)
@@ -204,11 +264,13 @@ class Trainer:
         layout, targets = self.problem.dataset.layout, range(self.targets)
         predicting = predicting_folds(recipe, self.problem.folds.count)
         notes = self._absent_classes(recipe.folds)
+        if recipe.stack["runs"] and (recipe.extra_rows or (self.problem.folds.fold < 0).any()):
+            notes.append("It learnt only from the rows that the stacked Runs had predicted.")
         if any(fit.cut_short for fit in fits.values()):
             notes.append("The budget may have cut its training short.")
         allowed = min(fit.seconds_allowed for fit in fits.values())
-        write_json(draft / "insight.json", self._insight(fits))
-        self._data.keep(draft, list(product(predicting, targets)))
+        write_json(draft / "insight.json", self._insight(recipe, fits))
+        self.data(recipe).keep(draft, list(product(predicting, targets)))
         oof = out_of_fold(self.problem, draft, recipe.folds)
         run = scored_run(
             self.problem,
@@ -233,12 +295,12 @@ class Trainer:
         )
         return publish(self.problem, draft, run, oof, test)
 
-    def _insight(self, fits: dict[tuple[int, int], Fit]) -> dict[str, Any]:
+    def _insight(self, recipe: Recipe, fits: dict[tuple[int, int], Fit]) -> dict[str, Any]:
         """For reports: each fit's curves, and each column's mean share of the importance."""
         shares: dict[str, float] = defaultdict(float)
         for pair, fit in fits.items():
             weights = np.nan_to_num(fit.importance).clip(0)
-            for name, weight in zip(self._data.column_names(*pair), weights, strict=False):
+            for name, weight in zip(self.data(recipe).column_names(*pair), weights, strict=False):
                 shares[name] += float(weight / (weights.sum() or 1) / len(fits))
         return {
             "importance": dict(sorted(shares.items(), key=lambda pair: -pair[1])),
@@ -258,6 +320,10 @@ class Trainer:
                 absent |= {target.classes[number] for number in np.flatnonzero(counts == 0)}
         note = f"Too rare to be in every fold's training rows: {listed(sorted(absent))}."
         return [note] if absent else []
+
+
+def _data_key(recipe: Recipe) -> str:
+    return digest([step.identity() for step in recipe.features], recipe.extra_weight)
 
 
 def _source(recipe: Recipe) -> ModelSource:

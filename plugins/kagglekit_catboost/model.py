@@ -44,6 +44,7 @@ class CatBoost(BoostedModel):
     }
     # Its trees are weaker than other boosters', and serve all classes at once.
     highest_rate = 0.3
+    takes_margin = True
     booster_file = "model.cbm"
 
     def parameter_names(self, task: Task) -> set[str]:
@@ -81,11 +82,7 @@ class CatBoost(BoostedModel):
             # Its default sampling of rows needs errors, and a constant target leaves none.
             params |= {"allow_const_label": True, "bootstrap_type": "Bernoulli"}
         metric = params.get("eval_metric") or params["objective"]
-        eval_set = (
-            None
-            if validation is None
-            else self._pool(validation.x, validation.y, validation.weight)
-        )
+        eval_set = None if validation is None else self._pool(**vars(validation))
 
         def goes_on(losses: Mapping[str, Sequence[float]] | None, at: int) -> bool:
             if not losses:
@@ -100,7 +97,7 @@ class CatBoost(BoostedModel):
         on_gpu = params["task_type"] == "GPU"
         try:
             self.booster = catboost.CatBoost(params).fit(
-                self._pool(train.x, train.y, train.weight),
+                self._pool(**vars(train)),
                 eval_set=eval_set,
                 use_best_model=False,
                 # On a GPU it takes no callbacks, so it stops itself and is replayed below.
@@ -135,11 +132,17 @@ class CatBoost(BoostedModel):
         return self.matrix.importance(np.nan_to_num(weights))
 
     def _pool(
-        self, x: np.ndarray, y: np.ndarray | None = None, weight: np.ndarray | None = None
+        self,
+        x: np.ndarray,
+        y: np.ndarray | None = None,
+        weight: np.ndarray | None = None,
+        margin: np.ndarray | None = None,
     ) -> catboost.Pool:
         categories = self.matrix.code_columns(most_levels=2**24)
         frame = pd.DataFrame(x).astype(dict.fromkeys(categories, np.int32))
-        return catboost.Pool(frame, y, categories, weight=weight, thread_count=self.threads)
+        return catboost.Pool(
+            frame, y, categories, weight=weight, baseline=margin, thread_count=self.threads
+        )
 
     def _native_params(self, rounds: Rounds) -> dict[str, Any]:
         shape, device = self.shape, rounds.context.device

@@ -31,6 +31,7 @@ class LightGbm(BoostedModel):
         "absolute": ("regression_l1",),
     }
     booster_file = "model.txt"
+    takes_margin = True
 
     def parameter_names(self, task: Task) -> set[str]:
         own = {"class_weight", "eval_metric"}
@@ -74,16 +75,16 @@ class LightGbm(BoostedModel):
             train.x,
             train.y,
             weight=self._weight(train),
+            init_score=train.margin,
             categorical_feature=categories,
             params=params,
         )
         try:
             booster = lightgbm.Booster(params, data)
             if validation is not None:
-                booster.add_valid(
-                    data.create_valid(validation.x, validation.y, validation.weight, params=params),
-                    "validation",
-                )
+                x, y, weight, margin = vars(validation).values()
+                held_out = data.create_valid(x, y, weight, init_score=margin, params=params)
+                booster.add_valid(held_out, "validation")
             for _ in range(rounds.most):
                 booster.update()
                 losses = [-result[2] if result[3] else result[2] for result in booster.eval_valid()]

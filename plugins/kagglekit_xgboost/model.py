@@ -46,6 +46,7 @@ class XgBoost(BoostedModel):
         "squared": ("reg:squarederror",),
         "absolute": ("reg:absoluteerror",),
     }
+    takes_margin = True
     booster_file = "model.ubj"
 
     def parameter_names(self, task: Task) -> set[str]:
@@ -81,13 +82,11 @@ class XgBoost(BoostedModel):
 
     def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
         params = rounds.params = self._native_params(rounds)
+        if train.margin is not None:
+            params["base_score"] = 0.5  # A margin takes its place only in training.
         try:
-            data = self._data(train.x, label=train.y, weight=train.weight)
-            eval_set = (
-                None
-                if validation is None
-                else self._data(validation.x, label=validation.y, weight=validation.weight)
-            )
+            data = self._labelled(train)
+            eval_set = None if validation is None else self._labelled(validation)
             booster = xgboost.Booster(params, [data] if eval_set is None else [data, eval_set])
             used = json.loads(booster.save_config())["learner"]["generic_param"]["device"]
             if used == "cpu" != params["device"]:
@@ -118,6 +117,9 @@ class XgBoost(BoostedModel):
         gains = self.booster.get_score(importance_type="total_gain")
         columns = range(self.booster.num_features())
         return self.matrix.importance(np.array([gains.get(f"f{i}", 0.0) for i in columns]))
+
+    def _labelled(self, rows: Batch) -> xgboost.DMatrix:
+        return self._data(rows.x, label=rows.y, weight=rows.weight, base_margin=rows.margin)
 
     def _data(self, x: np.ndarray, **more: Any) -> xgboost.DMatrix:
         types = ["q"] * x.shape[1]

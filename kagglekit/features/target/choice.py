@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from kagglekit.contracts.feature import Column, Frame
-from kagglekit.features.target.discovery import Residuals, coarse_codes
 from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.out_of_fold import CrossFitted
+from kagglekit.features.target.residuals import Residuals, coarse_codes
 
 FEWEST_KEPT = 40
 _MOST_KEPT = 200
@@ -28,7 +28,7 @@ class SummaryChoice(CrossFitted):
         table = rows.encoded
         assert table is not None
         names = [*table.number_names, *table.category_names]
-        residuals = Residuals(labels, len(names), _CELLS)
+        residuals = Residuals.of(labels, _CELLS // len(names))
         sample = [*table.numbers[residuals.rows].T, *table.categories[residuals.rows].T]
         codes = dict(zip(names, (coarse_codes(values)[0] for values in sample), strict=True))
         offered = [name for name in names if self._is_offered(name)]

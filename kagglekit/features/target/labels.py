@@ -8,7 +8,7 @@ import numpy as np
 from kagglekit.validation.inner import InnerFolds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labels:
     """A fold's training rows with their target, and the rows that its fit will predict."""
 
@@ -17,6 +17,8 @@ class Labels:
     """Class numbers (integers), or values (floats) on the scale that models learn."""
     inner: InnerFolds
     predicted: np.ndarray
+    is_extra: np.ndarray | None = None
+    """For each of `rows`, whether `--extra-train` gave it."""
 
     @cached_property
     def classes(self) -> int:

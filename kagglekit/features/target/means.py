@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from kagglekit.contracts.feature import Column, Frame
-from kagglekit.contracts.table import INNER_PARTS, Table
+from kagglekit.contracts.table import Table
 from kagglekit.errors import DataError, nearest
 from kagglekit.features.codes import MANY_VALUES
 from kagglekit.features.target.discovery import discover
 from kagglekit.features.target.keys import Key, Source
 from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.out_of_fold import CrossFitted
+from kagglekit.features.target.tallies import target_means, typical_size
 
 _WIDE_CATEGORY = 256
 _RARE_CATEGORY_ROWS = 50
@@ -22,9 +23,6 @@ _MOST_ENCODED_COLUMNS = 90
 _MOST_FOUND_COLUMNS = 20
 _MOST_CLASS_COLUMNS = 6
 _KEYS_FOR_DIRECTIONS = 2_000
-# As many imagined rows at the overall mean join each category.
-_SMOOTHING = 3.0
-_COARSEST_STEP = 0.15
 
 
 class TargetMeans(CrossFitted):
@@ -41,17 +39,13 @@ class TargetMeans(CrossFitted):
         assert table is not None
         self.keys_: list[dict[str, Any]] = []
         inner: list[list[np.ndarray]] = [[] for _ in labels.inner.sources]
-        part, everything = labels.inner.part.astype(np.int64), np.ones((1, INNER_PARTS), bool)
         for key in self._keys(table, labels):
-            codes, size = key.codes(table, labels.rows), key.size(table)
-            # Finer steps than the standard error would only tell a tree which part a row is in.
-            step = min(_COARSEST_STEP, _typical_size(codes) ** -0.5)
-            means = []
+            codes, means = key.codes(table, labels.rows), []
             for outcome in _outcomes(labels, codes):
-                tallies = _Tallies(part, codes, size, outcome)
-                for columns, sources in zip(inner, labels.inner.sources, strict=True):
-                    columns.append(tallies.means(sources, part, codes, step))
-                means.append(tallies.means(everything, 0, np.arange(size), step))
+                by_code, by_source = target_means(labels, codes, key.size(table), outcome)
+                means.append(by_code)
+                for columns, values in zip(inner, by_source, strict=True):
+                    columns.append(values)
             self.keys_.append({"key": key.state(), "means": np.array(means)})
         return inner
 
@@ -94,43 +88,13 @@ class TargetMeans(CrossFitted):
             yield from islice(discover(sources, table, labels), _MOST_FOUND_COLUMNS // width)
 
 
-class _Tallies:
-    """One outcome's counts and sums, by inner part and key."""
-
-    def __init__(self, part: np.ndarray, codes: np.ndarray, size: int, outcome: np.ndarray) -> None:
-        cells, shape = part * size + codes, (INNER_PARTS, size)
-        self._counts = np.bincount(cells, None, INNER_PARTS * size).reshape(shape).astype(float)
-        self._sums = np.bincount(cells, outcome, INNER_PARTS * size).reshape(shape)
-        self._squares = np.bincount(part, outcome**2, INNER_PARTS)
-
-    def means(
-        self, sources: np.ndarray, part: np.ndarray | int, codes: np.ndarray, step: float
-    ) -> np.ndarray:
-        """For rows of those parts and codes, from the parts that `sources` allows each."""
-        counts, sums = sources @ self._counts, sources @ self._sums
-        rows = np.maximum(counts.sum(axis=1), 1)
-        mean = sums.sum(axis=1) / rows
-        spread = np.sqrt(np.maximum(sources @ self._squares / rows - mean**2, 1e-12))
-        cells = part * counts.shape[1] + codes
-        count, total = counts.take(cells), sums.take(cells)
-        shift = (total - count * mean[part]) / (count + _SMOOTHING) / spread[part]
-        return (np.round(shift / step) * step).astype(np.float32)
-
-
 def _needs_means(category: Source, table: Table, labels: Labels) -> bool:
     """Trees do better by themselves where categories are few and each has many rows."""
     if category.size(table) <= MANY_VALUES:
         return False
     if table.category_roles[category.column] != "pair" and category.size(table) > _WIDE_CATEGORY:
         return True
-    return _typical_size(category.values(table, labels.rows)) <= _RARE_CATEGORY_ROWS
-
-
-def _typical_size(codes: np.ndarray) -> float:
-    """How many rows share the median row's category."""
-    sizes = np.sort(np.bincount(codes)[1:])
-    running = np.cumsum(sizes)
-    return max(1.0, sizes[np.searchsorted(running, running[-1] / 2)]) if len(sizes) else 1.0
+    return typical_size(category.values(table, labels.rows)) <= _RARE_CATEGORY_ROWS
 
 
 def _outcomes(labels: Labels, codes: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Families of generated columns. Each fold keeps those that its own training rows speak for."""

@@ -1,0 +1,64 @@
+"""The rows of `--extra-train` as columns. They are often what the host's data was made from."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from kagglekit.contracts.feature import Frame
+from kagglekit.features.generated.family import Formula, Search, State
+from kagglekit.features.generated.keys import KeyMeans, key_name, means_by_key
+from kagglekit.features.generated.terms import Terms, levels_of, looked_up
+
+_GAP = "gap"
+
+
+class Original(KeyMeans):
+    """The extra rows' mean target by key, and a number's distance from their nearest value."""
+
+    name = "original"
+
+    def formulas(self, search: Search) -> Iterable[Formula]:
+        if search.labels.is_extra is None or not search.labels.is_extra.any():
+            return []
+        return [*super().formulas(search), *(Formula(_GAP, (each,)) for each in search.numbers)]
+
+    def title(self, formula: Formula) -> str:
+        what = "gap to the nearest in" if formula.operation == _GAP else "mean in"
+        return f"{key_name(formula)}: {what} the extra rows"
+
+    def signal(self, formula: Formula, search: Search) -> float:
+        if formula.operation == _GAP:
+            return search.signal(_gaps(formula, _known(formula, search), search.sample))
+        labels, signals = search.labels, []
+        key = search.all_rows.key(formula.terms)
+        levels, codes = levels_of(key[labels.rows[labels.is_extra]])
+        for outcome in labels.main_outcomes()[:, labels.is_extra]:
+            means = np.bincount(codes, outcome) / np.bincount(codes)
+            found = looked_up(key[search.screen.for_bins.rows], levels, means, np.nan)
+            signals.append(search.signal(found))
+        return max(signals)
+
+    def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
+        labels = search.labels
+        assert labels.is_extra is not None
+        if formula.operation != _GAP:
+            return means_by_key(formula, search, labels.is_extra)
+        known = _known(formula, search)
+        return [({"known": known}, [_gaps(formula, known, search.all_rows)[labels.rows]])]
+
+    def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray:
+        if formula.operation == _GAP:
+            return _gaps(formula, state["known"], terms)
+        return super().values(formula, state, terms, rows)
+
+
+def _known(formula: Formula, search: Search) -> np.ndarray:
+    values = search.all_rows.values(formula.terms[0])[search.labels.rows[search.labels.is_extra]]
+    return np.unique(values[np.isfinite(values)])
+
+
+def _gaps(formula: Formula, known: np.ndarray, terms: Terms) -> np.ndarray:
+    values = terms.values(formula.terms[0])
+    if not len(known):
+        return np.full_like(values, np.nan)
+    return values - known[np.searchsorted(known[:-1] / 2 + known[1:] / 2, values)]

@@ -1,0 +1,50 @@
+"""Other Runs' predictions as columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from kagglekit.contracts.feature import Column, Frame
+from kagglekit.contracts.table import MARGIN, STACKED
+from kagglekit.features.steps import STACK
+from kagglekit.features.target.labels import Labels
+from kagglekit.features.target.out_of_fold import CrossFitted
+
+_LEAST_PROBABILITY = 1e-7
+_ENOUGH_ROWS = 1_000
+
+
+class Stack(CrossFitted):
+    """Out of fold for training rows: values on the training scale, or classes' log odds."""
+
+    name = STACK
+
+    def __init__(self, runs: Sequence[str], margin: bool) -> None:
+        """With `margin`, the first Run's columns are where the model starts from."""
+        self._runs, self._margin = runs, margin
+
+    def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
+        columns = [each.values.to_numpy()[labels.rows] for each in self.transform(rows)]
+        # An early fold in time has few training rows that the Runs predicted, so it does without.
+        if np.isfinite(columns).all(axis=0).sum() < min(_ENOUGH_ROWS, len(labels.rows) // 2):
+            columns = []
+        return [columns for _ in labels.inner.sources]
+
+    def transform(self, rows: Frame) -> list[Column]:
+        made = []
+        for place, id in enumerate(self._runs):
+            title = (MARGIN if self._margin and not place else STACKED) + id
+            columns = _scores(rows.predictions[id])
+            for number, values in enumerate(columns, start=1):
+                name = title + (f", class {number}" if len(columns) > 1 else "")
+                made.append(Column(name, pl.Series(values), "number", "target"))
+        return made
+
+
+def _scores(predictions: np.ndarray) -> np.ndarray:
+    """Columns by rows. Of two classes, the second's says it all."""
+    if predictions.ndim == 1:
+        return predictions[None]
+    logs = np.log(np.maximum(predictions, _LEAST_PROBABILITY)).T
+    return logs[1:] - logs[0] if len(logs) == 2 else logs

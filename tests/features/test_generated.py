@@ -1,0 +1,86 @@
+"""Generated families find what is there, nothing in noise, and predict as they trained."""
+
+import numpy as np
+import polars as pl
+import pytest
+from pipelines import Built
+
+from kagglekit import Adapter
+from kagglekit.features.generated.terms import Term, readings
+from kagglekit.features.steps import FAMILIES
+
+ROWS, TRAINING = 9_000, np.arange(8_000)
+SEARCHED = [name for name in FAMILIES if name != "original"]
+
+
+class Plain(Adapter):
+    automatic_features = False
+
+
+def table(seed=0):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame(
+        {
+            "mass": rng.uniform(1, 50, ROWS),
+            "volume": rng.uniform(1, 50, ROWS),
+            "price": rng.uniform(0, 900, ROWS).round(2),
+            "shop": rng.integers(0, 40, ROWS).astype(str),
+            "item": rng.integers(0, 40, ROWS).astype(str),
+        }
+    ).with_columns(pl.col("price") + pl.col("shop").cast(int) * 37 % 500)
+
+
+PLANTED = {
+    "arithmetic": (
+        ((pl.col("mass") - pl.col("volume")) / 4).sin(),
+        {"mass - volume", "volume - mass"},
+    ),
+    "key-means": ((pl.col("price") * 100).round() % 10, {"price's digit of 0.01: mean by key"}),
+    "frequencies": (pl.len().over("shop", "item"), {"item & shop: count"}),
+    "groups": (
+        (pl.col("price") - pl.col("price").mean().over("shop")).abs() > 225,
+        {"price against its mean by shop", "price ranked by shop"},
+    ),
+}
+
+
+@pytest.mark.parametrize("family", PLANTED)
+def test_a_family_finds_what_was_planted_and_applies_it_from_its_saved_state(family):
+    rows, (planted, expected) = table(), PLANTED[family]
+    y = rows.select(planted.cast(pl.Float64)).to_series().to_numpy()
+    y = y + np.random.default_rng(1).normal(0, y.std() / 2, ROWS)
+    built = Built(rows, Plain(), own=[family])
+    made, names = built.fit_to_target(TRAINING, y[TRAINING])
+    assert names[0] in expected
+    held_out = np.arange(len(TRAINING), ROWS)
+    again = built.predicted(rows[held_out], held_out)
+    assert again.number_names[-len(names) :] == names
+    np.testing.assert_array_equal(again.numbers[:, -len(names) :], made[held_out])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_with_shuffled_labels_no_family_finds_anything(seed):
+    y = np.random.default_rng(seed).integers(0, 2 + seed, len(TRAINING))
+    _, names = Built(table(seed), Plain(), own=SEARCHED).fit_to_target(TRAINING, y)
+    assert names == ()
+
+
+def test_a_new_row_counts_itself_and_those_like_it():
+    rows = table()
+    y = rows.select(pl.len().over("shop", "item").cast(float)).to_series().to_numpy()
+    built = Built(rows, Plain(), own=["frequencies"])
+    built.fit_to_target(TRAINING, y[TRAINING])
+    new = built.predicted(rows.head(50))
+    assert list(new.numbers[:, new.number_names.index("item & shop: count")]) == list(y[:50] + 1)
+
+
+def test_a_number_is_read_at_the_steps_and_digits_that_it_was_written_with():
+    prices = np.random.default_rng(0).uniform(0, 900, 2_000).round(2).astype(np.float32)
+    assert {(each.reading, each.unit) for each in readings("price", prices)} == {
+        ("rounded", 10),
+        ("rounded", 1),
+        ("digit", 0.01),
+        ("digit", 0.1),
+    }
+    assert not list(readings("rooms", prices % 7 // 1))
+    assert str(Term("price", "rounded", 10)) == "price in steps of 10"
