@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kagglekit import Table
+from kagglekit_mlp.settings import MOST_CODES, MOST_TERMS, Settings
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -16,9 +17,7 @@ Inputs = dict[str, np.ndarray]
 
 SAMPLE_ROWS = 20_000  # Enough to place a median and quartiles.
 FARTHEST = 1000.0  # In widths from the middle.
-# Every step updates every embedding, so their number sets its cost.
-MOST_CODES = 60_000
-MOST_TERMS = 50_000
+FEWEST_VALUES = 5  # With fewer, the hidden layers tell a number's values apart unaided.
 
 
 @dataclass(frozen=True)
@@ -29,64 +28,103 @@ class Encoder:
     """For each number column: its middle and width, then its mean and deviation once squashed."""
     gappy: np.ndarray
     """The number columns that also say whether they are missing."""
+    periodic: np.ndarray
+    """The number columns that get waves."""
+    recast: np.ndarray
+    """The number columns whose common values also count as categories."""
+    values: np.ndarray
+    """Those values in order, a row for each such column, filled up with infinity."""
     embedded: np.ndarray
     """The category columns in use."""
     starts: np.ndarray
-    """Where each one's codes begin in `slots`."""
+    """Where each one's codes begin in `slots`, followed by the recast columns'."""
     slots: np.ndarray
     """Each code's row in the one embedding table. A column's rare codes share a row."""
     term_slots: np.ndarray
     """Each sparse column's row in the terms' table, or -1. Empty where text is left out."""
 
     @classmethod
-    def fit(cls, table: Table, min_count: int, text: bool) -> Encoder:
+    def fit(cls, table: Table, settings: Settings) -> Encoder:
         sample = table.numbers[:: 1 + len(table) // SAMPLE_ROWS]
         spreads = np.array([_spread(column) for column in sample.T], np.float32).reshape(-1, 4)
+        gappy = np.flatnonzero(np.isnan(sample).any(axis=0))
+
+        # Waves and codes add nothing to a flag, and a target mean already runs with the target.
+        roles = enumerate(table.number_roles)
+        graded = [at for at, role in roles if role == "plain" and _is_graded(sample[:, at])]
+        graded = graded[: settings.embedded_numbers]
+        periodic = np.array(graded if settings.periodic else [], int)
+        recast = np.array(graded if settings.numbers_as_categories else [], int)
+        values, value_counts = _common_values(table.numbers[:, recast], settings.min_count)
 
         # The network finds what columns mean together by itself.
         embedded = [at for at, role in enumerate(table.category_roles) if role != "pair"]
-        sizes = [table.cardinalities[at] for at in embedded]
-        starts = np.cumsum([0, *sizes], dtype=np.int32)
-        counts = np.zeros(starts[-1], int)
-        for at, start, size in zip(embedded, starts, sizes, strict=False):
-            counts[start : start + size] = np.bincount(table.categories[:, at], minlength=size)
-        slots = np.repeat(np.arange(len(embedded), dtype=np.int32), sizes)
-        common = _commonest(counts, min_count, MOST_CODES)
-        slots[common] = len(embedded) + np.arange(len(common))
+        counts = [
+            np.bincount(table.categories[:, at], minlength=table.cardinalities[at])
+            for at in embedded
+        ] + value_counts
+        sizes = [len(each) for each in counts]
+        starts = np.cumsum([0, *sizes], dtype=np.int32)[:-1]
+        slots = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        common = _commonest(np.concatenate([[], *counts]), settings.min_count, MOST_CODES)
+        slots[common] = len(sizes) + np.arange(len(common))
 
-        uses = table.sparse.getnnz(axis=0) if text and table.sparse is not None else np.zeros(0)
+        text = table.sparse if settings.text else None
+        uses = np.zeros(0) if text is None else text.getnnz(axis=0)
         common = _commonest(uses, 2, MOST_TERMS)
         term_slots = np.full(len(uses) if common.size else 0, -1, np.int32)
         term_slots[common] = np.arange(len(common))
 
-        gappy = np.flatnonzero(np.isnan(sample).any(axis=0))
-        return cls(spreads, gappy, np.array(embedded, int), starts[:-1], slots, term_slots)
+        columns = np.array(embedded, int)
+        return cls(spreads, gappy, periodic, recast, values, columns, starts, slots, term_slots)
 
-    def batch(self, table: Table, rows: np.ndarray) -> Inputs:
+    def codes(self, table: Table) -> np.ndarray:
+        """For each row, its rows of the embedding table."""
+        codes = np.empty((len(table), len(self.starts)), np.int32)
+        codes[:, : len(self.embedded)] = table.categories.take(self.embedded, axis=1)
+        for place, (at, values) in enumerate(zip(self.recast, self.values, strict=True)):
+            column = table.numbers[:, at]
+            found = np.searchsorted(values, column).clip(max=len(values) - 1)
+            codes[:, len(self.embedded) + place] = np.where(values[found] == column, found + 1, 0)
+        codes += self.starts
+        return self.slots[codes]
+
+    def batch(self, table: Table, codes: np.ndarray, rows: np.ndarray) -> Inputs:
         """The network's inputs by name. A kind that the table lacks is left out."""
-        numbers = table.numbers[rows]
-        # With no columns at all, a network still needs something to count the rows by.
-        inputs = {"numbers": numbers if numbers.size else np.zeros((len(rows), 1), np.float32)}
+        numbers = np.zeros((len(rows), self.padded_numbers), np.float32)
+        numbers[:, : len(self.spreads)] = table.numbers.take(rows, axis=0)
+        inputs = {"numbers": numbers}
         if self.gappy.size:
             inputs["missing"] = np.isnan(numbers[:, self.gappy]).astype(np.float32)
-        if self.embedded.size:
-            codes = table.categories[rows].take(self.embedded, axis=1)
-            inputs["codes"] = self.slots.take(codes + self.starts)
+        if self.starts.size:
+            inputs["codes"] = codes.take(rows, axis=0)
         if self.term_slots.size and table.sparse is not None:
             inputs |= self._bags(table.sparse[rows])
         return inputs
+
+    @property
+    def padded_numbers(self) -> int:
+        """Folds differ by a few target means, and would each need a network of their own."""
+        return (len(self.spreads) // 16 + 1) * 16
 
     def _bags(self, text: csr_matrix) -> Inputs:
         """Every term of a batch in one list, with its weight and its row."""
         rows = np.repeat(np.arange(text.shape[0]), np.diff(text.indptr))
         slots = self.term_slots[text.indices]
         kept = slots >= 0
-        # A last term of no weight marks where the batch ends, even if its last rows are empty.
+        # Terms of no weight fill the list up, since each length may need its own compiling.
+        filling = 0, rounded_up(int(kept.sum()) + 1) - kept.sum()
         return {
-            "terms": np.append(slots[kept], 0).astype(np.int32),
-            "term_weights": np.append(text.data[kept], 0).astype(np.float32),
-            "term_rows": np.append(rows[kept], text.shape[0] - 1).astype(np.int32),
+            "terms": np.pad(slots[kept], filling).astype(np.int32),
+            "term_weights": np.pad(text.data[kept], filling).astype(np.float32),
+            "term_rows": np.pad(rows[kept], filling).astype(np.int32),
         }
+
+
+def rounded_up(size: int) -> int:
+    """A size that others near it share, and with it a traced network."""
+    step = max(64, 1 << size.bit_length() >> 3)
+    return -(-size // step) * step
 
 
 def _spread(column: np.ndarray) -> tuple[float, ...]:
@@ -99,6 +137,20 @@ def _spread(column: np.ndarray) -> tuple[float, ...]:
     squashed = np.arcsinh(np.clip((known - middle) / width, -FARTHEST, FARTHEST))
     # Never stretched: a column that is nearly always one value would drown the rest where it isn't.
     return middle, width, squashed.mean(), max(squashed.std(), 1)
+
+
+def _is_graded(column: np.ndarray) -> bool:
+    return len(np.unique(column[~np.isnan(column)])) >= FEWEST_VALUES
+
+
+def _common_values(numbers: np.ndarray, least: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """`Encoder.values`, and each column's counts by code. Code 0 is any other value."""
+    found = [np.unique(column[~np.isnan(column)], return_counts=True) for column in numbers.T]
+    kept = [_commonest(counts, least, MOST_CODES) for _, counts in found]
+    values = np.full((len(kept), 1 + max(map(len, kept), default=0)), np.inf, np.float32)
+    for row, (distinct, _), common in zip(values, found, kept, strict=True):
+        row[: len(common)] = distinct[common]
+    return values, [np.append(0, counts[at]) for (_, counts), at in zip(found, kept, strict=True)]
 
 
 def _commonest(counts: np.ndarray, least: int, most: int) -> np.ndarray:

@@ -1,11 +1,16 @@
-"""Threads and devices: the only part that knows which back end Keras runs on."""
+"""Threads, devices and compiling: the only part that knows which back end Keras runs on."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import keras
+import numpy as np
 
 from kagglekit import ModelError
+
+Step = Callable[[Any, np.ndarray, np.ndarray | None, float], float]
+"""Learns from a batch's inputs, targets and weights at a learning rate, and gives its loss."""
 
 
 def claim(threads: int, device: str) -> str:
@@ -28,3 +33,25 @@ def claim(threads: int, device: str) -> str:
 
 def running_on(device: str) -> AbstractContextManager[Any]:
     return nullcontext() if device == "auto" else keras.device(f"{device}:0")
+
+
+def compile_step(model: keras.Model, optimizer: Any, loss: Any, xla: bool) -> Step:
+    """`xla` says whether TensorFlow has enough steps ahead to repay compiling. JAX always has."""
+    on_tensorflow = keras.backend.backend() == "tensorflow"
+    model.compile(optimizer, loss, jit_compile=False if on_tensorflow else "auto")
+
+    def step(inputs: Any, target: Any, weight: Any, rate: Any) -> Any:
+        optimizer.learning_rate = rate
+        model.reset_metrics()
+        if on_tensorflow:
+            return model.train_step((inputs, target, weight))["loss"]
+        return model.train_on_batch(inputs, target, weight)
+
+    if on_tensorflow:
+        import tensorflow as tf
+
+        # The Python around `train_on_batch` takes as long as a small network's arithmetic.
+        step = tf.function(step, jit_compile=xla, reduce_retracing=True, autograph=False)
+    return lambda inputs, target, weight, rate: float(
+        step(inputs, target, weight, np.array(rate, np.float32))
+    )

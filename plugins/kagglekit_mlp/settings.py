@@ -6,12 +6,18 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from kagglekit import ModelError, Shape
-from kagglekit_mlp.encoder import MOST_CODES
 
+# Below this, one network depends too much on its seed, and more members cost next to nothing.
+SMALL = 10_000
 # From here on, a few passes are all there is time for, and too few to overfit.
 BIG = 100_000
-# Below this, one network depends too much on its seed and on the rows that it stops on.
-SMALL = 10_000
+# From here on, two folds score a Run as well as five.
+HUGE = 400_000
+# Every step updates every embedding, so their number sets its cost.
+MOST_CODES = 60_000
+MOST_TERMS = 50_000
+PREDICTING = 0.5  # What it costs to predict a row, as a share of learning from it.
+ACTIVATIONS = ("silu", "relu", "gelu", "selu")
 
 
 @dataclass(frozen=True)
@@ -20,13 +26,17 @@ class Settings:
 
     width: int
     depth: int
+    activation: str
     embedding: int
     embedding_penalty: float
     min_count: int
+    embedded_numbers: int
     periodic: int
     sharpness: float
+    numbers_as_categories: bool
     text: bool
     dropout: float
+    input_dropout: float
     weight_decay: float
     learning_rate: float
     batch_size: int
@@ -39,62 +49,65 @@ def settings_for(shape: Shape, params: Mapping[str, Any]) -> Settings:
     for field in fields(Settings):
         if field.name in params:
             _check(field.name, field.type, params[field.name])
-    return replace(_suited(shape), **params)
+    implied = {"input_dropout": params["dropout"] / 3} if "dropout" in params else {}
+    return replace(_suited(shape), **implied | dict(params))
 
 
 def seconds_to_fit(shape: Shape, settings: Settings) -> float:
-    """A guess, from timings on one x86-64 core."""
-    a_step = 9e-4 + 3e-9 * min(sum(shape.cardinalities), MOST_CODES) * settings.embedding
-    if settings.text and shape.sparse_columns:
-        a_step += 5e-3
-    an_epoch = shape.rows * (_seconds_a_row(shape, settings) + a_step / settings.batch_size)
-    return 0.5 + settings.members * settings.epochs * an_epoch
-
-
-def seconds_to_predict(shape: Shape, settings: Settings) -> float:
-    return settings.members * shape.rows_to_predict * _seconds_a_row(shape, settings)
-
-
-def _seconds_a_row(shape: Shape, settings: Settings) -> float:
-    pairs = shape.category_roles.count("pair")
-    inputs = shape.numbers * (1 + settings.periodic)
-    inputs += (len(shape.cardinalities) - pairs) * settings.embedding
+    """With its predictions. From timings on one x86-64 core."""
+    embedded = min(shape.numbers, settings.embedded_numbers)
+    waves = embedded if settings.periodic else 0
+    codes = len(shape.cardinalities) - shape.category_roles.count("pair")
+    codes += embedded if settings.numbers_as_categories else 0
+    inputs = shape.numbers + waves * settings.periodic + codes * settings.embedding
     links = settings.width * (inputs + (settings.depth - 1) * settings.width + shape.task.classes)
-    waves = 1e-7 * shape.numbers if settings.periodic else 0
-    text = 3e-5 if settings.text and shape.sparse_columns else 0
-    return 7e-11 * links + waves + text
+    a_row = 4e-11 * links + 6e-9 * inputs + 2e-8 * waves
+    slots = min(sum(shape.cardinalities), codes * shape.rows / settings.min_count, MOST_CODES)
+    a_step = 2e-9 * (links + slots * settings.embedding)
+    if settings.text and shape.sparse_columns:
+        a_row, a_step = a_row + 3e-5, a_step + 5e-3
+    steps = settings.epochs * math.ceil(shape.rows / settings.batch_size)
+    rows = steps * settings.batch_size + PREDICTING * shape.rows_to_predict
+    return 0.3 + 6e-4 * steps + settings.members * (steps * a_step + rows * a_row)
 
 
 def _check(name: str, kind: Any, value: Any) -> None:
     if kind is bool:
         wanted, valid = "true or false", isinstance(value, bool)
+    elif kind is str:
+        wanted, valid = f"one of {', '.join(ACTIVATIONS)}", value in ACTIVATIONS
     elif kind is int:
-        least = 0 if name == "periodic" else 1
+        least = 0 if name in ("periodic", "embedded_numbers") else 1
         wanted, valid = f"a whole number from {least}", type(value) is int and value >= least
     else:
-        limit = 1 if name == "dropout" else math.inf
-        wanted = "a number from 0" + (" and below 1" if name == "dropout" else "")
-        valid = isinstance(value, int | float) and 0 <= value < limit
+        is_share = name.endswith("dropout")
+        wanted = "a number from 0" + (" and below 1" if is_share else "")
+        valid = isinstance(value, int | float) and 0 <= value < (1 if is_share else math.inf)
     if not valid:
         raise ModelError(f"its parameter {name} must be {wanted}, not {value!r}.")
 
 
 def _suited(shape: Shape) -> Settings:
-    big, small = shape.rows >= BIG, shape.rows < SMALL
+    small, big, huge = shape.rows < SMALL, shape.rows >= BIG, shape.rows >= HUGE
+    batch_size = 2 ** round(math.log2(min(max(2.5 * shape.rows**0.5, 128), 1024)))
     return Settings(
-        width=128 if big or small else 256,
+        width=64 if small else 128,
         depth=2,
-        embedding=8,
-        embedding_penalty=60.0,
-        min_count=20 if big else 10,
-        periodic=0 if big or shape.numbers > 60 else 3,
-        sharpness=1.0,
+        activation="silu",
+        embedding=8 if huge else 4,
+        embedding_penalty=60.0 if small or huge else 120.0,
+        min_count=20 if huge else 10,
+        embedded_numbers=8 if huge else 32,
+        periodic=4,
+        sharpness=3.0,
+        numbers_as_categories=not (small or huge),
         text=False,
-        dropout=0.0 if big else 0.2,
-        weight_decay=0.1 if big or small else 0.05,
-        learning_rate=0.01 if big else 0.005 if small else 0.008,
-        batch_size=2 ** round(math.log2(min(max(2.5 * shape.rows**0.5, 32), 1024))),
-        epochs=max(round(105 * shape.rows**-0.25), 2 if big else 12),
-        early_stopping=not big,
-        members=3 if shape.rows < SMALL / 3 else 2 if small else 1,
+        dropout=0.2 if small else 0.0 if big else 0.1,
+        input_dropout=0.2 if small else 0.0 if big else 0.03,
+        weight_decay=0.5 if small else 0.1 if big else 0.2,
+        learning_rate=0.015 if huge else 0.01,
+        batch_size=batch_size,
+        epochs=max(round(105 * shape.rows**-0.25), 2),
+        early_stopping=False,
+        members=4 if small else 1,
     )

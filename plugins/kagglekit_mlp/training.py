@@ -1,22 +1,17 @@
-"""Training one network, and running it over rows."""
+"""Training a network's members, and running them over rows."""
 
 import math
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import keras
 import numpy as np
 
-from kagglekit import Table
+from kagglekit import Context, Table
 from kagglekit_mlp.encoder import Encoder
-from kagglekit_mlp.network import Weights
-from kagglekit_mlp.settings import Settings
+from kagglekit_mlp.network import Network, Weights
+from kagglekit_mlp.schedule import Schedule
+from kagglekit_mlp.settings import PREDICTING, Settings
 
-WARM_UP = 0.1
-PREDICTION_BATCH = 2048
-# Before 3.15, a batch's loss comes back as the mean of all batches since the last reset.
-RUNNING_LOSS = tuple(map(int, keras.__version__.split(".")[:2])) < (3, 15)
+PREDICTION_BATCH = 2048  # Rows of all members together.
 
 
 @dataclass(frozen=True)
@@ -27,6 +22,8 @@ class Examples:
     table: Table
     target: np.ndarray
     weight: np.ndarray | None
+    validation: np.ndarray
+    """Marks the rows that choose the best epoch, and are not learnt from."""
 
 
 @dataclass
@@ -39,76 +36,63 @@ class Trained:
 
 
 def train(
-    model: keras.Model,
+    model: Network,
     examples: Examples,
-    validation: np.ndarray,
     settings: Settings,
+    context: Context,
     rng: np.random.Generator,
-    deadline: float,
-    on_epoch: Callable[[int], None],
 ) -> Trained:
-    """Keep the epoch that does best on the rows marked in `validation`, and learn from the rest."""
-    learn, check = np.flatnonzero(~validation), np.flatnonzero(validation)
-    steps = math.ceil(len(learn) / settings.batch_size)
-    schedule = _Schedule(steps * settings.epochs, deadline)
+    """All members learn in one pass, each from the rows in an order of its own."""
+    encoder, table, size = examples.encoder, examples.table, settings.batch_size
+    learn, codes = np.flatnonzero(~examples.validation), encoder.codes(table)
+    steps = math.ceil(len(learn) / size)
+    steps_to_predict = PREDICTING * context.rows_to_predict / size
+    schedule = Schedule(steps * settings.epochs, context.deadline, steps_to_predict)
     trained = Trained()
     for epoch in range(settings.epochs):
-        on_epoch(epoch)
+        context.progress(schedule.done, f"epoch {epoch + 1}/{settings.epochs}")
         # Batches of one size are traced once, so the last wraps round to the epoch's first rows.
-        batches = np.resize(rng.permutation(learn), (steps, settings.batch_size))
+        orders = [np.resize(rng.permutation(learn), (steps, size)) for _ in range(settings.members)]
         losses = []
-        for rows in batches:
-            model.optimizer.learning_rate = settings.learning_rate * schedule.advance()
+        for rows in np.hstack(orders):
+            rate = settings.learning_rate * schedule.advance()
             weight = None if examples.weight is None else examples.weight[rows]
-            inputs = examples.encoder.batch(examples.table, rows)
-            if RUNNING_LOSS:
-                model.reset_metrics()
-            losses.append(model.train_on_batch(inputs, examples.target[rows], weight))
-            if schedule.done >= 1:
+            inputs = encoder.batch(table, codes, rows)
+            losses.append(model.step(inputs, examples.target[rows], weight, rate))
+            if schedule.finished:
                 break
         trained.training_loss.append(float(np.mean(losses)))
-        if check.size:
-            trained.validation_loss.append(_loss(model, examples, check))
+        if examples.validation.any():
+            trained.validation_loss.append(_validation_loss(model, examples))
             if np.argmin(trained.validation_loss) == epoch:
-                trained.weights = model.get_weights()
-        if schedule.done >= 1:
+                trained.weights = model.learnt()
+        if schedule.finished:
             break
-    trained.weights = trained.weights or model.get_weights()
+    trained.weights = trained.weights or model.learnt()
     return trained
 
 
-def outputs(model: keras.Model, encoder: Encoder, table: Table, rows: np.ndarray) -> np.ndarray:
-    found = np.empty((len(rows), model.output_shape[-1]), np.float32)
-    for start in range(0, len(rows), PREDICTION_BATCH):
-        some = rows[start : start + PREDICTION_BATCH]
-        # XLA compiles anew for each size of batch.
-        padded = np.resize(some, PREDICTION_BATCH) if model.jit_compile else some
-        predicted = model.predict_on_batch(encoder.batch(table, padded))
-        found[start : start + len(some)] = predicted[: len(some)]
+def mean_outputs(model: Network, encoder: Encoder, table: Table) -> np.ndarray:
+    """The members' mean, rows by outputs: of probabilities, or of standardised values."""
+    members, codes = model.shape.members, encoder.codes(table)
+    size = math.ceil(PREDICTION_BATCH / members)
+    found = np.empty((len(table), model.shape.outputs), np.float32)
+    for start in range(0, len(table), size):
+        rows = np.arange(start, min(start + size, len(table)))
+        # Batches of one size are traced once.
+        batch = encoder.batch(table, codes, np.tile(np.resize(rows, size), members))
+        each = model.predict_on_batch(batch).reshape(members, size, -1)[:, : len(rows)]
+        if model.shape.objective == "logloss":
+            each = np.exp(each - each.max(axis=2, keepdims=True))
+            each /= each.sum(axis=2, keepdims=True)
+        found[rows] = each.mean(axis=0)
     return found
 
 
-def _loss(model: keras.Model, examples: Examples, rows: np.ndarray) -> float:
+def _validation_loss(model: Network, examples: Examples) -> float:
+    rows = examples.validation
+    predicted = mean_outputs(model, examples.encoder, examples.table.take(rows))
+    if model.shape.objective == "logloss":
+        predicted = np.log(np.maximum(predicted, 1e-30))
     weight = None if examples.weight is None else examples.weight[rows]
-    predicted = outputs(model, examples.encoder, examples.table, rows)
     return float(model.loss(examples.target[rows], predicted, weight))
-
-
-class _Schedule:
-    """The share of the top learning rate: up, then down to nothing.
-
-    It follows the clock when that runs ahead of the steps, so a fit short of time still settles.
-    """
-
-    def __init__(self, steps: int, deadline: float) -> None:
-        self.steps, self.deadline = steps, deadline
-        self.step, self.began, self.done = 0, 0.0, 0.0
-
-    def advance(self) -> float:
-        now = time.monotonic()
-        if self.step < 2:  # The first step's tracing says nothing about the pace.
-            self.began = now
-        self.step += 1
-        spent = (now - self.began) / (self.deadline - self.began) if now < self.deadline else 1
-        self.done = max(self.step / self.steps, spent)
-        return min(self.done / WARM_UP, (1 - self.done) / (1 - WARM_UP))

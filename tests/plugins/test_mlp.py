@@ -13,6 +13,9 @@ pytest.importorskip("keras")
 
 from kagglekit_mlp import Mlp
 from kagglekit_mlp.encoder import Encoder
+from kagglekit_mlp.network import network
+from kagglekit_mlp.schedule import FEWEST_STEPS, Schedule
+from kagglekit_mlp.settings import settings_for
 
 CLASSES = TASKS["multiclass"]
 
@@ -77,9 +80,66 @@ def test_stops_before_it_learns_noise():
     assert loss(True) < 1.5 < loss(False)
 
 
-def test_a_deadline_cuts_the_epochs_short():
-    model = fitted(easy_rows(CLASSES), context={"deadline": time.monotonic()}, epochs=1000)
-    assert len(model.curves()["training"]) == 1
+def test_a_fit_short_of_time_still_learns():
+    model = fitted(easy_rows(CLASSES), context={"deadline": time.monotonic()}, epochs=10_000)
+    new = easy_rows(CLASSES, seed=1)
+    assert len(model.curves()["training"]) <= FEWEST_STEPS
+    assert np.mean(model.predict(new.table).argmax(axis=1) == new.target) > 0.9
+
+
+def followed(steps, deadline, pace=0.01, tracing=2.0, steps_to_predict=100):
+    """A schedule's rates on a clock that only its steps move, and the time at its end."""
+    rates = []
+
+    def clock():
+        return tracing + pace * len(rates) if rates else 0.0
+
+    schedule = Schedule(steps, deadline, steps_to_predict, clock)
+    while not schedule.finished:
+        rates.append(schedule.advance())
+    return np.array(rates), clock() + pace * steps_to_predict
+
+
+@pytest.mark.parametrize("deadline", [4.4, 5, 12, 40, np.inf])
+def test_a_shortened_schedule_rises_and_falls_all_the_way_in_its_time(deadline):
+    rates, end = followed(3000, deadline)
+    assert FEWEST_STEPS <= len(rates) <= 3000
+    assert max(rates[0], rates[-1]) < 0.05 and rates.max() > 0.95
+    assert rates.mean() == pytest.approx(0.5, abs=0.02)
+    assert end == pytest.approx(min(deadline, 33), abs=0.15)
+
+
+def test_a_fit_with_no_time_for_a_whole_schedule_is_refused():
+    with pytest.raises(ModelError, match=r"takes 2.4 s a fit.*leaves 0.4 s. Raise --budget"):
+        followed(3000, deadline=2.5)
+
+
+def test_members_differ_and_each_learns():
+    rows = easy_rows(CLASSES)
+    model = fitted(rows, members=3, text=True)
+    batch = model.encoder.batch(
+        rows.table, model.encoder.codes(rows.table), np.tile(np.arange(len(rows)), 3)
+    )
+    each = network(model.architecture, model.device).predict_on_batch(batch).reshape(3, -1, 4)
+    assert np.mean(each.argmax(axis=2) == rows.target, axis=1).min() > 0.9
+    assert not np.allclose(each[0], each[1], atol=0.01)
+
+
+def test_learns_what_exact_values_say_and_their_size_does_not():
+    task, effects = Task("squared"), np.random.default_rng(0).normal(size=60)
+    rows = easy_rows(task, count=1200)
+    rows.table.numbers[:, 0] = np.arange(1200) % 60
+    rows = replace(rows, target=effects[np.arange(1200) % 60])
+    model = fitted(rows, task, numbers_as_categories=True, embedding_penalty=1, periodic=0)
+    assert np.corrcoef(model.predict(rows.table), rows.target)[0, 1] > 0.9
+    rows.table.numbers[:4, 0] = -1, 0.5, 1e9, np.nan
+    assert len(set(model.encoder.codes(rows.table)[:4, -1])) == 1
+
+
+def test_offers_nothing_for_a_forecast():
+    shape = Shape(CLASSES, 100, 100, 3, ())
+    assert Mlp().candidates(shape)
+    assert not Mlp().candidates(replace(shape, timeline=object()))
 
 
 def test_importance_finds_the_columns_that_matter():
@@ -91,13 +151,21 @@ def test_importance_finds_the_columns_that_matter():
 def test_rare_codes_share_one_embedding_for_each_column():
     table = easy_rows(CLASSES, count=8).table
     table.categories[:] = np.array([[1, 1, 1, 2, 2, 2, 3, 4], [1, 1, 1, 1, 1, 1, 1, 2]]).T
-    codes = Encoder.fit(table, min_count=3, text=False).batch(table, np.arange(8))["codes"]
+    settings = settings_for(Shape(CLASSES, 8, 0, 3, ()), {"min_count": 3})
+    codes = Encoder.fit(table, settings).codes(table)
     assert codes.T.tolist() == [[2, 2, 2, 3, 3, 3, 0, 0], [4, 4, 4, 4, 4, 4, 4, 1]]
 
 
 @pytest.mark.parametrize(
     "params",
-    [{"epochs": 0}, {"width": 1.5}, {"dropout": 1}, {"text": "yes"}, {"weight_decay": -1}],
+    [
+        {"epochs": 0},
+        {"width": 1.5},
+        {"dropout": 1},
+        {"text": "yes"},
+        {"weight_decay": -1},
+        {"activation": "tan"},
+    ],
 )
 def test_refuses_a_bad_value_before_any_work(params):
     with pytest.raises(ModelError, match=f"{next(iter(params))} must be"):
