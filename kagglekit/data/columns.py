@@ -110,7 +110,8 @@ def in_usual_spelling(values: pl.Series, known: pl.Series) -> pl.Series:
     """Categories that a word processor gave other quotes or dashes, as `known` mostly has them."""
     if values.dtype != pl.String:
         return values
-    if not any(each.str.contains_any(list(_TYPESET)).any() for each in (values, known)):
+    columns = [values] if known is values else [values, known]
+    if not any(each.str.contains_any(list(_TYPESET)).any() for each in columns):
         return values
     counts = known.drop_nulls().alias("usual").value_counts().sort("count", "usual")
     usual = counts.with_columns(plain=pl.col("usual").str.replace_many(_TYPESET))

@@ -25,8 +25,8 @@ COMPRESSED: dict[str, Callable[[IO[bytes]], Any]] = {
 }
 UNSUPPORTED = (".7z", ".rar", ".zst", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _BLOCK = 2**24
-_TELLING_BYTES = 2**28
-"""So much of a table tells how well the rest of it packs."""
+_SAMPLE_BYTES = 2**28
+"""Once this much is unpacked, its compression ratio foretells the whole file's size."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def decompressed(file: Stored, most: int = -1) -> Stored:
     with readable(file.name), file.open() as stream, COMPRESSED[file.suffix](stream) as unzipped:
         while not 0 <= most <= content.tell() and (block := unzipped.read(_BLOCK)):
             content.write(block)
-            if content.tell() > _TELLING_BYTES:
+            if content.tell() > _SAMPLE_BYTES:
                 check_size(file.name, content.tell() * file.size // stream.tell())
     data = content.getvalue()
     return Stored(file.name[: -len(file.suffix)], len(data), lambda: io.BytesIO(data), file.nesting)

@@ -1,9 +1,8 @@
-"""A table of any size as a series of frames, of which only one is in memory at a time."""
+"""A table of any size as a series of frames, so that it is never in memory whole."""
 
-import io
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from functools import partial
+from itertools import chain, pairwise
 from pathlib import PurePosixPath
 from typing import IO, Any
 
@@ -13,11 +12,11 @@ from kagglekit.errors import DataError
 from kagglekit.io.archives import COMPRESSED, Stored, members, readable
 from kagglekit.io.delimited import read_delimited
 from kagglekit.io.headers import name_columns
-from kagglekit.io.tables import Say, read_table
+from kagglekit.io.remarks import without_remarks
+from kagglekit.io.tables import DELIMITED, PANDAS_INDEX, PARQUET, Say, read_table, say_left_out
 
 BATCH_BYTES = 2**25
 _BATCH_CELLS = 10**7
-_TEXT = (".csv", ".tsv")
 
 
 def read_batches(file: Stored, say: Say) -> Iterator[pl.DataFrame]:
@@ -25,11 +24,11 @@ def read_batches(file: Stored, say: Say) -> Iterator[pl.DataFrame]:
     inner = PurePosixPath(file.name).with_suffix("")
     if file.suffix == ".zip" and len(inside := members(file)) == 1:
         yield from read_batches(inside[0], say)
-    elif file.suffix in COMPRESSED and inner.suffix.lower() in _TEXT:
+    elif file.suffix in COMPRESSED and inner.suffix.lower() in DELIMITED:
         yield from _text_batches(str(inner), file, COMPRESSED[file.suffix], say)
-    elif file.suffix in _TEXT:
+    elif file.suffix in DELIMITED:
         yield from _text_batches(file.name, file, nullcontext, say)
-    elif file.suffix in (".parquet", ".pq") and file.size > BATCH_BYTES // 8:
+    elif file.suffix in PARQUET and file.size > BATCH_BYTES // 8:
         yield from _parquet_batches(file)
     else:
         yield read_table(file, say=say)
@@ -41,13 +40,18 @@ def _text_batches(
     with readable(file.name), file.open() as packed, unpack(packed) as stream:
         blocks = _whole_rows(stream)
         head = next(blocks, b"")
-        first = read_table(Stored(name, len(head), partial(io.BytesIO, head)), say=say)
-        yield first
-        for block in blocks:
-            batch = read_delimited(name, head[: head.find(b"\n") + 1] + block, first.columns, ())[0]
-            if not set(first.columns) <= set(batch.columns):
+        header, names = head[: head.find(b"\n") + 1], list[str]()
+        for block, following in pairwise(chain([head], blocks, [None])):
+            assert block is not None
+            batch, quirks = read_delimited(name, header + block if names else block, names, ())
+            if not set(names) <= set(batch.columns):
                 raise DataError(f"{name} is large, so its first line must be its header.")
-            yield batch[first.columns]
+            batch, remarks = without_remarks(
+                name, batch[names] if names else batch, names, not names, following is None
+            )
+            say_left_out(name, quirks + remarks, say)
+            names = names or batch.columns
+            yield batch
 
 
 def _whole_rows(stream: IO[bytes]) -> Iterator[bytes]:
@@ -67,7 +71,7 @@ def _parquet_batches(file: Stored) -> Iterator[pl.DataFrame]:
     try:
         with readable(file.name), file.open() as stream:
             stored = pq.ParquetFile(stream)
-            columns = [name for name in stored.schema_arrow.names if name != "__index_level_0__"]
+            columns = [name for name in stored.schema_arrow.names if name != PANDAS_INDEX]
             names = name_columns(file.name, columns, ())[0]
             for batch in stored.iter_batches(_BATCH_CELLS // len(names), columns=columns):
                 yield pl.DataFrame(batch.rename_columns(names))

@@ -26,6 +26,7 @@ _DAYS: dict[DateKind, list[str]] = {
 _CLOCKS = ["%H:%M:%S", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
 _TIMES = ["", "T%H%M%S", *(gap + clock for gap in (" ", "T", ", ", ":") for clock in _CLOCKS)]
 _FROM = "-from-"
+_LATEST_LIKELY_YEAR = 2030
 _ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 
 
@@ -40,10 +41,10 @@ def to_dates(text: pl.Series, kind: DateKind = "date") -> tuple[pl.Series, DateK
     it ends in the first of their hundred years, as in `date-day-first-from-1925`.
     """
     order, _, stated = kind.partition(_FROM)
-    dates, kind = _in_order(text, cast(DateKind, order))
-    if not stated and not (dates.dt.year() > 2030).any():
-        return dates, kind
+    dates, kind = _parsed_in_order(text, cast(DateKind, order))
     year = dates.dt.year()
+    if not stated and not (year > _LATEST_LIKELY_YEAR).any():
+        return dates, kind
     in_full = pl.lit(text).str.contains(pl.lit(year).cast(pl.String), literal=True)
     is_short = pl.select(~in_full.fill_null(True)).to_series()
     first = int(stated) if stated else _first_year(year.filter(is_short))
@@ -63,7 +64,8 @@ def _first_year(years: pl.Series) -> int | None:
     return 1900 + int(found[gaps.argmax() + 1]) % 100 - int(gaps.max()) // 2
 
 
-def _in_order(text: pl.Series, kind: DateKind) -> tuple[pl.Series, DateKind]:
+def _parsed_in_order(text: pl.Series, kind: DateKind) -> tuple[pl.Series, DateKind]:
+    """With the day or the month first, as `kind` says or else as the cells show."""
     dates = _parsed(text, _DAYS["date"])
     if dates.null_count() == text.null_count():
         return dates, kind

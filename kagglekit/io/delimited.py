@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from kagglekit.errors import DataError
@@ -19,54 +20,61 @@ from kagglekit.wording import shortened
 # A tie goes to the first, since a file of semicolons may hold as many decimal commas.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _COMMA_NUMBER = r"^[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$"
+_BLOCK = 2**18
 _FEWEST_SWALLOWED = 5
-"""So many separators in a quoted value, each in its place, are no chance."""
+"""A quoted value with this many separators, placed as in rows, holds rows and not prose."""
 
 csv.field_size_limit(2**31 - 1)
 
 
 @dataclass(frozen=True)
-class _Form:
+class _Dialect:
+    """How a file is laid out, judged by its first lines."""
+
     separator: str
     header: Header
     lines_above: int
     """How many lines come before the first row of data."""
     padded: bool
+    """Whether a space follows each separator."""
     suits_polars: bool
     shared_ending: str
     """What follows the first cell in each of the first rows, if it is the same in all."""
 
 
 def read_names(file: str, data: bytes) -> list[str]:
-    return _survey(file, data, ()).header.names
+    return _sniff(file, data, ()).header.names
 
 
 def read_delimited(
     file: str, data: bytes, expected: Sequence[str], numeric: Collection[str]
 ) -> tuple[pl.DataFrame, list[str]]:
-    form = _survey(file, data, expected)
+    dialect = _sniff(file, data, expected)
+    lines = _line_count(data)
     # Short lines are padded, so a small file can stand for a huge table.
-    check_cells(file, data.count(b"\n") or data.count(b"\r"), len(form.header.names))
-    quirks = list(form.header.quirks)
-    if form.separator != ",":
-        quirks.append(f"columns are separated by {_SEPARATORS[form.separator]}, not commas")
-    if form.padded:
+    check_cells(file, lines, len(dialect.header.names))
+    quirks = list(dialect.header.quirks)
+    if dialect.separator != ",":
+        quirks.append(f"columns are separated by {_SEPARATORS[dialect.separator]}, not commas")
+    if dialect.padded:
         quirks.append("a space follows each separator")
-    table = None
-    if form.suits_polars and form.separator != "," and b'"' in data:
-        table = _read_line_by_line(data, form)
-    if form.suits_polars and table is None and form.shared_ending and not numeric:
-        table = _read_first_column(data, form)
-    if form.suits_polars and table is None:
-        table = _read_quickly(data, form, numeric)
+    table = _read_with_polars(data, dialect, numeric) if dialect.suits_polars else None
     if table is None:
-        table = _read_carefully(file, data, form)
-    _check_last_line(file, data, form.separator, table)
-    if b'"' in data:
-        _check_quotes(file, form.separator, table)
-    if form.separator == ";" and (pointed := _with_decimal_points(table)) is not None:
+        table = _read_with_csv_module(file, data, dialect)
+    _check_last_line(file, data, dialect.separator, table)
+    if lines > dialect.lines_above + table.height:  # Some value may span lines.
+        _check_quotes(file, dialect.separator, table)
+    if dialect.separator == ";" and (pointed := _with_decimal_points(table)) is not None:
         return pointed, [*quirks, "numbers have decimal commas"]
     return table, quirks
+
+
+def _line_count(data: bytes) -> int:
+    """NumPy counts several times as fast as `bytes.count`."""
+    codes = np.frombuffer(data, np.uint8)
+    blocks = (codes[start : start + _BLOCK] for start in range(0, len(codes), _BLOCK))
+    ends = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks) or data.count(b"\r")
+    return ends if data.endswith((b"\n", b"\r")) else ends + 1
 
 
 def _lines(file: str, data: bytes) -> Iterator[str]:
@@ -76,7 +84,7 @@ def _lines(file: str, data: bytes) -> Iterator[str]:
         raise DataError(f'{file} is not UTF-8 text. Save it again as "CSV UTF-8".') from error
 
 
-def _survey(file: str, data: bytes, expected: Sequence[str]) -> _Form:
+def _sniff(file: str, data: bytes, expected: Sequence[str]) -> _Dialect:
     lines = list(islice(_lines(file, data), HEAD_ROWS))
     separator = max(_SEPARATORS, key=lambda each: _regularity(lines, each))
     reader = csv.reader(lines, delimiter=separator)
@@ -93,7 +101,7 @@ def _survey(file: str, data: bytes, expected: Sequence[str]) -> _Form:
     suits_polars = has_rows and not padded and not any(line.endswith("\r") for line in lines)
     endings = {line[max(line.find(separator), 0) :] for line in lines[above:]}
     ending = endings.pop() if len(endings) == 1 and len(lines) == HEAD_ROWS else ""
-    return _Form(separator, header, above, padded, suits_polars, ending)
+    return _Dialect(separator, header, above, padded, suits_polars, ending)
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
@@ -115,31 +123,43 @@ def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
     return (count, False) if width > 1 else (0, separator == ",")
 
 
-def _read_line_by_line(data: bytes, form: _Form) -> pl.DataFrame | None:
+def _read_with_polars(
+    data: bytes, dialect: _Dialect, numeric: Collection[str]
+) -> pl.DataFrame | None:
+    """None if polars refuses the file."""
+    table = None
+    if dialect.separator != "," and b'"' in data:
+        table = _read_line_by_line(data, dialect)
+    if table is None and dialect.shared_ending and not numeric:
+        table = _read_first_column(data, dialect)
+    return _read_csv(data, dialect, numeric) if table is None else table
+
+
+def _read_line_by_line(data: bytes, dialect: _Dialect) -> pl.DataFrame | None:
     """Where every line is a whole row, no quote spans a separator, and a stray one is text."""
-    body = data.split(b"\n", form.lines_above)[-1].rstrip(b"\r\n")
+    body = data.split(b"\n", dialect.lines_above)[-1].rstrip(b"\r\n")
     lines = body.count(b"\n") + 1 - len(re.findall(rb"\n *(?=\r?\n)", body))
-    if body.count(form.separator.encode()) != lines * (len(form.header.names) - 1):
+    if body.count(dialect.separator.encode()) != lines * (len(dialect.header.names) - 1):
         return None
-    table = _read_quickly(data, form, (), quote=None)
+    table = _read_csv(data, dialect, (), quote=None)
     if table is None:
         return None
     inner = pl.all().str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
     return table.with_columns(inner.fill_null(pl.all()).replace("", None))
 
 
-def _read_quickly(
-    data: bytes, form: _Form, numeric: Collection[str], quote: str | None = '"'
+def _read_csv(
+    data: bytes, dialect: _Dialect, numeric: Collection[str], quote: str | None = '"'
 ) -> pl.DataFrame | None:
-    names = form.header.names
+    names = dialect.header.names
     for numbers in [set(numeric), set()] if numeric else [set()]:
         schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
         with suppress(pl.exceptions.PolarsError):
             table = pl.read_csv(
                 data,
                 has_header=False,
-                separator=form.separator,
-                skip_lines=form.lines_above,
+                separator=dialect.separator,
+                skip_lines=dialect.lines_above,
                 schema=schema,
                 quote_char=quote,
             )
@@ -149,26 +169,26 @@ def _read_quickly(
     return None
 
 
-def _read_first_column(data: bytes, form: _Form) -> pl.DataFrame | None:
+def _read_first_column(data: bytes, dialect: _Dialect) -> pl.DataFrame | None:
     """A sample submission is mostly one row over and over, which needs no parsing or memory."""
-    first, *rest = form.header.names
-    cells = next(csv.reader([form.shared_ending], delimiter=form.separator))[1:]
-    ending = form.shared_ending.encode()
-    shortened = data.replace(ending, b"\n")
-    alone = replace(form, header=replace(form.header, names=[first]))
-    table = _read_quickly(shortened, alone, ()) if rest and len(cells) == len(rest) else None
-    if table is None or len(data) - len(shortened) != table.height * (len(ending) - 1):
+    first, *rest = dialect.header.names
+    cells = next(csv.reader([dialect.shared_ending], delimiter=dialect.separator))[1:]
+    ending = dialect.shared_ending.encode()
+    first_cells = data.replace(ending, b"\n")
+    alone = replace(dialect, header=replace(dialect.header, names=[first]))
+    table = _read_csv(first_cells, alone, ()) if rest and len(cells) == len(rest) else None
+    if table is None or len(data) - len(first_cells) != table.height * (len(ending) - 1):
         return None
     return table.with_columns(
         pl.lit(cell or None, pl.String).alias(name) for name, cell in zip(rest, cells, strict=True)
     )
 
 
-def _read_carefully(file: str, data: bytes, form: _Form) -> pl.DataFrame:
-    header, separator, above = form.header, form.separator, form.lines_above
+def _read_with_csv_module(file: str, data: bytes, dialect: _Dialect) -> pl.DataFrame:
+    header, separator, above = dialect.header, dialect.separator, dialect.lines_above
     width = len(header.names)
     lines = islice(_lines(file, data), above, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=form.padded, strict=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=dialect.padded, strict=True)
     rows: list[list[str | None]] = []
     start = above + 1
     try:

@@ -104,11 +104,11 @@ def _twin_name(name: str) -> str:
 
 
 def _walk(folder: Path) -> list[Stored]:
-    """The files nearest the top that include a training table, or else all of them."""
+    """The files nearest the top that include train, test and the sample, or else all of them."""
     files: list[Stored] = []
     level = [folder]
     for _ in range(_MAX_DEPTH):
-        entries = [Path(entry) for each in level for entry in os.scandir(each)]
+        entries = [entry for each in level for entry in each.iterdir()]
         shown = sorted(entry for entry in entries if not is_hidden(entry.name))
         files += [on_disk(at, at.relative_to(folder).as_posix()) for at in shown if at.is_file()]
         if _is_complete(files):
@@ -137,16 +137,19 @@ def _is_complete(files: list[Stored]) -> bool:
 
 
 def _is_table(file: Stored) -> bool:
-    name = PurePosixPath(file.name.lower())
-    suffix = name.with_suffix("").suffix if name.suffix in _PACKED else name.suffix
+    suffix = _unpacked_name(file.name).suffix.lower()
     if suffix in (".txt", ".dat", ".json"):
         return bool(_with_role([file], "train|test|sample"))
-    return suffix in TABLE_SUFFIXES or (not suffix and name.suffix in COMPRESSED)
+    return suffix in TABLE_SUFFIXES or (not suffix and file.suffix in COMPRESSED)
 
 
 def stem_of(name: str) -> str:
+    return _unpacked_name(name).stem
+
+
+def _unpacked_name(name: str) -> PurePosixPath:
     path = PurePosixPath(name)
-    return (path.with_suffix("") if path.suffix.lower() in _PACKED else path).stem
+    return path.with_suffix("") if path.suffix.lower() in _PACKED else path
 
 
 def _stem(file: Stored) -> str:
@@ -154,6 +157,7 @@ def _stem(file: Stored) -> str:
 
 
 def _place(file: Stored) -> PurePosixPath:
+    """The same for a table and its packed or Parquet copy."""
     return PurePosixPath(file.name).parent / _stem(file)
 
 
@@ -162,6 +166,7 @@ def _words(file: Stored) -> list[str]:
 
 
 def _with_role(files: list[Stored], role: str) -> list[Stored]:
+    """Those with a word in their name that begins as the pattern `role` does."""
     return [file for file in files if any(re.match(role, word) for word in _words(file))]
 
 

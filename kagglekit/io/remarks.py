@@ -15,7 +15,7 @@ LEFT_OUT = "left out"
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _NAME = re.compile(r"[^\W\d][\w .]*")
-_DRESSED_NUMBER = re.compile(r"\W*\d[\d.,'\s]*\W*")
+_NUMBER_WITH_SYMBOLS = re.compile(r"\W*\d[\d.,'\s]*\W*")
 _MOST_ABOVE, _MOST_BELOW = 2, 6
 _FEWEST_COMPARED, _MOST_COMPARED = 4, 100
 
@@ -23,16 +23,20 @@ Row = Sequence[str]
 
 
 def without_remarks(
-    file: str, table: pl.DataFrame, expected: Sequence[str]
+    file: str, table: pl.DataFrame, expected: Sequence[str], first: bool = True, last: bool = True
 ) -> tuple[pl.DataFrame, list[str]]:
-    """The rows of data, and a quirk for each kind of line that was dropped."""
+    """The rows of data, and a quirk for each kind of line that was dropped.
+
+    Of a file in several batches, only the `first` has a top and only the `last` an end.
+    """
     table, quirks = _without_blanks(table)
     if table.height < 2:
         return table, quirks
-    table = _without_headers(table, quirks)
+    table, repeated = _without_headers(table)
+    quirks += repeated
     # In a short table, the rows in doubt must leave some to compare them with.
-    above = min(_MOST_ABOVE, (table.height + 1) // 4)
-    below = min(_MOST_BELOW, max(table.height // 4, 1))
+    above = min(_MOST_ABOVE, (table.height + 1) // 4) if first else 0
+    below = min(_MOST_BELOW, max(table.height // 4, 1)) if last else 0
     middle = table[above : table.height - below]
     usual = list(zip(*_rows(middle[:: middle.height // _MOST_COMPARED + 1]), strict=True))
     for row in _rows(table.head(above)):
@@ -47,9 +51,10 @@ def without_remarks(
         table = table[1:]
         quirks.append(f"the line {_shown(row)} below the header is no data, and is {LEFT_OUT}")
     for row in _rows(table.tail(below).reverse()):
-        if not _is_total(row, table) and not _is_remark(row, usual):
+        is_total = _is_total(row, table)
+        if not (is_total or _is_remark(row, usual)):
             break
-        what = "holds totals" if _is_total(row, table) else "is no data"
+        what = "holds totals" if is_total else "is no data"
         table = table[:-1]
         quirks.append(f"the line {_shown(row)} at the end {what}, and is {LEFT_OUT}")
     return table, quirks
@@ -72,22 +77,22 @@ def _without_blanks(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     return table, quirks
 
 
-def _without_headers(table: pl.DataFrame, quirks: list[str]) -> pl.DataFrame:
+def _without_headers(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """Files that were joined end to end keep each one's header."""
     named = [column for column in table if not is_unnamed(column.name)]
     if len(named) < 2 or any(
         column.dtype != pl.String or is_number(column.name) for column in named
     ):
-        return table
+        return table, []
     repeats = pl.repeat(True, table.height, eager=True)
     for column in named:
         repeats &= column.eq_missing(column.name)
         if not repeats.any():
-            return table
+            return table, []
     if repeats.all():
-        return table
-    quirks.append(f"{repeats.sum():,} line(s) repeat the header, and are {LEFT_OUT}")
-    return table.filter(~repeats)
+        return table, []
+    quirk = f"{repeats.sum():,} line(s) repeat the header, and are {LEFT_OUT}"
+    return table.filter(~repeats), [quirk]
 
 
 def _is_remark(row: Row, usual: Sequence[Row]) -> bool:
@@ -100,7 +105,11 @@ def _is_remark(row: Row, usual: Sequence[Row]) -> bool:
         if not cell:
             continue
         kinds = {_kind(each) for each in column if each} or {_kind(cell)}
-        if kinds == {_kind("0")} and not _DRESSED_NUMBER.fullmatch(cell) and not is_number(cell):
+        if (
+            kinds == {_kind("0")}
+            and not _NUMBER_WITH_SYMBOLS.fullmatch(cell)
+            and not is_number(cell)
+        ):
             words.append(cell)
         elif is_number(cell) and _kind(cell) in kinds:
             return False
@@ -122,6 +131,7 @@ def _is_total(row: Row, table: pl.DataFrame) -> bool:
 
 
 def _kind(cell: str) -> tuple[bool, ...]:
+    """Coarse enough that the cells of a column mostly share it."""
     return is_number(cell), " " in cell, ":" in cell, any(map(str.isalnum, cell))
 
 

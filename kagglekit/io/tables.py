@@ -23,11 +23,13 @@ if TYPE_CHECKING:
 
     Source: TypeAlias = Path | str | Stored | pl.DataFrame | pd.DataFrame
 
-_PARQUET = (".parquet", ".pq")
+PARQUET = (".parquet", ".pq")
 _ARROW = (".feather", ".ftr", ".arrow")
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".json", ".jsonl", ".ndjson")
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", *_PARQUET, *_ARROW, *_EXCEL)
+DELIMITED = (".csv", ".tsv")
+TABLE_SUFFIXES = (*DELIMITED, ".jsonl", ".ndjson", *PARQUET, *_ARROW, *_EXCEL)
+PANDAS_INDEX = "__index_level_0__"
 _HEAD_BYTES = 2**20
 
 Say = Callable[[str], None]
@@ -41,10 +43,15 @@ def read_table(
     `say` is told of whatever was left out.
     """
     table, quirks = read_with_quirks(source, expected)
-    for quirk in quirks:
-        if say and quirk.endswith(LEFT_OUT):
-            say(f"{_name_of(source)}: {quirk}.")
+    if say:
+        say_left_out(_name_of(source), quirks, say)
     return table
+
+
+def say_left_out(file: str, quirks: list[str], say: Say) -> None:
+    for quirk in quirks:
+        if quirk.endswith(LEFT_OUT):
+            say(f"{file}: {quirk}.")
 
 
 def read_with_quirks(
@@ -67,9 +74,10 @@ def read_with_quirks(
 def read_header(file: Stored) -> list[str]:
     """A file's column names. Of a text file, only the beginning is read."""
     head = _unwrapped(file, _HEAD_BYTES)
-    if head.suffix in (*_PARQUET, *_ARROW, *_EXCEL, *_JSON):
+    if head.suffix in (*PARQUET, *_ARROW, *_EXCEL, *_JSON):
         return read_table(file).columns
-    return read_names(head.name, head.read(_HEAD_BYTES))
+    # The cut may fall inside a character.
+    return read_names(head.name, head.read(_HEAD_BYTES).decode(errors="ignore").encode())
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -123,7 +131,7 @@ def _read_file(
         return table, ["it is a spreadsheet, not CSV", *quirks]
     if file.suffix in _JSON:
         return _from_frame(name, read_json(name, file.read()), expected)
-    if file.suffix not in (*_PARQUET, *_ARROW):
+    if file.suffix not in (*PARQUET, *_ARROW):
         return read_delimited(name, file.read(), expected, numeric)
     kind, scanner = (
         ("Arrow", pl.scan_ipc) if file.suffix in _ARROW else ("Parquet", pl.scan_parquet)
@@ -134,7 +142,7 @@ def _read_file(
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise DataError(f"{name} is not a whole {kind} file. Get it again.") from error
-    return _from_frame(name, frame.drop("__index_level_0__", strict=False), expected)
+    return _from_frame(name, frame.drop(PANDAS_INDEX, strict=False), expected)
 
 
 def _read_workbook(
@@ -167,7 +175,8 @@ def _read_workbook(
     except fastexcel.FastExcelError as error:
         raise DataError(f"{name} can't be read as a spreadsheet. Save it as CSV.") from error
     columns = [
-        _cells_as_text(column).alias(name) for column, name in zip(body, header.names, strict=False)
+        _cells_as_text(column).alias(title)
+        for column, title in zip(body, header.names, strict=False)
     ]
     return pl.DataFrame(columns), header.quirks
 
@@ -201,7 +210,7 @@ def _from_frame(
     names, quirks = name_columns(name, [column.name for column in columns], expected)
     if binary:
         quirks.append(f"the bytes in {listed(binary)} are not supported, and are {LEFT_OUT}")
-    texts = (as_text(column.alias(name)) for column, name in zip(columns, names, strict=True))
+    texts = (as_text(column.alias(title)) for column, title in zip(columns, names, strict=True))
     return pl.DataFrame(list(texts)).with_columns(pl.all().replace("", None)), quirks
 
 

@@ -37,18 +37,22 @@ class Cells:
         columns = [self.table[name] for name in target.columns if name in self.table.columns]
         for column in columns:
             self._flag("empty", "with no value", column, column.is_null())
+        parts: list[np.ndarray] | np.ndarray
         if target.form == "top-k":
             parts = [self._rankings(column, target) for column in columns]
         elif target.form in ("label", "ordinal"):
             parts = [self._classes(column, column, target) for column in columns]
         else:
-            parts = [self._numbers(column, target) for column in columns]
+            # Filled in place, since a list of the columns would be a second copy of the file.
+            parts = np.empty((len(columns), self.table.height))
+            for part, column in zip(parts, columns, strict=True):
+                part[:] = self._numbers(column, target)
         if len(columns) < len(target.columns):
             self.readable = False
             return None
         if target.form != "probabilities":
             return parts[0]
-        answers = np.stack(parts).T
+        answers = np.asarray(parts).T
         if not self.metric.ranks_only:
             zeros = row_faults(
                 "zero-row", "with every probability 0", np.logical_not(answers.any(axis=1))

@@ -9,6 +9,7 @@ import polars as pl
 from kagglekit.data.labels import class_numbers_of_truth, flags
 from kagglekit.data.layout import Layout, Target
 from kagglekit.errors import DataError, SubmissionError, listed
+from kagglekit.io.discovery import USAGE
 from kagglekit.io.headers import matched
 from kagglekit.io.numbers import is_missing_mark, to_numbers
 from kagglekit.io.tables import as_text, read_table
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from kagglekit.io.tables import Source
 
 Usage = Literal["public", "private", "all"]
-USAGE = "Usage"
 
 
 def read_answers(source: "Source", layout: Layout, part: Usage = "all") -> pl.DataFrame:
@@ -78,7 +78,12 @@ def grade(
             .to_frame(layout.id)
         )
     wanted = as_text(layout.with_id(sample)[layout.id])
-    rows = rows_of(without_points(ids, wanted), wanted)
+    in_order = ids.equals(wanted)
+    rows = (
+        pl.int_range(len(ids), eager=True)
+        if in_order
+        else rows_of(without_points(ids, wanted), wanted)
+    )
     if len(unknown := ids.filter(rows.is_null())):
         raise DataError(
             f"The answers have {counted(len(unknown), 'id')} that the sample lacks: "
@@ -89,8 +94,7 @@ def grade(
         faults = "".join(f"\n  {fault.message}" for fault in checked.faults if not fault.wasteful)
         raise SubmissionError(f"The submission can't be scored until it is mended:{faults}")
     order = rows.to_numpy()
-    whole = np.array_equal(order, np.arange(sample.height))
-    answers = [each if whole else each[order] for each in checked.answers]
+    answers = [each if in_order else each[order] for each in checked.answers]
     data = row_data(order)
     scores = {name: score(layout, truth, answers, name, data) for name in others}
     return {layout.metric.name: score(layout, truth, answers, data=data), **scores}

@@ -10,10 +10,10 @@ from kagglekit.data.layout import KEY_MARK, Layout, Target
 from kagglekit.data.summaries import is_id_name
 from kagglekit.data.targets import describe_target, match_targets
 from kagglekit.errors import DataError, listed
+from kagglekit.io.discovery import USAGE
 from kagglekit.io.headers import is_unnamed, matched
 from kagglekit.io.tables import read_table
 from kagglekit.metrics.catalog import Metric, find_metric
-from kagglekit.submission.grading import USAGE
 
 if TYPE_CHECKING:
     from kagglekit.io.tables import Source

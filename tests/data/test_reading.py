@@ -12,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kagglekit import DataError
+from kagglekit.io.archives import on_disk
 from kagglekit.io.dates import to_dates
 from kagglekit.io.numbers import to_numbers
-from kagglekit.io.tables import read_table, read_with_quirks
+from kagglekit.io.tables import read_header, read_table, read_with_quirks
 
 NAMES = ["id", "unit price", "label"]
 ROWS = [("007", "0.5", "NA"), ("7", "1234.25", "None"), ("8", None, "a b"), ("9", "-3", "null")]
@@ -328,3 +329,9 @@ def test_nested_columns_are_flattened(tmp_path, form):
         ("1", "Oslo", "2.5", "a, b", "3.0", "3"),
         ("2", "Rome", "4.5", None, None, "1"),
     ]
+
+
+def test_a_header_is_read_though_the_first_megabyte_ends_inside_a_character(saved):
+    for pad in ("", "x"):
+        file = saved(f"id,text\n{pad}" + f"1,{'é' * 30_000}\n" * 30)
+        assert read_header(on_disk(file)) == ["id", "text"]

@@ -52,6 +52,13 @@ class Key:
             values = values.astype(np.int64) * source.size(table) + source.values(table, rows)
         if self.levels is None:
             return values
+        if len(self.sources) > 1 and (cells := values.max(initial=0) + 1) < len(values):
+            # Each possible value is searched for once.
+            return self._places(np.arange(cells))[values]
+        return self._places(values)
+
+    def _places(self, values: np.ndarray) -> np.ndarray:
+        assert self.levels is not None
         place = np.searchsorted(self.levels, values).clip(0, len(self.levels) - 1)
         level = self.levels[place]
         return np.where((level == values) | (np.isnan(level) & np.isnan(values)), place + 1, 0)
@@ -65,4 +72,9 @@ class Key:
 
 
 def binned(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(values), 0, np.searchsorted(edges, values) + 1)
+    """0 for NaN, else 1 and up. With few edges, comparing is far quicker than searching."""
+    values = np.ascontiguousarray(values)
+    bins = (~np.isnan(values)).astype(np.min_scalar_type(len(edges) + 1))
+    for edge in edges[:, None]:
+        bins += values > edge
+    return bins.astype(np.int64)
