@@ -1,4 +1,5 @@
 import gzip
+import os
 import shutil
 
 import numpy as np
@@ -141,3 +142,25 @@ def test_a_large_table_reads_in_batches_as_it_does_whole(tmp_path, monkeypatch, 
     assert len(list(stored.folder.glob("*.parquet"))) > 5
     assert stored.rows.collect().equals(whole)
     assert whole.dtypes == [pl.Int64, pl.Float64, pl.String, pl.String]
+
+
+def test_lines_that_are_no_data_are_left_out_of_every_batch(tmp_path, monkeypatch):
+    body = "".join(f"{at},{at / 2}\n" for at in range(500))
+    (file := tmp_path / "big.csv").write_text(f"id,amount\n{body}\nid,amount\n{body}Total,\n")
+    monkeypatch.setattr("kagglekit.io.batches.BATCH_BYTES", 1_000)
+    table = SideTable.read(on_disk(file), None)
+    assert table.rows.collect()["id"].to_list() == [*range(500)] * 2
+    assert len(table.notes) == 2
+
+
+def test_remove_clears_old_side_tables_and_runs_keep_their_own(tmp_path):
+    written(tmp_path / "data", sides={"shops": SIDES["shops"]})
+    made = competition(tmp_path, folds=2)
+    kept, removed = made.train("prior"), made.train("prior", seed=1)
+    [table] = (tmp_path / "ws/shops/sides").glob("*/")
+    made.remove(removed)
+    assert table.exists()
+    os.utime(table, (0, 0))
+    made.remove()
+    assert not table.exists()
+    assert len(made.predict(kept, tmp_path / "data/test.csv")) == 100

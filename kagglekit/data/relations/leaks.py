@@ -7,7 +7,9 @@ import polars as pl
 
 from kagglekit.data.layout import known
 from kagglekit.data.relations.tables import FROM_TRAIN
+from kagglekit.io.numbers import is_missing_mark
 
+_PLACEHOLDER = r"^(0|-1|-9+|999+)(\.0)?$"
 _FEWEST_ROWS = 50
 _BINS = 64
 _MOST_CLASSES = 10
@@ -18,15 +20,25 @@ _LEAST_OWN_SHARE = 0.02
 _DECIMALS = (2, 3, 4, 12)
 
 
-def filled_for_train_alone(partners: pl.DataFrame) -> list[str]:
-    """Columns that the host emptied for the test rows."""
+def filled_for_train_alone(partners: pl.DataFrame, in_time: bool) -> list[str]:
+    """Columns that the host emptied for the test rows, or set to a placeholder such as 0 or -1."""
     train, test = partners.filter(FROM_TRAIN), partners.filter(~pl.col(FROM_TRAIN))
-    return [
-        cells.name
-        for cells in train
-        if not test[cells.name].count() and cells.count() >= 0.2 * train.height > 0
-        if cells.count() / train.height * test.height >= 10
-    ]
+    found = []
+    for cells in train.drop(FROM_TRAIN) if train.height else ():
+        in_test = test[cells.name].drop_nulls().unique()
+        if len(in_test) > 1 or not _is_placeholder(in_test):
+            continue
+        share = (~cells.is_in(in_test.implode())).sum() / train.height
+        # In time, a true 0 may last all through the test period, as snow does through summer.
+        least = 0.5 if in_time and len(in_test) else 0.2
+        if share >= least and share * test.height >= 10:
+            found.append(cells.name)
+    return found
+
+
+def _is_placeholder(values: pl.Series) -> bool:
+    text = values.cast(pl.String)
+    return (text.str.contains(_PLACEHOLDER) | is_missing_mark(text)).all()
 
 
 def giving_away(

@@ -203,10 +203,13 @@ class Search:
         found = partners_of(rows.frame, replace(join, known_at=None), self.scans)
         hidden = [name for name in found.columns if name[0] == "\0"]
         found = found.select(*candidate.sample.columns, *hidden)
-        unfair = filled_for_train_alone(found.select(*candidate.sample.columns, FROM_TRAIN))
+        unfair = filled_for_train_alone(
+            found.select(*candidate.sample.columns, FROM_TRAIN), in_time=self.clock is not None
+        )
         if unfair:
             self.notes.append(
-                f"Empty for the test rows, so not joined: {listed(unfair)} of {join.name}."
+                f"Empty or a placeholder for the test rows, so not joined: {listed(unfair)} of "
+                f"{join.name}."
             )
         if later := self._written_later(rows, join, candidate):
             self.notes.append(

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -55,6 +57,8 @@ class SideTable:
             return cls(_joined_up(part.lazy() for part in parts.values()), name, notes)
         if not (store / name).exists():
             _write(store / name, batches)
+        with suppress(OSError):  # The workspace may be read-only.
+            os.utime(store / name)  # Marks it as in use, so that it is not cleared away.
         return cls.load(store, name)
 
     def save(self, store: Path) -> None:
