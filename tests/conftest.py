@@ -25,6 +25,10 @@ def pytest_configure(config):
     patch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")))
     for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME"):
         patch.setenv(name, home.name)
+    # No test may find the real text model, in a cache or on the hub.
+    patch.setenv("HF_HUB_CACHE", home.name)
+    patch.setenv("HF_HUB_OFFLINE", "1")
+    patch.delenv("KAGGLEKIT_TEXT_MODEL", raising=False)
     # The client has no setting for its address but this one, which a proxy then redirects.
     patch.setenv("KAGGLE_API_ENVIRONMENT", "LOCALHOST")
     patch.setenv("http_proxy", f"http://127.0.0.1:{dead_end.getsockname()[1]}")
