@@ -74,7 +74,8 @@ def training(
         list[Path] | None, _model("A file of parameters: JSON, TOML or a dict.")
     ] = None,
     features: Annotated[
-        list[str] | None, _model("Your own columns, or a generated family.", metavar="FILE.PY:FN")
+        list[str] | None,
+        _model("Your own columns, a generated family, or embeddings.", metavar="FILE.PY:FN"),
     ] = None,
     stack: Annotated[
         list[str] | None, _model("Its predictions become features; repeat for more.", metavar="RUN")

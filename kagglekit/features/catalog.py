@@ -16,6 +16,7 @@ from kagglekit.features.automatic.dates import DateParts
 from kagglekit.features.automatic.numbers import NumbersAsCategories, RowSummaries
 from kagglekit.features.automatic.strings import StringParts, TextShape
 from kagglekit.features.block import Block
+from kagglekit.features.embeddings import Embeddings
 from kagglekit.features.encoding import Encoding
 from kagglekit.features.forecast.functions import PastFunction
 from kagglekit.features.forecast.history import History
@@ -28,7 +29,7 @@ from kagglekit.features.generated.keys import Frequencies, KeyMeans
 from kagglekit.features.generated.original import Original
 from kagglekit.features.joins import SideTableJoins
 from kagglekit.features.stack import Stack
-from kagglekit.features.steps import ADAPTER, FAMILIES, OWN, Step
+from kagglekit.features.steps import ADAPTER, BY_NAME, OWN, Step
 from kagglekit.features.target.choice import FEWEST_KEPT, SummaryChoice
 from kagglekit.features.target.evidence import TextEvidence
 from kagglekit.features.target.means import TargetMeans
@@ -39,7 +40,7 @@ _FOR_FORECASTS = (DateParts, TextShape, Calendar, Events, Holidays)
 _FROM_TARGET = (TargetMeans, TextEvidence, SummaryChoice, History)
 _GENERATED = (Frequencies, KeyMeans, Arithmetic, Groups, Original)
 _PLANNED = (SideTableJoins, *_FROM_COLUMNS, *_FOR_FORECASTS, Counts, Encoding, *_FROM_TARGET)
-_BLOCKS = {block.name: block for block in (*_PLANNED, *_GENERATED, Stack)}
+_BLOCKS = {block.name: block for block in (*_PLANNED, *_GENERATED, Embeddings, Stack)}
 
 
 def plan_steps(
@@ -66,7 +67,7 @@ def plan_steps(
     reads = {"tables": sides.digests} if sides.tables else {}
     if type(adapter).features is not Adapter.features:
         steps.append(Step(ADAPTER, len(steps), params=reads, code=adapter_code))
-    names = [each for each in own if isinstance(each, str) and each in FAMILIES]
+    names = [each for each in own if isinstance(each, str) and each in BY_NAME]
     blocks = [load_feature(each) for each in own if each not in names]
     for code, block in blocks:
         if not block.uses_target:
@@ -99,9 +100,15 @@ def plan_steps(
 
 
 def with_families(steps: Sequence[Step], names: Collection[str]) -> list[Step]:
-    """The steps, and those families that they lack."""
+    """The steps, and the blocks of those names that they lack."""
     missing = set(names) - {step.name for step in steps}
-    return [*steps, *(_step(block, 0) for block in _GENERATED if block.name in missing)]
+    steps = [*steps, *(_step(block, 0) for block in _GENERATED if block.name in missing)]
+    if Embeddings.name in missing:
+        # Beside the first automatic blocks, so that none of those builds on its columns.
+        stage = next(step.stage for step in steps if step.name == Encoding.name) - 2
+        place = next(at for at, step in enumerate(steps) if step.stage > stage)
+        steps.insert(place, _step(Embeddings, stage, **Embeddings.params()))
+    return steps
 
 
 def with_stack(steps: Sequence[Step], runs: Sequence[str], margin: bool) -> list[Step]:
@@ -150,7 +157,7 @@ def load_feature(feature: Any) -> tuple[Code, Feature]:
         return code, as_block(_loaded(code))
     raise DataError(
         f"There is no installed feature {feature!r}. "
-        f"{nearest(feature, [*FAMILIES, *extensions.installed(extensions.FEATURES)])} "
+        f"{nearest(feature, [*BY_NAME, *extensions.installed(extensions.FEATURES)])} "
         "For your own, give file.py:name."
     )
 

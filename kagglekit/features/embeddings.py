@@ -19,6 +19,7 @@ from kagglekit.features.sentence_model import (
     SentenceModel,
     library_versions,
 )
+from kagglekit.features.steps import EMBEDDINGS
 from kagglekit.resources import cores
 
 # More components gave linear models no better local score, and slow trees down.
@@ -31,7 +32,7 @@ _CHARACTERS_A_TOKEN = 4
 class Embeddings(Block):
     """What each free text means, as numbers that lie close for texts that mean the same."""
 
-    name = "embeddings"
+    name = EMBEDDINGS
 
     def __init__(self, model: str, libraries: Mapping[str, str]) -> None:
         """`libraries` only count towards the ids of Runs and of cached columns."""

@@ -7,11 +7,14 @@ from typing import Any
 from kagglekit.user_code import Code
 
 ADAPTER = "adapter"
+EMBEDDINGS = "embeddings"
 JOINS = "joins"
 OWN = "own"
 STACK = "stack"
 FAMILIES = ("frequencies", "key-means", "arithmetic", "groups", "original")
 """The blocks of generated columns, which a Run has only if `--features` or `auto` names them."""
+BY_NAME = (*FAMILIES, EMBEDDINGS)
+"""All of kagglekit's blocks that `--features` can name."""
 
 
 @dataclass(frozen=True)

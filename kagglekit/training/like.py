@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kagglekit.errors import DataError
-from kagglekit.features.steps import FAMILIES, OWN
+from kagglekit.features.steps import BY_NAME, OWN
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
@@ -25,7 +25,7 @@ def model_and_options_of(
         "features": [
             each.code.reference() if each.code else each.name
             for each in recipe.features
-            if each.name in (OWN, *FAMILIES)
+            if each.name in (OWN, *BY_NAME)
         ],
         "seed": recipe.seeds[0],
         "seeds": len(recipe.seeds),

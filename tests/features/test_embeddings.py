@@ -17,7 +17,7 @@ from kagglekit.features import sentence_model
 from kagglekit.features.embeddings import Embeddings, seconds_to_embed, why_unavailable
 
 VARIABLE = sentence_model.FOLDER_VARIABLE
-# So many that hardly any occurs twice, which leaves TF-IDF nothing to learn.
+# So many that few occur twice, which leaves TF-IDF little to learn.
 WORDS = ["[UNK]", *map("".join, np.random.default_rng(0).choice(list("abcdefgh"), (9_999, 12)))]
 
 
@@ -68,7 +68,7 @@ def test_a_run_learns_from_meaning_and_predicts_with_the_same_model_only(
 ):
     data = competition(tmp_path, made=(made := reviews()), folds=2)
     run = data.train(toy("Ridge"), features="embeddings")
-    assert run.local_score > 0.95 > 0.7 > data.train(toy("Ridge")).local_score
+    assert run.local_score > 0.99 > 0.9 > data.train(toy("Ridge")).local_score
 
     monkeypatch.setenv(VARIABLE, str(shutil.move(model, tmp_path / "moved")))
     assert data.train(like=run).id == run.id
