@@ -102,10 +102,14 @@ class SentenceModel:
 
 
 def _downloaded(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    import huggingface_hub as hub
 
+    if isinstance(kept := hub.try_to_load_from_cache(_REPOSITORY, name, revision=_REVISION), str):
+        return Path(kept)
     try:
-        return Path(hf_hub_download(_REPOSITORY, name, revision=_REVISION))
+        # Without a network this fails at once, where a download would retry for 20 seconds.
+        hub.get_hf_file_metadata(hub.hf_hub_url(_REPOSITORY, name, revision=_REVISION))
+        return Path(hub.hf_hub_download(_REPOSITORY, name, revision=_REVISION))
     except Exception as error:  # The errors of its HTTP library come through, too.
         raise DataError(
             f"The text model {_REPOSITORY} can't be downloaded ({type(error).__name__}). "
