@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
     from kagglekit.results.checks import Score, Validation
     from kagglekit.results.details import RunDetails
+    from kagglekit.results.exported import Exported
     from kagglekit.results.merged import Merged
     from kagglekit.results.report import Report
 
@@ -221,6 +222,15 @@ class Competition:
         if path:
             save_table(workspace, table, path, found)
         return self._handed_over(table)
+
+    def export(
+        self, run: str | Run, out: str | Path, *, python: str = "3.12", force: bool = False
+    ) -> Exported:
+        """Write a folder that predicts offline. `python` is the version that Kaggle's image has."""
+        from kagglekit.api.exporting import export
+
+        workspace = self._open()
+        return export(workspace, workspace.find(run), out, python, force)
 
     def split(self, out: str | Path, force: bool = False) -> Path:
         """Write the practice competition: train, test, sample and answers."""

@@ -25,27 +25,15 @@ def predict(workspace: Workspace, run: Run, source: Any) -> "pl.DataFrame":
             workers.warm(run.recipe.model)
 
         # Imported only now, while the worker loads its own libraries.
-        from kagglekit.data.conform import conform
-        from kagglekit.io.tables import read_table
-        from kagglekit.scoring.answers import decide
-        from kagglekit.submission.writer import submission_table
-        from kagglekit.training.predicting import CannotPredict, Predictor
+        from kagglekit.training.answering import answers_for
+        from kagglekit.training.predicting import CannotPredict
 
-        typed: dict[str, tuple[Dataset, pl.Series, pl.DataFrame]] = {}
+        def dataset_of(member: Run) -> "Dataset":
+            return workspace.problem_of(member).dataset
 
-        def rows_for(member: Run) -> tuple["Dataset", "pl.Series", "pl.DataFrame"]:
-            """A blend's members may have read the same data with other types."""
-            if member.problem.snapshot not in typed:
-                dataset, say = workspace.problem_of(member).dataset, workspace.reporter.warn
-                names = dict.fromkeys([dataset.layout.id, *dataset.test.columns])
-                table = read_table(source, list(names), say)
-                typed[member.problem.snapshot] = dataset, *conform(dataset, table, say)
-            return typed[member.problem.snapshot]
-
-        dataset, ids, _ = rows_for(run)
+        say = workspace.reporter.warn
         try:
-            predictions = Predictor(workspace.store, rows_for, workers, scratch).predict(run)
+            return answers_for(workspace.store, dataset_of, run, source, workers, scratch, say)
         except CannotPredict as error:
             command = workspace.command("train", "--like", run.id)
             raise DataError(f"{error}, so it can't predict. Rebuild it: {command}") from None
-    return submission_table(dataset.layout, ids, decide(dataset.layout, predictions, run.rules))

@@ -222,6 +222,18 @@ def predict(
 
 
 @_listed("Data in and out")
+def export(
+    competition: Competition,
+    run: RunName,
+    out: Annotated[Path, Option(help="The folder to write.")],
+    python: Annotated[str, Option(help="The version that Kaggle's image has.")] = "3.12",
+    force: Force = False,
+) -> Output:
+    """Write a Run as a folder for a code competition's offline notebook."""
+    return _shown(competition.export(run, out, python=python, force=force))
+
+
+@_listed("Data in and out")
 def merge(
     competition: Competition,
     source: Annotated[Path, Argument(metavar="DIR", help="Another workspace, or a zip of one.")],

@@ -44,10 +44,11 @@ class Predictor:
         rows_for: Callable[[Run], tuple[Dataset, pl.Series, pl.DataFrame]],
         workers: Workers,
         scratch: Path,
+        checks_code: bool = True,
     ) -> None:
         """`rows_for` gives a Run's data, with the ids and the rows to predict in its types."""
         self._store, self._rows_for = store, rows_for
-        self._workers, self._scratch = workers, scratch
+        self._workers, self._scratch, self._checks_code = workers, scratch, checks_code
         self._features: dict[str, FittedFeatures] = {}
 
     def predict(self, run: Run) -> Predictions:
@@ -64,7 +65,8 @@ class Predictor:
             ordered = [members.get(id) for id in run.recipe.members]
             return apply_blend(run.combination, dataset.layout, ordered)
         self._store.verify(run)
-        self._check_code(run, dataset)
+        if self._checks_code:
+            self._check_code(run, dataset)
         key = digest(
             run.problem.snapshot,
             [

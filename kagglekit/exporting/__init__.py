@@ -1,0 +1,1 @@
+"""A Run as a folder that predicts by itself, for code competitions."""

@@ -1,0 +1,180 @@
+"""What an export's `predict.py` runs, once it has unpacked its bundle."""
+
+import platform
+import re
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import polars as pl
+
+from kagglekit.data.dataset import Dataset
+from kagglekit.data.ids import id_key
+from kagglekit.data.relations.tables import SideTable
+from kagglekit.data.snapshot import load_dataset, saved_metric
+from kagglekit.errors import DataError, KagglekitError, listed
+from kagglekit.execution.workers import Workers
+from kagglekit.io.archives import on_disk
+from kagglekit.io.discovery import find_tables, stem_of
+from kagglekit.io.tables import TABLE_SUFFIXES, read_table
+from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.custom import Declaration, declared_metric
+from kagglekit.progress import Reporter
+from kagglekit.runs.problem import snapshot_folder
+from kagglekit.runs.run import Run
+from kagglekit.runs.store import RunStore
+from kagglekit.storage.records import read_record
+from kagglekit.submission.writer import check_ending, write_table
+from kagglekit.training.answering import answers_for
+from kagglekit.training.predicting import Predictor
+
+_ROWS_TO_CHECK = 200
+# Of the predictions' spread. A GPU's arithmetic stays far below it, and a misread model far above.
+_TOLERANCE = 0.02
+
+
+def serve(home: Path, manifest: dict[str, Any], test: Path | None, out: Path | None) -> None:
+    """Write the answers for `test`. Without one, only check the export."""
+    reporter, store = Reporter(), RunStore(home)
+    try:
+        run, changed = store.read(manifest["run"]), _changed(manifest["versions"])
+        with closing(Workers()) as workers:
+            if out:
+                check_ending(out)
+            if changed or not test:
+                _check(home, run, workers, changed)
+            if test and out:
+                table = _answers(home, run, test, workers, reporter.note)
+                write_table(out, table)
+                reporter.note(f"Wrote {len(table):,} rows to {out}.")
+    except (KagglekitError, OSError) as error:
+        reporter.warn(str(error))
+        raise SystemExit(1) from None
+
+
+def installed_versions(names: list[str]) -> dict[str, str]:
+    def of(name: str) -> str:
+        try:
+            return platform.python_version() if name == "python" else version(name)
+        except PackageNotFoundError:
+            return "absent"
+
+    return {name: of(name) for name in names}
+
+
+def _changed(then: dict[str, str]) -> list[str]:
+    now = installed_versions(list(then))
+    return [f"{name} {now[name]} (was {was})" for name, was in then.items() if now[name] != was]
+
+
+def _check(home: Path, run: Run, workers: Workers, changed: list[str]) -> None:
+    """The Run must predict the first of its own test rows as it did at home."""
+
+    def rows_for(member: Run) -> tuple[Dataset, pl.Series, pl.DataFrame]:
+        dataset = _dataset(home, member)
+        return dataset, dataset.test_ids[:_ROWS_TO_CHECK], dataset.with_keys.test[:_ROWS_TO_CHECK]
+
+    store = RunStore(home)
+    advice = "Train it again with today's code, or export another Run."
+    if changed:
+        advice = f"Here it meets {listed(changed, 10)}. Train it with these, and export again."
+    try:
+        found = Predictor(store, rows_for, workers, home, checks_code=False).predict(run)
+    except KagglekitError as error:
+        raise DataError(f"The export of {run.label} can't predict: {error} {advice}") from None
+    for now, stored in zip(found, store.predictions(run, "test"), strict=True):
+        then = stored[:_ROWS_TO_CHECK]
+        allowed = _TOLERANCE * then.std(axis=0).mean() + 1e-6 * np.abs(then).mean()
+        if not np.abs(now - then).mean() <= allowed:
+            raise DataError(f"The export of {run.label} gives other test predictions. {advice}")
+
+
+def _answers(
+    home: Path, run: Run, test: Path, workers: Workers, say: Callable[[str], None]
+) -> pl.DataFrame:
+    source: Any = test
+    if test.is_dir():
+        if isinstance(found := find_tables(test), pl.DataFrame):
+            raise DataError(f"{test} holds no competition's files. Name the test file.")
+        source = found.test
+    beside = _tables_in(test if test.is_dir() else test.parent)
+
+    @cache
+    def renewed(name: str, digest: str) -> SideTable:
+        table = SideTable.read(on_disk(beside[name]), home / "sides")
+        if table.digest != digest:
+            say(f"Side table {name}: reading {beside[name]} in place of the exported one.")
+        return table
+
+    def dataset_of(member: Run) -> Dataset:
+        dataset = _dataset(home, member)
+        tables = {
+            name: _typed_like(old, renewed(name, old.digest), name) if name in beside else old
+            for name, old in dataset.side_tables.tables.items()
+        }
+        return replace(dataset, side_tables=replace(dataset.side_tables, tables=tables))
+
+    table = answers_for(
+        RunStore(home), dataset_of, run, source, workers, home, say, checks_code=False
+    )
+    samples = (file for name, file in beside.items() if re.search("sample.*sub", name.lower()))
+    sample = next(samples, None)
+    return _as_in_sample(table, read_table(sample), _dataset(home, run)) if sample else table
+
+
+def _tables_in(folder: Path) -> dict[str, Path]:
+    """By the names that side tables get. Of two files with one name, the nearer counts."""
+    endings = (*TABLE_SUFFIXES, ".zip", ".gz", ".bz2", ".xz")
+    files = [file for depth in ("*/*/*", "*/*", "*") for file in sorted(folder.glob(depth))]
+    return {
+        name: file
+        for file in files
+        if file.suffix.lower() in endings and file.is_file()
+        for name in (stem_of(file.name), file.relative_to(folder).as_posix())
+    }
+
+
+def _typed_like(old: SideTable, new: SideTable, name: str) -> SideTable:
+    schema, given = old.rows.collect_schema(), new.rows.collect_schema()
+    if lacking := [column for column in schema if column not in given]:
+        raise DataError(f"The side table {name} lacks {listed(lacking)}. Give it all its columns.")
+    # A fraction in a column that was whole keeps its value.
+    types = {
+        key: kind for key, kind in schema.items() if (kind, given[key]) != (pl.Int64, pl.Float64)
+    }
+    return replace(new, rows=new.rows.select(schema.names()).cast(types, strict=False))  # type: ignore[arg-type]
+
+
+def _as_in_sample(table: pl.DataFrame, sample: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
+    """With the sample's ids where the test file has none, and else in the sample's order."""
+    layout = dataset.layout
+    if len(sample) != len(table) or not set(layout.id_names) <= set(sample.columns):
+        return table
+    if not (dataset.id_column or layout.keys or dataset.id_format):
+        return table.with_columns(sample[layout.id])
+    ours, theirs = (id_key(layout.with_id(each)[layout.id]) for each in (table, sample))
+    if not (ours.is_unique().all() and theirs.is_in(ours.implode()).all()):
+        return table
+    return table[theirs.replace_strict(ours, pl.int_range(len(ours), eager=True))]
+
+
+def _dataset(home: Path, run: Run) -> Dataset:
+    return _loaded(snapshot_folder(home, run.problem))
+
+
+@cache
+def _loaded(folder: Path) -> Dataset:
+    name = saved_metric(folder)
+    if not (record := folder / "metric.json").exists():
+        return load_dataset(folder, find_metric(name))
+    declaration = Declaration(**read_record(record, "Export again."))
+    return load_dataset(folder, declared_metric(name, declaration, _no_scores))
+
+
+def _no_scores() -> NoReturn:
+    raise DataError("An export holds no code of its metric.")

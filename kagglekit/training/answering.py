@@ -1,0 +1,43 @@
+"""From a table of new rows to a Run's answers, in the submission's shape."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from kagglekit.data.conform import conform
+from kagglekit.data.dataset import Dataset
+from kagglekit.execution.workers import Workers
+from kagglekit.io.tables import Say, read_table
+from kagglekit.runs.run import Run
+from kagglekit.runs.store import RunStore
+from kagglekit.scoring.answers import decide
+from kagglekit.submission.writer import submission_table
+from kagglekit.training.predicting import Predictor
+
+
+def answers_for(
+    store: RunStore,
+    dataset_of: Callable[[Run], Dataset],
+    run: Run,
+    source: Any,
+    workers: Workers,
+    scratch: Path,
+    say: Say,
+    checks_code: bool = True,
+) -> pl.DataFrame:
+    typed: dict[str, tuple[Dataset, pl.Series, pl.DataFrame]] = {}
+
+    def rows_for(member: Run) -> tuple[Dataset, pl.Series, pl.DataFrame]:
+        """A blend's members may have read the same data with other types."""
+        if member.problem.snapshot not in typed:
+            dataset = dataset_of(member)
+            names = dict.fromkeys([dataset.layout.id, *dataset.test.columns])
+            table = read_table(source, list(names), say)
+            typed[member.problem.snapshot] = dataset, *conform(dataset, table, say)
+        return typed[member.problem.snapshot]
+
+    dataset, ids, _ = rows_for(run)
+    predictions = Predictor(store, rows_for, workers, scratch, checks_code).predict(run)
+    return submission_table(dataset.layout, ids, decide(dataset.layout, predictions, run.rules))
