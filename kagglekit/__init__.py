@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from kagglekit.contracts.charts import ShareChart as ShareChart
     from kagglekit.contracts.feature import Feature as Feature
     from kagglekit.contracts.feature import Frame as Frame
+    from kagglekit.contracts.groups import group_means as group_means
     from kagglekit.contracts.model import Candidate as Candidate
     from kagglekit.contracts.model import Context as Context
     from kagglekit.contracts.model import Model as Model
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from kagglekit.contracts.past import Past as Past
     from kagglekit.contracts.series import Series as Series
     from kagglekit.contracts.series import Timeline as Timeline
+    from kagglekit.contracts.shocks import without_shocks as without_shocks
     from kagglekit.contracts.table import Rows as Rows
     from kagglekit.contracts.table import Table as Table
     from kagglekit.errors import DataError as DataError
@@ -55,9 +57,11 @@ _EXPORTS = {
     "contracts.adapter": ["Adapter", "Tables"],
     "contracts.charts": ["Chart", "MapChart", "ProfileChart", "ShareChart"],
     "contracts.feature": ["Feature", "Frame"],
+    "contracts.groups": ["group_means"],
     "contracts.model": ["Candidate", "Context", "Model", "Plan", "Range", "Shape", "Task"],
     "contracts.past": ["Past"],
     "contracts.series": ["Series", "Timeline"],
+    "contracts.shocks": ["without_shocks"],
     "contracts.table": ["Rows", "Table"],
     "errors": ["DataError", "KaggleError", "KagglekitError", "ModelError", "SubmissionError"],
     "models.boosting": ["BoostedModel", "Rounds"],

@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from kagglekit.contracts.groups import group_means
+
 
 class Past:
     """Each method gives a value for each row, or NaN. None can see beyond the row's origin."""
@@ -74,7 +76,7 @@ class Past:
         if key is not None and key not in self._groups:
             raise KeyError(f"{key} is not among the keys of the series, {list(self._groups)}")
         group = self._groups[key] if key is not None else np.zeros(len(self._grid), int)
-        return Past(group_means(self._grid, group), group[self._series], self._step, self._origin)
+        return Past(group_means(group, self._grid), group[self._series], self._step, self._origin)
 
     def map(self, function: Callable[[np.ndarray], np.ndarray]) -> Past:
         """The past of a function of each value, such as `np.log1p`."""
@@ -102,17 +104,6 @@ class Past:
 
     def _at(self, grid: np.ndarray, step: np.ndarray) -> np.ndarray:
         return grid.take(self._series * grid.shape[1] + np.clip(step, 0, grid.shape[1] - 1))
-
-
-def group_means(grid: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Groups by steps. `group` gives each series' group, from 0."""
-    order = np.argsort(group, kind="stable")
-    present, starts = np.unique(group[order], return_index=True)
-    means, ordered = np.full((group.max() + 1, grid.shape[1]), np.nan, np.float32), grid[order]
-    totals = np.add.reduceat(np.nan_to_num(ordered), starts)
-    with np.errstate(invalid="ignore"):
-        means[present] = totals / np.add.reduceat(~np.isnan(ordered), starts, dtype=np.float32)
-    return means
 
 
 def _running(values: np.ndarray, cycle: int) -> np.ndarray:

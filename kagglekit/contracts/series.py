@@ -27,6 +27,12 @@ class Timeline:
     is_logarithmic: bool = False
     """Whether models get the target's logarithm, so that its effects add up and don't multiply."""
 
+    @property
+    def year_lag(self) -> int:
+        """The lag nearest to a year that keeps the weekday and the hour; 0 without a year."""
+        cycle = max(self.cycles, default=1)
+        return round(self.year / cycle) * cycle
+
 
 @dataclass(frozen=True)
 class Series:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kagglekit import Candidate, Context, Model, ModelError, Plan, Rows, Shape, Table
-from kagglekit_forecast.grids import group_means
+from kagglekit import Candidate, Context, Model, ModelError, Plan, Rows, Shape, Table, group_means
 from kagglekit_forecast.history import NOT_A_FORECAST, History, series_of
 
 
@@ -62,7 +61,7 @@ class KeyLevels:
         self.effects = []
         for codes in history.keys[known].T:
             size = codes.max() + 2  # The last place is for values that training never saw.
-            effect = group_means(codes, left, size)
+            effect = group_means(codes, left, size, empty=0)
             left = left - effect[codes]
             self.effects.append(effect)
 

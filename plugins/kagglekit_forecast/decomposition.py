@@ -15,6 +15,8 @@ from kagglekit_forecast.scale import Scale
 
 MOST_BOOSTED_ROWS = 300_000
 FEWEST_BOOSTED_ROWS = 200
+# The last value, a quick and a slow smoother, and the mean of all values.
+SHOWN_SMOOTHERS = [0, 2, 4, 7]
 
 
 class Decomposition(Forecaster):
@@ -45,7 +47,7 @@ class Decomposition(Forecaster):
     def learn(self, rows: Rows, context: Context) -> None:
         history = self.history
         self.scale = Scale(history, rows, context, self.params["multiplicative"])
-        grid = self.scale.forward(history.values)
+        grid = self.scale.forward(history)
         series = series_of(rows.table)
         target = grid[series.number, series.step]
         counted = ~np.isnan(target)
@@ -53,8 +55,8 @@ class Decomposition(Forecaster):
 
         cycles, yearly = factors.cycles(history), factors.yearly(table, history)
         columns, groupings = factors.columns(table, history)
-        # Such as a holiday, which does less on a day that is free anyway.
-        crossed = [flag.crossed(c) for flag in columns if flag.size <= 5 for c in cycles[:1]]
+        # A flag may act by weekday: a holiday does less on a day that is free anyway.
+        crossed = [flag.crossed(c) for flag in columns if flag.is_flag for c in cycles[:1]]
         effects = possible_effects([*cycles, *columns, *yearly, *crossed], groupings, len(table))
         self.effects = backfit(effects, grid, table, history, self.params["sweeps"], context)
         self.level = Level(grid, self.scale, history.timeline.horizon, context.seed)
@@ -71,7 +73,8 @@ class Decomposition(Forecaster):
         if self.booster is not None:
             features = self._features(table, level, effects, series.step - 1)
             total += self.booster.predict(features, num_threads=self.threads)
-        return self.scale.inverse(total, series.number, self.level.noise)
+        total += self.level.margin(series.number, series.step)
+        return self.scale.inverse(total, series.number)
 
     def _effects(self, table: Table) -> dict[factors.Factor, np.ndarray]:
         """What each factor adds to each row."""
@@ -122,7 +125,7 @@ class Decomposition(Forecaster):
             *effects.values(),
             sum(effects.values(), np.zeros(len(table))),
             ahead,
-            *(smoothers[[0, 2, 4, 7]] - level),
+            *(smoothers[SHOWN_SMOOTHERS] - level),
             self.scale.size[series.number] if self.scale.is_log else level,
         ]
         return np.column_stack([column.astype(np.float32) for column in columns])

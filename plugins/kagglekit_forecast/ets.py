@@ -29,7 +29,7 @@ class ExponentialSmoothing(Forecaster):
     def learn(self, rows: Rows, context: Context) -> None:
         timeline = self.history.timeline
         self.scale = Scale(self.history, rows, context, self.params["multiplicative"])
-        grid = self.scale.forward(self.history.values)
+        grid = self.scale.forward(self.history)
         periods = [*timeline.cycles, timeline.year] if self.params["yearly"] else [*timeline.cycles]
         self.seasons = remove_seasons(grid, periods, self.params["memory"])
         self.level = Level(grid, self.scale, timeline.horizon, context.seed)
@@ -39,4 +39,5 @@ class ExponentialSmoothing(Forecaster):
         total = self.level.forecast(series.number, series.step)
         for season in self.seasons:
             total += season.at(series.number, series.step)
-        return self.scale.inverse(total, series.number, self.level.noise)
+        total += self.level.margin(series.number, series.step)
+        return self.scale.inverse(total, series.number)

@@ -8,8 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from kagglekit import Table
-from kagglekit_forecast.grids import group_means
+from kagglekit import Table, group_means
 from kagglekit_forecast.history import History, series_of
 from kagglekit_forecast.seasons import place_in_season
 
@@ -29,6 +28,10 @@ class Factor:
     width: int = 1
     """How many neighbouring classes are smoothed together."""
     is_column: bool = False
+
+    @property
+    def is_flag(self) -> bool:
+        return self.is_column and self.size <= 5
 
     @property
     def has_many_values(self) -> bool:
@@ -156,7 +159,7 @@ def _binned(table: Table, column: int, series_count: int) -> Factor:
         exact = edges[:BINS]  # Small whole numbers, such as the days since a holiday, each matter.
         if (edges % 1).any():
             # A measure, such as a price, counts by how far it is from the usual one of its series.
-            usual, exact = group_means(number, values, series_count), exact[:0]
+            usual, exact = group_means(number, values, series_count, empty=0), exact[:0]
         edges = np.union1d(exact, np.quantile(values - usual[number], np.arange(BINS) / BINS))
 
     def codes(table: Table) -> np.ndarray:

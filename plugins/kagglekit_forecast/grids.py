@@ -17,11 +17,6 @@ def mean(grid: np.ndarray, axis: int) -> np.ndarray:
     return ratio(filled(grid).sum(axis), (~np.isnan(grid)).sum(axis))
 
 
-def group_means(group: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
-    """0 for a group with no values."""
-    return ratio(np.bincount(group, values, size), np.bincount(group, minlength=size))
-
-
 def changes(grid: np.ndarray, lag: int) -> np.ndarray:
     return grid[:, lag:] - grid[:, :-lag]
 

@@ -33,7 +33,7 @@ class History:
         self.last = self.steps - 1 - seen[:, ::-1].argmax(axis=1)
         row = np.zeros(count, np.intp)
         row[series.number] = np.arange(len(rows))
-        self.keys = series.keys[row] * self.known[:, None]
+        self.keys = np.where(self.known[:, None], series.keys[row], 0)
 
     @property
     def spans_a_year(self) -> bool:
@@ -59,8 +59,3 @@ class History:
         """The latest value before each step; before a series began, its first."""
         found = self.latest(number, step)
         return np.where(np.isnan(found), self.values[number, self.first[number]], found)
-
-    def years_back(self, years: int) -> int:
-        """That many years in steps, rounded so as to land on the same weekday and hour."""
-        cycle = max(self.timeline.cycles, default=1)
-        return round(years * self.timeline.year / cycle) * cycle

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from kagglekit_forecast.grids import changes, filled, mean, ratio
+from kagglekit_forecast.mixing import Backtest
 from kagglekit_forecast.scale import Scale
 
 BACKTEST_SERIES = 1500
 BACKTEST_CASES = 15_000
-# The relative gain, times the number of independent forecasts, that random walks show by chance.
-LUCK = 8.0
 
 
 class Level:
@@ -24,7 +23,7 @@ class Level:
         self, grid: np.ndarray, scale: Scale, horizon: int, seed: int, fades: bool = False
     ) -> None:
         self.by_step = np.ascontiguousarray(grid.T, np.float32)
-        self.fades = fades
+        self.fades, self.wants_mean = fades, scale.wants_mean
         self.noise = mean(changes(grid, 1) ** 2, axis=1) / 2
         steps = len(self.by_step)
         seen = ~np.isnan(grid)
@@ -36,7 +35,7 @@ class Level:
         self.shared_slope = np.array([_typical(_slope(*state)) for state in self._smooth(sample)])
         span = steps - int(np.median(self.first[sample]))
         self.knots = np.unique(np.geomspace(1, max(1, min(horizon, span // 2)), 4).round())
-        self.weights = self._backtest(sample, scale, random)
+        self._choose_weights(sample, scale, random)
 
     def forecast(
         self, number: np.ndarray, step: np.ndarray, origin: np.ndarray | None = None
@@ -51,10 +50,18 @@ class Level:
             total *= 0.5 ** ((ahead - self.knots[-1]).clip(0) / (4 * self.knots[-1]))
         return total
 
+    def margin(self, number: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """From the middle of a row's likely values to the mean or quantile that is wanted."""
+        if self.wants_mean:
+            # The logarithm of a mean exceeds the mean logarithm by half the variance.
+            return self.noise[number] / 2
+        ahead = step - len(self.by_step) + 1
+        return np.interp(ahead, self.knots, self.quantiles) * np.sqrt(self.noise[number])
+
     def members(
         self, number: np.ndarray, step: np.ndarray, origin: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each smoother's forecast for each row, and how far the row lies from its last value."""
+        """Each member's forecasts, flat ones first, and each row's steps from its last value."""
         origin = origin.clip(0, len(self.by_step) - 1)
         series, column = np.unique(number, return_inverse=True)
         order = np.argsort(origin, kind="stable")
@@ -65,10 +72,9 @@ class Level:
                 level[:, rows], when[:, rows] = levels[:, column[rows]], whens[:, column[rows]]
         ahead = (step - when).clip(0).astype(np.float32)
         shared = self.shared_slope[origin].astype(np.float32)
-        members = [level, level + shared * ahead, level + _slope(level, when) * ahead]
-        if self.fades:
-            members.append(np.zeros_like(level[:1]))
-        return np.vstack(members), ahead[0]
+        flat = [level, np.zeros_like(level[:1])] if self.fades else [level]
+        drifting = [level + shared * ahead, level + _slope(level, when) * ahead]
+        return np.vstack([*flat, *drifting]), ahead[0]
 
     def _smooth(self, series: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """After each step: each smoother's level, and the mean step of the values behind it."""
@@ -86,15 +92,11 @@ class Level:
             when += gain * (now - when)
             yield level, when
 
-    def _backtest(
+    def _backtests(
         self, sample: np.ndarray, scale: Scale, random: np.random.Generator
-    ) -> np.ndarray:
-        """For each knot, the members' weights. Where nothing can be tried, the last value."""
-        steps = len(self.by_step)
-        weights = np.zeros((len(self.knots), 3 * len(self.decays) + self.fades))
-        weights[:, 0] = 1
+    ) -> Iterator[tuple[int, Backtest, np.ndarray]]:
+        """Each knot that the history can try: its place, the errors, and the series of each."""
         step, column = np.nonzero(~np.isnan(self.by_step[:, sample]))
-        values = len(step)
         # Later steps are drawn more often, as they are more like the test.
         count = min(BACKTEST_CASES, 10 * len(step)) * len(self.knots)
         drawn = (len(step) * random.power(2, count)).astype(np.intp)
@@ -104,19 +106,42 @@ class Level:
         members, _ = self.members(number, step, origin)
         errors = (members - self.by_step[step, number]).T
         first = self.first[number]
-        fair = origin >= first + (steps - first) // 4
-        for index in range(len(self.knots)):
-            cases = fair & (knot == index)
-            if cases.any():
-                tried, cost = errors[cases], scale.cost[number[cases]]
-                best, before = _best_mix(tried, cost, scale.power), weights[index]
-                new, old = (cost @ np.abs(tried @ mix) ** scale.power for mix in (best, before))
-                # Long forecasts of few series overlap, so some mix wins by luck. Leave the
-                # shorter horizon's weights only as far as the gain exceeds that luck.
-                gain = (old / (new + 1e-30)) ** (2 / scale.power) - 1
-                evidence = gain * values / self.knots[index]
-                weights[index:] = before + (best - before) * (1 - LUCK / max(evidence, LUCK))
-        return weights
+        is_warm = origin >= first + (len(self.by_step) - first) // 4
+        for place in range(len(self.knots)):
+            if (cases := is_warm & (knot == place)).any():
+                whose = number[cases]
+                yield place, Backtest(errors[cases], scale.cost[whose], scale.power), whose
+
+    def _choose_weights(
+        self, sample: np.ndarray, scale: Scale, random: np.random.Generator
+    ) -> None:
+        """From the last value, horizon by horizon, as far as the backtests justify."""
+        grid = self.by_step[:, sample].T
+        flat_count = len(self.decays) + self.fades
+        each_alone = np.eye(flat_count + 2 * len(self.decays))
+        flat = each_alone[0]
+        self.weights = np.tile(flat, (len(self.knots), 1))
+        self.quantiles = np.zeros(len(self.knots))
+        for place, backtest, whose in self._backtests(sample, scale, random):
+            ahead = int(self.knots[place])
+            independent = np.count_nonzero(~np.isnan(grid)) / ahead
+            flat = backtest.improved(flat, each_alone[:flat_count], independent)
+            # A drift that shorter horizons showed is dropped freely. To add one takes evidence,
+            # of which series that move together give no more than one of them.
+            kept = backtest.best_of(np.array([flat, self.weights[place]]))
+            mix = backtest.improved(kept, each_alone, independent / _moving_as_one(grid, ahead))
+            self.weights[place:] = mix
+            if scale.quantile:
+                missed = ratio(-backtest.errors @ mix, np.sqrt(self.noise[whose]))
+                self.quantiles[place:] = np.quantile(missed, scale.quantile)
+
+
+def _moving_as_one(grid: np.ndarray, lag: int) -> float:
+    """How many of the series count as one, since they change alike over that many steps."""
+    moves = changes(grid, lag)
+    moves = filled(moves - mean(moves, axis=1)[:, None])
+    moves = ratio(moves, np.sqrt((moves**2).sum(axis=1, keepdims=True)))
+    return max(1.0, float((moves.sum(axis=0) ** 2).sum()) / len(grid))
 
 
 def _slope(level: np.ndarray, when: np.ndarray) -> np.ndarray:
@@ -128,24 +153,3 @@ def _typical(slopes: np.ndarray) -> float:
     """The median of the series that have a slope yet."""
     slopes = np.sort(slopes[slopes != 0])
     return slopes[(len(slopes) - 1) // 2 : len(slopes) // 2 + 1].mean() if len(slopes) else 0.0
-
-
-def _best_mix(errors: np.ndarray, cost: np.ndarray, power: int) -> np.ndarray:
-    """Weights that add up to one, with the least absolute or squared error.
-
-    The least errors for weights of any sum point the same way, so one more row in a
-    non-negative least squares is enough. Absolute errors are reached by reweighting.
-    """
-    from scipy.optimize import nnls
-
-    errors, weight = errors.astype(np.float64), cost
-    count = errors.shape[1]
-    for _ in range(12 if power == 1 else 1):
-        gram = errors.T @ (errors * weight[:, None])
-        gram = gram / (gram.diagonal().min() + 1e-9 * gram.diagonal().max() + 1e-30)
-        root = np.linalg.cholesky(gram + 1e-4 * np.eye(count)).T
-        mix = nnls(np.vstack([root, np.ones(count)]), np.eye(count + 1)[-1])[0]
-        mix /= mix.sum()
-        missed = np.abs(errors @ mix)
-        weight = cost / np.maximum(missed, missed.mean() / 20 + 1e-12)
-    return mix

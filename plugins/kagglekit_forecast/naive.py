@@ -42,7 +42,7 @@ class SeasonalNaive(Forecaster):
         series, history, season = series_of(table), self.history, self.params["season"]
         periods = sorted(history.timeline.cycles, reverse=True)
         if season == "year" and history.timeline.year:
-            periods.insert(0, history.years_back(1))
+            periods.insert(0, history.timeline.year_lag)
         elif isinstance(season, int):
             periods.insert(0, season)
         forecast = history.last_value(series.number, series.step)

@@ -37,7 +37,7 @@ class SmoothedSeasonal(Forecaster):
     def learn(self, rows: Rows, context: Context) -> None:
         history, timeline = self.history, self.history.timeline
         self.scale = Scale(history, rows, context, self.params["multiplicative"])
-        grid = self.scale.forward(history.values)
+        grid = self.scale.forward(history)
         self.seasons = remove_seasons(grid, timeline.cycles)
         self.centre = mean(grid, axis=1)
         grid -= self.centre[:, None]
@@ -65,7 +65,7 @@ class SmoothedSeasonal(Forecaster):
         total += self.centre[number]
         for season in self.seasons:
             total += season.at(number, step)
-        return self.scale.inverse(total, number, self.level.noise)
+        return self.scale.inverse(total + self.level.margin(number, step), number)
 
     def _clean(self, grid: np.ndarray, seed: int) -> np.ndarray:
         """The grid without gaps, cut to a low rank within groups and smoothed along time."""

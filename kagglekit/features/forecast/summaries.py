@@ -28,12 +28,6 @@ class Windows(NamedTuple):
         return cls(3, 8, 26, 52) if timeline.year > 24 else cls(2, 3, 6, 12)
 
 
-def year_lag(timeline: Timeline) -> int:
-    """The lag nearest to a year that keeps the weekday; 0 where time is no date."""
-    cycle = timeline.cycles[-1] if timeline.cycles else 1
-    return round(timeline.year / cycle) * cycle
-
-
 def summarize(past: Past, timeline: Timeline, floor: float) -> Named:
     """`floor` is that of `Changes`."""
     made = {"last value": past.last(), "value before the last": past.last(1)}
@@ -41,7 +35,7 @@ def summarize(past: Past, timeline: Timeline, floor: float) -> Named:
     made["mean of all"] = past.mean(ALL_STEPS)
     for cycle in timeline.cycles:
         made |= {mean_name(count, cycle): past.mean(count, cycle=cycle) for count in CYCLE_COUNTS}
-    return made | _earlier_years(past, timeline, floor) if year_lag(timeline) else made
+    return made | _earlier_years(past, timeline, floor) if timeline.year_lag else made
 
 
 def steps_spanned(timeline: Timeline) -> dict[str, int]:
@@ -64,7 +58,7 @@ def centred_mean(past: Past, lag: int, window: int) -> np.ndarray:
 
 
 def _earlier_years(past: Past, timeline: Timeline, floor: float) -> Named:
-    year, windows = year_lag(timeline), Windows.of(timeline)
+    year, windows = timeline.year_lag, Windows.of(timeline)
     exact, around = past.lag(year), centred_mean(past, year, windows.short)
     then, now = past.mean(windows.medium, back=year), past.mean(windows.medium)
     smooth = (exact + around) / 2

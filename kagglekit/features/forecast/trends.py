@@ -5,7 +5,7 @@ import numpy as np
 from kagglekit.contracts.past import Past
 from kagglekit.contracts.series import Timeline
 from kagglekit.features.forecast.level import Changes
-from kagglekit.features.forecast.summaries import Named, Windows, centred_mean, year_lag
+from kagglekit.features.forecast.summaries import Named, Windows, centred_mean
 
 
 def trends(past: Past, timeline: Timeline, change: Changes) -> Named:
@@ -42,7 +42,7 @@ def _movements(past: Past, timeline: Timeline, change: Changes) -> Named:
         "trend": change(now, past.mean(medium, back=medium)),
         "long trend": change(past.mean(long), past.mean(long, back=long)),
     }
-    if year := year_lag(timeline):
+    if year := timeline.year_lag:
         then = past.mean(medium, back=year)
         made["growth in a year"] = change(now, then)
         made["change a year ago"] = change(past.lag(year), then)
