@@ -14,6 +14,7 @@ def group_means(
 
     shape = max(count, group.max(initial=-1) + 1), len(group)
     members = csc_array((np.ones(len(group), np.float32), group, np.arange(len(group) + 1)), shape)
+    values = values if values.dtype.kind == "f" else values.astype(np.float64)
     is_gap = np.isnan(values)
     totals, counts = members @ np.where(is_gap, 0, values), members @ ~is_gap
     return np.divide(totals, counts, out=np.full_like(totals, empty), where=counts > 0)

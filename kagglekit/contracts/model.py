@@ -106,6 +106,11 @@ class Model(ABC):
     """Whether its tables should hold free text as written, in `texts`."""
     extrapolates = False
     """In a forecast, whether it learns the target itself. Others learn its change from a level."""
+    reads_history = False
+    """In a forecast, whether `fit` gets every training row, without the `target` columns.
+
+    It then learns the target itself. Others get those columns, for a sample of the rows.
+    """
     takes_margin = False
     """Whether it can learn classes on top of `Rows.margin`. It then predicts as if that were 0."""
 

@@ -8,6 +8,10 @@ import numpy as np
 
 # The columns that give each row's level, as known at its origin, and the unit of changes from it.
 LEVEL, SCALE = "forecast level", "forecast scale"
+# Where a target lies far from zero: what float32 lost of the level.
+LEVEL_REMAINDER = "forecast level, remainder"
+MOST_DESCRIBED_ROWS = 1_000_000
+"""A forecast's rows say much the same, so only a sample of them get features of the past."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,16 @@ class Series:
         return replace(
             self, number=self.number[rows], step=self.step[rows], keys=self.keys[rows], dates=dates
         )
+
+    def offsets(self, values: np.ndarray) -> np.ndarray:
+        """For each series, what to subtract from these values so that float32 keeps their changes.
+
+        All zero, unless the changes are tiny beside the values.
+        """
+        offsets = np.full(self.timeline.series_count + 1, values.mean())
+        offsets[self.number] = values
+        change = np.abs(values - offsets[self.number]).mean()
+        return offsets if 0 < change < 1e-4 * np.abs(values).mean() else np.zeros_like(offsets)
 
     def grid(self, values: np.ndarray) -> np.ndarray:
         """These rows' values as series by steps, up to the last step; NaN where there is no row.

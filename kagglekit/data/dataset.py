@@ -81,6 +81,10 @@ class Dataset:
         known = pl.concat([table[columns] for table in tables], how="vertical_relaxed")
         return self.forecast.locate(known, rows, self.layout.metric.logarithmic, asked)
 
+    @cached_property
+    def train_series(self) -> Series | None:
+        return self.series_of(self.train)
+
     @property
     def test_ids(self) -> pl.Series:
         return joined_keys(self.sample[list(self.layout.id_names)])

@@ -16,6 +16,7 @@ from kagglekit.data.columns import (
     read_strictly,
 )
 from kagglekit.data.fingerprint import column_digest
+from kagglekit.data.forecasts import find_forecast
 from kagglekit.data.ids import is_row_number, is_structured
 from kagglekit.data.settings import ColumnType
 from kagglekit.errors import DataError, listed
@@ -46,14 +47,14 @@ def read_inputs(
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         for column, digest, new in pool.map(read, (c for c in cells if not is_unnamed(c.name))):
             name = column.values.name
-            inferred = name not in types
             if name != id_name:
                 shared.digests.append(digest)
+            is_plain = name not in types and not _counts_time(column.values, train_rows)
             if name in drop or (
-                name == id_name and inferred and not is_structured(column, train_rows)
+                name == id_name and is_plain and not is_structured(column, train_rows)
             ):
                 shared.withheld[name] = column
-            elif inferred and is_row_number(column.values, train_rows):
+            elif is_plain and is_row_number(column.values, train_rows):
                 shared.withheld[name] = column
                 counters.append(name)
             else:
@@ -66,6 +67,12 @@ def read_inputs(
     if unseen:
         shared.notes.append(f"Test rows with a category that train lacks: {listed(unseen)}.")
     return shared
+
+
+def _counts_time(values: pl.Series, train_rows: int) -> bool:
+    """As the steps of a lone series do, which look like row numbers."""
+    rows = values.to_frame()
+    return values.dtype == pl.Int64 and bool(find_forecast(rows[:train_rows], rows[train_rows:]))
 
 
 def _read(

@@ -1,6 +1,6 @@
 """Rows that repeat the same keys at regular steps of time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,9 @@ _MINUTE, _HOUR, _DAY = 60, 3_600, 86_400
 _UNITS = {"week": 7 * _DAY, "day": _DAY, "hour": _HOUR, "minute": _MINUTE, "second": 1}
 # The share of steps that must occur. Office hours fill a fifth of the week.
 _LEAST_DENSE = 0.1
+FEWEST_STEPS = 8
+MOST_ROWS = 15_000_000
+"""By default a forecast keeps the latest steps that hold this many rows, which fit in 16 GB."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ class Forecast:
     """The step of the last training row."""
     gap: int
     horizon: int
+    evidence: str = field(default="", repr=False, compare=False)
+    """Why its time was taken for the split, where no setting names it."""
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
@@ -90,6 +95,16 @@ class Forecast:
     def columns(self, rows: pl.DataFrame) -> list[str]:
         """Those that hold the keys and the time."""
         return [*self.keys, *columns_in(self._times(rows)).columns]
+
+    def times(self, rows: pl.DataFrame) -> pl.Series:
+        """Of the training rows, as dates or numbers."""
+        found = timelines(self._times(rows))
+        assert found is not None
+        return found[0]
+
+    def starting_at(self, step: int) -> Self:
+        steps = replace(self.steps, first=self.steps.first + step * self.steps.size)
+        return replace(self, steps=steps, last=self.last - step)
 
     def locate(
         self,
@@ -123,6 +138,18 @@ class Forecast:
 
     def _times(self, rows: pl.DataFrame) -> pl.Series:
         return split_column(self.time, rows.columns, rows.get_column)
+
+
+def steps_within(times: pl.Series, steps: Steps) -> int:
+    """How many of the latest steps hold no more than `MOST_ROWS` of these rows; at least one."""
+    counts = times.drop_nulls().rename("time").value_counts().sort("time", descending=True)
+    fitting = max(1, int((counts["count"].cum_sum() <= MOST_ROWS).sum()))
+    return int(np.ptp(steps.numbers(counts["time"][:fitting]))) + 1
+
+
+def distinct_rows(rows: pl.DataFrame) -> int:
+    """By their hashes, which take a tenth of the memory that `n_unique` does."""
+    return rows.hash_rows().sort().n_unique()
 
 
 def _unit_of(distinct: pl.Series) -> str:

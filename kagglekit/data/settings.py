@@ -32,6 +32,7 @@ class Settings:
     fold_file: str | None = None
     series: tuple[str, ...] = ()
     forecast: bool | None = None
+    history: int | None = None
     drop: tuple[str, ...] = ()
     test_size: float | None = None
     split_seed: int | None = None
@@ -117,6 +118,12 @@ _KEYS = {
         "false",
         "true or false",
         lambda value: isinstance(value, bool),
+    ),
+    "history": _Key(
+        "Forecasts: how many of the latest steps of train are kept.",
+        "730",
+        "a whole number from 8",
+        lambda value: type(value) is int and value >= 8,
     ),
     "drop": _Key("Columns that no model sees.", '["name"]', "a list of names", _are_names),
     "test_size": _Key(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kagglekit.contracts.table import PAIRS_OF_PARTS, Holdout, Rows, Table
+from kagglekit.contracts.table import MARGIN, PAIRS_OF_PARTS, Holdout, Rows, Table
 from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.left_out import left_out_by
 from kagglekit.storage.folders import share
@@ -16,9 +16,11 @@ from kagglekit.storage.mapped import mapped
 def write_fold_data(
     folder: Path, labels: Labels, weight: np.ndarray, scored: np.ndarray, blocks: Sequence[Path]
 ) -> None:
-    """`blocks` are the folders of the columns that were fitted to these labels."""
+    """`blocks` are the folders of the columns fitted to these labels. `weight` is for the whole."""
     folder.mkdir()
-    arrays = {"rows": labels.rows, "y": labels.y, "part": labels.inner.part, "scored": scored}
+    whole = labels.whole or labels
+    arrays = {"rows": whole.rows, "y": whole.y, "part": whole.inner.part, "scored": scored}
+    arrays |= {"sample": whole.rows.searchsorted(labels.rows), "described": labels.described}
     arrays["weight"] = weight[:0] if (weight == 1).all() else weight
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array)
@@ -45,9 +47,12 @@ class FoldData:
     def view(self, table: Table, rows: np.ndarray) -> Table:
         """Those rows of the table, with the columns that were fitted to this fold's labels."""
         seen = table.take(rows).without(self.left_out)
-        return seen.with_target_columns(self._columns(0, rows), self.target_names)
+        places = self._array("described").searchsorted(rows)
+        return seen.with_target_columns(self._columns(0, places), self.target_names)
 
-    def training(self, table: Table) -> Rows:
+    def training(self, table: Table, as_history: bool = False) -> Rows:
+        """`as_history` gives all the rows, without the `target` columns, unless one is a margin."""
+        as_history &= not any(name.startswith(MARGIN) for name in self.target_names)
         refitted = self.target_names and (self._blocks[0] / "1.npy").exists()
         holdouts = tuple(
             Holdout(tuple(parts), self._columns(number, slice(None)) if refitted else None)
@@ -55,8 +60,11 @@ class FoldData:
         )
         if not (self.target_names or self._record["in_time"]):
             holdouts = PAIRS_OF_PARTS  # No column knows a label, so any rows may validate.
-        y, weight, part = (np.array(self._array(name)) for name in ("y", "weight", "part"))
-        return Rows(self.view(table, self.rows), y, weight if len(weight) else None, part, holdouts)
+        some = slice(None) if as_history else self._array("sample")
+        rows, y, part = (np.array(self._array(name)[some]) for name in ("rows", "y", "part"))
+        weight = np.array(each[some]) if len(each := self._array("weight")) else None
+        seen = table.take(rows).without(self.left_out) if as_history else self.view(table, rows)
+        return Rows(seen, y, weight, part, holdouts)
 
     def _array(self, name: str) -> np.ndarray:
         return mapped(self._folder / f"{name}.npy")

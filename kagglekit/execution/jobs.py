@@ -16,7 +16,7 @@ from kagglekit.contracts.model import Candidate, Context, Device, Model, Plan, R
 from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError, nearest
 from kagglekit.execution.fold_data import FoldData
-from kagglekit.execution.levels import as_changes, from_changes, learns_changes
+from kagglekit.execution.levels import as_changes, from_changes, learns_changes, shape_for
 from kagglekit.execution.source import ModelSource
 from kagglekit.execution.stacks import has_margin, on_margin, predicted_rows, with_margin
 from kagglekit.models.adapting import as_model
@@ -56,7 +56,7 @@ class PlanJob(Job):
         for key in self.params:
             if key not in valid:
                 raise ModelError(f"it has no parameter {key!r}. {nearest(key, valid)}")
-        return model.plan(self.shape)
+        return model.plan(shape_for(model, self.shape))
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,9 @@ class CandidatesJob(Job):
     shape: Shape
 
     def run(self, progress: Progress) -> list[tuple[Candidate, Plan]]:
-        candidates = self.model().candidates(self.shape)
-        return [(each, self.model(each.params).plan(self.shape)) for each in candidates]
+        shape = shape_for(self.model(), self.shape)
+        candidates = self.model().candidates(shape)
+        return [(each, self.model(each.params).plan(shape)) for each in candidates]
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,8 @@ class FitJob(_TableJob):
             asked = len(fold.scored) + len(self.test_rows)
             context = Context(self.task, seed, self.threads, self.device, deadline, report, asked)
             with threadpool_limits(self.threads):
-                model, fit = self._fit(predicted_rows(fold.training(table)), context)
+                as_history = self.model().reads_history and table.series is not None
+                model, fit = self._fit(predicted_rows(fold.training(table, as_history)), context)
                 report(1, "predicting")
                 scored += self.predict(model, fit, partial(fold.view, table), fold.scored)
                 test += self.predict(model, fit, partial(fold.view, table), self.test_rows)

@@ -4,19 +4,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from kagglekit.contracts.model import Model, Task
-from kagglekit.contracts.series import LEVEL, SCALE
+from kagglekit.contracts.model import Model, Shape, Task
+from kagglekit.contracts.series import LEVEL, LEVEL_REMAINDER, MOST_DESCRIBED_ROWS, SCALE
 from kagglekit.contracts.table import Rows, Table
 
 
 def learns_changes(model: Model, table: Table) -> bool:
-    return LEVEL in table.number_names and not model.extrapolates
+    return LEVEL in table.number_names and not (model.extrapolates or model.reads_history)
+
+
+def shape_for(model: Model, shape: Shape) -> Shape:
+    """With the number of rows that this model will be given."""
+    if shape.timeline is None or model.reads_history:
+        return shape
+    return replace(shape, rows=min(shape.rows, MOST_DESCRIBED_ROWS))
 
 
 def as_changes(rows: Rows, task: Task) -> Rows:
     """The target as a multiple of its level, weighted so that the loss stays that of the target.
 
-    A series' first rows have no level, and are left out.
+    Rows with no level are left out: a series' first, and those of a one-off shock.
     """
     if not (has_level := ~np.isnan(_level(rows.table)[0])).all():
         rows = rows.take(np.flatnonzero(has_level))
@@ -35,4 +42,7 @@ def from_changes(changes: np.ndarray, table: Table) -> np.ndarray:
 
 def _level(table: Table) -> np.ndarray:
     places = [table.number_names.index(name) for name in (LEVEL, SCALE)]
-    return table.numbers[:, places].T.astype(np.float64)
+    found = table.numbers[:, places].T.astype(np.float64)
+    if LEVEL_REMAINDER in table.number_names:
+        found[0] += table.numbers[:, table.number_names.index(LEVEL_REMAINDER)]
+    return found

@@ -66,7 +66,7 @@ class Pipeline:
     def fit_to_target(
         self, labels: Labels, labels_key: str, predictions: Mapping[str, np.ndarray] | None = None
     ) -> dict[int, Path]:
-        """By step's number, a folder with the fitted `state` and the `columns` for all rows."""
+        """By step's number, a folder with the fitted `state` and the rows' `columns`."""
         rows = replace(self._before_encoding, encoded=self.table, predictions=predictions or {})
         return {
             number: self._entry(

@@ -99,12 +99,11 @@ class EstimatorModel(Model):
         self.task = context.task
         shape = shape_of(rows, context.task)
         rows = _sample(rows, self.rows_used(shape), context)
-        self.matrix = self.new_matrix(shape).fit(rows.table)
-        batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
         estimator = self._configured(shape, context)
         if shape.timeline and not has_fit_parameter(_last_step(estimator)[0], "sample_weight"):
-            # A forecast always has weights, which only restore the series' sizes.
-            rows, batch = replace(rows, weight=None), replace(batch, weight=None)
+            rows = _repeated_by_weight(rows)
+        self.matrix = self.new_matrix(shape).fit(rows.table)
+        batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
         choices = [c for c in self.inner_choices(shape) if not c.keys() & self.params.keys()]
         self.calibration: Calibration | None = None
         if len(choices) > 1 or self._needs_calibration(estimator):
@@ -239,6 +238,14 @@ def _sample(rows: Rows, count: int, context: Context) -> Rows:
         one_of_each = order[np.unique(rows.target[order], return_index=True)[1]]
         chosen = np.concatenate([chosen, one_of_each])
     return rows.take(np.unique(chosen))
+
+
+def _repeated_by_weight(rows: Rows) -> Rows:
+    """As many rows, without weights. A forecast nearly always has some, for its series' sizes."""
+    if rows.weight is None:
+        return rows
+    ends = np.cumsum(rows.weight) / rows.weight.mean()
+    return replace(rows.take(ends.searchsorted(np.arange(len(rows)) + 0.5)), weight=None)
 
 
 def _last_step(estimator: Any) -> tuple[Any, str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from kagglekit.contracts.groups import group_means
 from kagglekit.wording import amount, shortened
 
 
@@ -37,7 +38,7 @@ class Levels:
         return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
     def means(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.codes, values, len(self.names)) / np.maximum(self.counts, 1)
+        return group_means(self.codes, values, len(self.names), empty=0)
 
 
 def is_ordered(values: pl.Series) -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kagglekit.contracts.groups import group_means
 from kagglekit.contracts.series import Series
 
 
@@ -23,4 +24,4 @@ def totals(series: Series, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def means(group: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each group that occurs, and the mean of its values."""
     groups, place = np.unique(group, return_inverse=True)
-    return groups, np.bincount(place, values) / np.bincount(place)
+    return groups, group_means(place, values)

@@ -24,7 +24,7 @@ from kagglekit.metrics.catalog import find_metric
 from kagglekit.runs.recipe import Recipe
 from kagglekit.submission.validator import check_submission
 from kagglekit.training.data import frame_of
-from kagglekit.validation.plan import plan_folds
+from kagglekit.validation.plan import plan_folds, with_forecast
 
 
 class AdapterChecks:
@@ -65,7 +65,9 @@ class AdapterChecks:
 
     def test_folds_score_rows_that_they_do_not_train_on(self) -> None:
         dataset = self._dataset()
-        folds, _ = plan_folds(dataset, self.adapter(), Settings())
+        folds, _ = plan_folds(
+            with_forecast(dataset, self.adapter(), Settings()), self.adapter(), Settings()
+        )
         groups = self.adapter().groups(dataset.train)
         units = folds.unit if groups is None else groups.rank("dense").to_numpy()
         for fold in range(folds.count):

@@ -24,7 +24,8 @@ def blend_runs(
     deadline: float = math.inf,
 ) -> Run:
     started, store = time.monotonic(), RunStore(problem.home)
-    members = ranked(sorted(members, key=lambda run: run.id))
+    # In an order that no label affects, since the order of a sum changes its last digits.
+    members = sorted(members, key=lambda run: (run.recipe.fingerprint, run.id))
     recipe = Recipe(
         params={"method": method},
         folds=min(member.covered for member in members),
@@ -60,7 +61,10 @@ def blend_runs(
         )
         used = [each for each in members if each.id in weights]
         caveats = list(dict.fromkeys(said for each in used for said in each.caveats))
-        notes, leaks = [*_verdict(run, members[0]), *caveats], any(each.leaks for each in used)
+        notes, leaks = (
+            [*_verdict(run, ranked(members)[0]), *caveats],
+            any(each.leaks for each in used),
+        )
         run = replace(run, notes=notes, caveats=caveats, leaks=leaks)
         return publish(problem, draft, run, blended.oof, apply_blend(blended.fitted, layout, tests))
 

@@ -12,6 +12,7 @@ import polars as pl
 
 from kagglekit.contracts.feature import Frame
 from kagglekit.contracts.model import Shape
+from kagglekit.contracts.series import MOST_DESCRIBED_ROWS
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.kinds import columns_of
 from kagglekit.data.layout import known
@@ -142,7 +143,8 @@ class TrainingData:
             if key not in self._labels:
                 inner = InnerFolds.of(folds, unit[rows], is_extra, classes)
                 asked = np.append(scored, self.test_rows)
-                self._labels[key] = Labels(rows, y, inner, asked, is_extra)
+                labels = Labels(rows, y, inner, asked, is_extra)
+                self._labels[key] = labels.sampled(MOST_DESCRIBED_ROWS) if series else labels
         labels = self._labels[key]
         predictions = stacked_predictions(self._problem, self.recipe, target)
         blocks = self._pipeline.fit_to_target(labels, key, predictions)

@@ -116,7 +116,7 @@ def baseline(problem: Problem, covered: int) -> dict[str, Any]:
     path = problem.home / "baselines" / f"{name}-{covered}.json"
     with suppress(DamagedError):
         return {"model": "prior"} | read_record(path, "")
-    layout, truth, series = dataset.layout, dataset.truth, dataset.series_of(dataset.train)
+    layout, truth, series = dataset.layout, dataset.truth, dataset.train_series
     found: list[dict[str, Any]] = []
     for model in BASELINES if series else BASELINES[:1]:
         oof = [_plain(problem, model, series, target, covered) for target in range(len(truth))]

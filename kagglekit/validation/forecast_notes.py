@@ -3,6 +3,7 @@
 import polars as pl
 
 from kagglekit.data.dataset import Dataset
+from kagglekit.data.series import distinct_rows
 from kagglekit.data.settings import Settings
 from kagglekit.validation.folds import Folds
 from kagglekit.validation.rehearsals import rehearsals
@@ -15,16 +16,25 @@ _DECLINED = (
 )
 
 
-def forecast_notes(dataset: Dataset, folds: Folds, settings: Settings) -> list[str]:
-    forecast, series = dataset.forecast, dataset.series_of(dataset.train)
+def forecast_notes(dataset: Dataset, folds: Folds, settings: Settings, rows: int) -> list[str]:
+    """`rows` is the number of training rows that were read."""
+    forecast, series = dataset.forecast, dataset.train_series
     if forecast is None or series is None:
-        is_asked = settings.forecast or (settings.series and settings.forecast is None)
+        is_asked = settings.forecast or (
+            (settings.series or settings.history) and settings.forecast is None
+        )
         return [_DECLINED] if is_asked else []
     notes = [describe_forecast(forecast, dataset)]
+    if older := rows - len(dataset.train):
+        notes.append(
+            f"Left out as older than the latest {forecast.steps.spelled(forecast.last + 1)}: "
+            f"{counted(older, 'training row')}. To keep more steps, set `history` in the "
+            "competition file."
+        )
     dated = pl.DataFrame([series.number, series.step]).filter(series.step >= 0)
     if undated := len(series.step) - len(dated):
         notes.append(f"Left out for having no time: {counted(undated, 'training row')}.")
-    if repeats := len(dated) - dated.n_unique():
+    if repeats := len(dated) - distinct_rows(dated):
         notes.append(
             f"Not in the history, for repeating a series' step: {counted(repeats, 'training row')}."
         )

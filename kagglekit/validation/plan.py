@@ -8,7 +8,7 @@ import polars as pl
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.series import Forecast
+from kagglekit.data.forecasts import find_forecast
 from kagglekit.data.settings import Settings, split_column_name
 from kagglekit.data.units import adapter_groups, columns_in, split_column, split_key, split_keys
 from kagglekit.errors import DataError
@@ -41,9 +41,8 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
             return folds, replace(settings, folds=count)
 
     decided, evidence = decide_split(dataset, settings)
-    if forecast := forecast_of(dataset, adapter, decided):
-        series = forecast.locate(pl.concat([dataset.train, dataset.test]), dataset.train)
-        folds = rehearsals(forecast, series.step, settings.folds)
+    if dataset.forecast and (series := dataset.train_series):
+        folds = rehearsals(dataset.forecast, series.step, settings.folds)
         # Their number follows from the horizon, unless the user gives one.
         decided = replace(decided, folds=settings.folds)
     else:
@@ -54,12 +53,18 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
     return folds, decided if type(adapter) is Adapter else replace(settings, folds=decided.folds)
 
 
-def forecast_of(dataset: Dataset, adapter: Adapter, settings: Settings) -> Forecast | None:
-    """The series, where the split follows time and the rows form any."""
-    settings, _ = decide_split(dataset, settings)
-    if settings.split != "time" or settings.split_by is None or settings.forecast is False:
-        return None
-    return find_series(dataset, settings.split_by, settings.series or adapter.series)
+def with_forecast(dataset: Dataset, adapter: Adapter, settings: Settings) -> Dataset:
+    """With its series, where the split follows time and the rows form any."""
+    if settings.forecast is False or settings.fold_file:
+        return dataset
+    time, evidence = settings.split_by if settings.split == "time" else None, ""
+    if not (settings.split or settings.split_by) and (
+        found := find_forecast(*shared_columns(dataset))
+    ):
+        time, evidence = found.by, found.evidence
+    if time and (forecast := find_series(dataset, time, settings.series or adapter.series)):
+        return replace(dataset, forecast=replace(forecast, evidence=evidence))
+    return dataset
 
 
 def uses_adapter_groups(settings: Settings) -> bool:
@@ -71,6 +76,10 @@ def decide_split(dataset: Dataset, settings: Settings) -> tuple[Settings, str]:
     count = settings.folds or DEFAULT_FOLDS
     if settings.split or settings.split_by:
         return replace(settings, folds=count, split=settings.split or "grouped"), ""
+    if forecast := dataset.forecast:
+        return replace(
+            settings, folds=count, split="time", split_by=forecast.time
+        ), forecast.evidence
     if host := detect_split(dataset, count):
         count = settings.folds or host.folds
         return replace(settings, folds=count, split=host.split, split_by=host.by), host.evidence

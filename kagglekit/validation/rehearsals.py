@@ -35,8 +35,12 @@ def rehearsals(forecast: Forecast, step: np.ndarray, count: int | None) -> Folds
     description = f"{counted(len(starts), 'fold')} in order of {forecast.time}{each}"
     if gap:
         description += f" after a gap of {forecast.steps.spelled(gap)}"
+    if 0 < gap < forecast.gap:
+        description += f" for the test set's {forecast.steps.spelled(forecast.gap)}"
     fold = (np.searchsorted(starts, unit, side="right") - 1).astype(np.int16)
-    gap_in_units = min(round(gap * len(present) / total), int(starts[0]) - first - 1)
+    # Folds count only the steps that have rows.
+    in_gap = starts - np.searchsorted(present, present[starts] - gap)
+    gap_in_units = int(min(in_gap.max(), starts[0] - first - 1))
     return Folds(fold, unit.astype(np.int32), description, ordered=True, gap=gap_in_units)
 
 

@@ -8,14 +8,13 @@ import polars as pl
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.forecasts import gap_in_steps
 from kagglekit.data.questions import column_named
-from kagglekit.data.series import Forecast, Steps
+from kagglekit.data.series import FEWEST_STEPS, Forecast, Steps, distinct_rows, steps_within
 from kagglekit.data.settings import split_column_name
 from kagglekit.data.timeline import timelines
 from kagglekit.data.units import columns_in, split_column
 from kagglekit.errors import DataError, listed
 
 _STEP, _FIRST = "\0step", "\0first"
-_FEWEST_STEPS = 8
 _SAMPLE_STEPS, _SAMPLE_ROWS = 60, 300_000
 _MOST_CANDIDATES = 24
 # The share of a series' steps that have a row, below which the rows are events and no series.
@@ -37,24 +36,28 @@ def find_series(dataset: Dataset, split_by: str, stated: Sequence[str] | None) -
     times = timelines(*columns)
     if times is None or (steps := Steps.of(times[0])) is None:
         return None
-    ours, theirs = (pl.Series(_STEP, steps.numbers(each)).fill_nan(None) for each in times)
-    present = ours.drop_nulls().unique().sort().to_numpy()
-    if len(present) < _FEWEST_STEPS or ours.null_count() > (1 - _NEARLY_ALL) * len(ours):
+    present = np.unique(steps.numbers(times[0].drop_nulls().unique()))
+    if len(present) < FEWEST_STEPS or times[0].null_count() > (1 - _NEARLY_ALL) * len(train):
         return None
-    last = int(present[-1])
-    if not len(ahead := (theirs.filter(theirs > last) - last).to_numpy()):
+    last, theirs = int(present[-1]), steps.numbers(times[1])
+    if not len(ahead := theirs[theirs > last] - last):
         return None
-    rows = train.drop(columns_in(columns[0]).columns).with_columns(ours).drop_nulls(_STEP)
+    # The latest rows tell the keys as well as all would, in less memory.
+    present = present[present > last - max(steps_within(times[0], steps), FEWEST_STEPS)]
+    ours = pl.Series(_STEP, steps.numbers(times[0])).cast(pl.Int32, strict=False)
+    rows = train.drop(columns_in(columns[0]).columns).with_columns(ours).filter(ours >= present[0])
     keys = _stated_keys(rows, stated, time) if stated else _found_keys(rows, test, present)
     if keys is None:
         return None
-    gap = int(ahead.min()) - 1 if gap_in_steps(*times) else 0
+    gap = int(ahead.min()) - 1 if gap_in_steps(times[0].unique(), times[1]) else 0
     return Forecast(time, tuple(keys), steps, last, gap, int(ahead.max()))
 
 
 def describe_forecast(forecast: Forecast, dataset: Dataset) -> str:
     rows, keys, steps = pl.concat([dataset.train, dataset.test]), forecast.keys, forecast.steps
-    series = f"{rows[list(keys)].n_unique():,} series by {listed(keys)}" if keys else "one series"
+    series = (
+        f"{distinct_rows(rows[list(keys)]):,} series by {listed(keys)}" if keys else "one series"
+    )
     gap = f", after a gap of {steps.spelled(forecast.gap)}" if forecast.gap else ""
     placing = (*forecast.columns(rows), dataset.id_column)
     others = [name for name in rows.columns if name not in placing]
@@ -119,7 +122,7 @@ def _fewest_keys(rows: pl.DataFrame, names: list[str]) -> list[str] | None:
 
 
 def _is_unique(rows: pl.DataFrame, keys: list[str]) -> bool:
-    return rows[[*keys, _STEP]].n_unique() >= _NEARLY_ALL * len(rows)
+    return distinct_rows(rows[[*keys, _STEP]]) >= _NEARLY_ALL * len(rows)
 
 
 def _are_series(
@@ -135,4 +138,4 @@ def _are_series(
     first, last = (np.searchsorted(present, series[end].to_numpy()) for end in (_FIRST, _STEP))
     is_filled = len(rows) >= max(_LEAST_FILLED * (last - first + 1).sum(), 4 * len(series))
     goes_on = len(test.join(series, on=keys, how="semi", nulls_equal=True)) >= len(test) / 2
-    return is_filled and goes_on and len(series) * present[-1] <= _MOST_CELLS
+    return is_filled and goes_on and len(series) * np.ptp(present) <= _MOST_CELLS

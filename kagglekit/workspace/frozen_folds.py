@@ -13,13 +13,14 @@ from kagglekit.data.units import adapter_groups
 from kagglekit.runs.problem import has_folds, read_folds, write_folds
 from kagglekit.storage.digests import digest, file_digest
 from kagglekit.validation.folds import Folds
-from kagglekit.validation.plan import plan_folds
+from kagglekit.validation.latest_steps import latest_steps
+from kagglekit.validation.plan import plan_folds, uses_adapter_groups, with_forecast
 
 
 def frozen_folds(
     home: Path, dataset: Dataset, adapter: Adapter, settings: Settings
-) -> tuple[Folds, str, Settings]:
-    """The folds, the name that they are kept under, and the settings that find them again."""
+) -> tuple[Dataset, Folds, str, Settings]:
+    """The rows that the folds cut, the folds, their name, and the settings that find them again."""
     groups = adapter_groups(adapter, dataset.train_for(adapter))
     units = None if groups is None else zlib.crc32(groups.rank("dense").to_numpy().tobytes())
     file = home / Path(settings.fold_file or "").expanduser()
@@ -34,6 +35,11 @@ def frozen_folds(
             return plan_folds(dataset, adapter, replace(settings, fold_file=str(file)))[0], settings
         return plan_folds(dataset, adapter, settings)
 
+    if groups is None or not uses_adapter_groups(settings):
+        dataset = with_forecast(dataset, adapter, settings)
+    # Where folds were frozen on all the rows, their Runs keep their place.
+    if settings.history or not has_folds(home, name(settings)):
+        dataset = latest_steps(dataset, settings.history)
     if _splits_by_train_only_column(dataset) and has_folds(home, name(settings)):
         # The fingerprint leaves such a column out, so an edit of it shows only in the units.
         unit = planned()[0].unit
@@ -43,7 +49,10 @@ def frozen_folds(
         folds, settings = planned()
         if not has_folds(home, name(settings)):
             write_folds(home, name(settings), folds)
-    return read_folds(home, name(settings)), name(settings), settings
+    folds = read_folds(home, name(settings))
+    if not folds.ordered:
+        dataset = replace(dataset, forecast=None)
+    return dataset, folds, name(settings), settings
 
 
 def _splits_by_train_only_column(dataset: Dataset) -> bool:

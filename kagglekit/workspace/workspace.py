@@ -140,7 +140,6 @@ class Workspace:
         from kagglekit.runs.migrations import with_released_fingerprint
         from kagglekit.runs.problem import Problem
         from kagglekit.validation.forecast_notes import forecast_notes
-        from kagglekit.validation.plan import forecast_of
         from kagglekit.workspace.frozen_folds import frozen_folds
 
         settings, ask = self.settings, self.ask if self._ask else None
@@ -166,10 +165,11 @@ class Workspace:
         # A metric's stand-in copy is not what the user named.
         decided = replace(decided, metric=settings.metric or decided.metric)
         dataset = with_released_fingerprint(dataset, self.home, self._last_info)
-        folds, folds_name, decided = frozen_folds(self.home, dataset, self.adapter, decided)
-        if folds.ordered and (forecast := forecast_of(dataset, self.adapter, decided)):
-            dataset = replace(dataset, forecast=forecast)
-        notes = [*notes, *forecast_notes(dataset, folds, decided)]
+        rows = len(dataset.train)
+        dataset, folds, folds_name, decided = frozen_folds(
+            self.home, dataset, self.adapter, decided
+        )
+        notes = [*notes, *forecast_notes(dataset, folds, decided, rows)]
         demo, practice = self.demo_rows is not None, tables.answers is not None
         problem = Problem.of(self.home, dataset, folds, folds_name, demo, practice)
         opened = Opened(problem.info, self.demo_rows, settings_fingerprint(decided), inputs)

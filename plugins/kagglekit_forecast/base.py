@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from kagglekit_forecast.history import NOT_A_FORECAST, History, series_of
 class Forecaster(Model):
     """A model of series. For a series with no history, its keys answer instead."""
 
-    extrapolates = True
+    reads_history = True
     seconds_per_row = 5e-8
     portfolio: Sequence[Candidate] = ()
 
@@ -23,6 +24,9 @@ class Forecaster(Model):
     def forecast(self, table: Table) -> np.ndarray: ...
 
     def fit(self, rows: Rows, context: Context) -> None:
+        series = series_of(rows.table)
+        self.offsets = series.offsets(rows.target)
+        rows = replace(rows, target=rows.target - self.offsets[series.number])
         self.history = History(rows)
         self.newcomers = KeyLevels(self.history)
         self.learn(rows, context)
@@ -32,7 +36,7 @@ class Forecaster(Model):
         series = series_of(table)
         new = ~self.history.known[series.number]
         forecast[new] = self.newcomers.predict(series.keys[new])
-        return forecast
+        return forecast + self.offsets[series.number]
 
     def plan(self, shape: Shape) -> Plan:
         if shape.timeline is None:

@@ -38,10 +38,9 @@ def test_later_labels_leave_every_earlier_fold_as_it_was(tmp_path):
         runs = toy.train_each(MODELS, features=fortnight_ago).runs
         found.append([toy.predictions(run)["y"] for run in (*runs, toy.blend(*runs))])
     assert len(found[0]) == len(MODELS) + 1
-    # A blend adds its members up in the order of their scores, which changes the last digits.
-    earlier, tolerances = fold.is_between(0, 2), [0] * len(MODELS) + [1e-10]
-    for before, after, rtol in zip(*found, tolerances, strict=True):
-        np.testing.assert_allclose(before.filter(earlier), after.filter(earlier), rtol=rtol)
+    earlier = fold.is_between(0, 2)
+    for before, after in zip(*found, strict=True):
+        assert before.filter(earlier).equals(after.filter(earlier))
         assert not before.filter(fold == 3).equals(after.filter(fold == 3))
 
 
@@ -151,4 +150,5 @@ def test_the_pages_show_time(tmp_path):
     assert all(
         title in data for title in ("Total y", "Some series", "Over 7 days", "Over the year")
     )
+    assert "No shift found" in data
     assert all(title in run for title in ("Error by horizon", "Forecast and truth"))

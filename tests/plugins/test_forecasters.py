@@ -44,17 +44,17 @@ def rows_of(values, horizon, unit="days", known=None, role="plain"):
     return Rows(table, values[number, step].astype(float), None, np.zeros(len(step), np.int8))
 
 
-def fitted(make, rows, objective="squared"):
+def fitted(make, rows, objective="squared", quantile=None):
     model = make()
-    model.fit(rows, Context(Task(objective)))
+    model.fit(rows, Context(Task(objective, quantile=quantile)))
     return model
 
 
-def backtest(make, values, horizon, objective="squared", **options):
+def backtest(make, values, horizon, objective="squared", quantile=None, **options):
     """Forecasts of the last steps, and their true values."""
     rows = rows_of(values, horizon, **options)
     later = rows.table.series.step >= values.shape[1] - horizon
-    model = fitted(make, rows.take(~later), objective)
+    model = fitted(make, rows.take(~later), objective, quantile)
     return model.predict(rows.table.take(later)), rows.target[later]
 
 
@@ -146,6 +146,32 @@ def test_a_steady_trend_keeps_rising(make, count, unit, steps):
 @pytest.mark.parametrize("make", LEARNERS)
 def test_seasons_are_learnt_with_less_noise_than_a_copy_has(make):
     assert error(make, sales(), 90) < 0.9 * error(SeasonalNaive, sales(), 90)
+
+
+@pytest.mark.parametrize("make", [SmoothedSeasonal, Decomposition, ExponentialSmoothing])
+def test_last_years_lockdown_is_not_expected_again(make):
+    usual = sales(count=6, steps=1820)[:, ::7]
+    shocked = usual * np.where(abs(np.arange(260) - 172) < 6, 0.5, 1)
+    assert error(make, shocked, 52, unit="weeks") < 1.05 * error(make, usual, 52, unit="weeks")
+
+
+def test_walks_that_move_together_are_not_given_a_drift_by_chance():
+    steps = np.random.default_rng(8).normal(size=(8, 9, 100))
+    walks = 500 + (steps[:, :1] + 0.4 * steps[:, 1:]).cumsum(axis=2)
+    ours, last = (
+        sum(error(model, each, 15, unit="numbers") for each in walks)
+        for model in (ExponentialSmoothing, LastValue)
+    )
+    assert ours < 1.05 * last
+
+
+@pytest.mark.parametrize(
+    ("make", "quantile"), [(SmoothedSeasonal, 0.1), (boosted, 0.9), (ExponentialSmoothing, 0.75)]
+)
+def test_under_pinball_that_share_of_the_truth_lies_below(make, quantile):
+    values = np.random.default_rng(9).lognormal(3, 0.3, (30, 100))
+    forecast, truth = backtest(make, values, 14, "absolute", quantile)
+    assert np.mean(truth < forecast) == pytest.approx(quantile, abs=0.05)
 
 
 def test_decomposition_uses_known_columns_but_none_fitted_to_the_target():

@@ -73,13 +73,14 @@ def test_an_erratic_run_of_two_folds_does_not_drag_the_answer_down(tmp_path, por
 def test_in_time_a_blend_that_loses_to_its_member_is_not_sent(tmp_path, portfolio, capsys):
     portfolio(wild="portfolio:Wild", ridge="toy_models:Ridge")
     rows = tables("regression")
-    train, test = rows.train.with_columns(day=np.arange(400) // 2), rows.test.with_columns(day=300)
+    train, test = rows.train.with_columns(day=np.arange(400) // 2), rows.test.with_columns(day=200)
     made = competition(
         tmp_path, "regression", replace(rows, train=train, test=test), split="time", split_by="day"
     )
     chosen = made.train()
     assert_is_best_and_all_are_named(made, chosen, capsys.readouterr().err)
     assert chosen.model == "ridge"
+    assert chosen.local_score < 1.1
 
 
 def test_where_nothing_beats_the_baseline_the_baseline_is_sent(tmp_path, portfolio, capsys):

@@ -6,7 +6,7 @@ import pytest
 from small_tables import with_inputs
 
 from kagglekit import Adapter
-from kagglekit.validation.plan import plan_folds
+from kagglekit.validation.plan import plan_folds, with_forecast
 
 AT, STEP = pl.col("at"), pl.col("step")
 YEAR, MONTH, QUARTER = AT.dt.year(), AT.dt.month(), AT.dt.quarter()
@@ -66,9 +66,14 @@ def planned(rows, columns, in_train, in_test, **settings):
     """The training rows' steps, the folds, and the settings."""
     train, test = rows.filter(in_train), rows.filter(in_test)
     shown = [each.select("shop", "price", **columns) for each in (train, test)]
-    # These rows form series, whose folds are cut by other rules.
-    dataset, decided, _ = with_inputs(*shown, **settings | {"forecast": False})
+    dataset, decided, _ = with_inputs(*shown, **settings)
+    dataset = with_forecast(dataset, Adapter(), decided)
     return train["step"].to_numpy(), *plan_folds(dataset, Adapter(), decided)
+
+
+def without_series(rows):
+    """Each shop has two rows at each time, as transactions would."""
+    return pl.concat([rows, rows])
 
 
 def named(case):
@@ -82,7 +87,7 @@ def test_time_is_found_however_it_is_written(every, columns, gap):
     steps, folds, settings = planned(*cut)
     assert (settings.split, settings.split_by) == ("time", "+".join(columns))
     assert (folds.unit.tolist(), folds.gap) == (steps.tolist(), gap)
-    assert ("gap of 3 steps" in folds.description) == bool(gap)
+    assert ("after a gap of" in folds.description) == bool(gap)
     assert planned(*cut, **settings.given())[1].fingerprint == folds.fingerprint
 
 
@@ -179,12 +184,23 @@ def test_a_sentinel_is_an_unknown_time(time, sentinels):
 
 @pytest.mark.parametrize(("first_test", "gaps"), [(56, [0]), (63, [5, 6])])
 def test_a_weekend_is_no_gap(first_test, gaps):
-    rows = panel(steps=80).filter(AT.dt.weekday() < 6)
+    rows = without_series(panel(steps=80).filter(AT.dt.weekday() < 6))
     assert planned(rows, {"date": AT}, STEP < 56, STEP.ge(first_test))[1].gap in gaps
 
 
-def test_a_pause_that_train_has_too_is_no_gap():
-    rows = panel(steps=130).filter(STEP % 30 < 20)
+@pytest.mark.parametrize(("first_test", "days"), [(56, 1), (63, 10)])
+def test_series_without_weekends_are_rehearsed_as_far_ahead_as_the_test(first_test, days):
+    rows = panel(steps=70).filter(AT.dt.weekday() < 6)
+    steps, folds, _ = planned(rows, {"date": AT}, STEP < 56, STEP.ge(first_test))
+    for fold in range(folds.count):
+        assert (
+            days <= steps[folds.scored(fold)].min() - steps[folds.training(fold)].max() <= days + 2
+        )
+
+
+@pytest.mark.parametrize("shaped", [pl.DataFrame, without_series])
+def test_a_pause_that_train_has_too_is_no_gap(shaped):
+    rows = shaped(panel(steps=130).filter(STEP % 30 < 20))
     assert planned(rows, {"date": AT}, STEP < 120, STEP >= 120)[1].gap == 0
     assert planned(rows, {"date": AT}, STEP < 100, STEP >= 103)[1].gap == 3
 
@@ -202,9 +218,13 @@ def test_the_gap_is_in_days_where_the_units_are():
 
 
 def test_a_long_gap_leaves_the_first_fold_half_its_rows():
-    _, folds, _ = planned(panel(steps=200), {"date": AT}, STEP < 50, STEP >= 190)
+    cut = {"date": AT}, STEP < 50, STEP >= 190
+    _, folds, _ = planned(without_series(panel(steps=200)), *cut)
     assert 0.5 <= len(folds.training(0)) / (folds.fold == -1).sum() < 0.55
     assert "for the test set's 140" in folds.description
+    steps, folds, _ = planned(panel(steps=200), *cut)
+    assert 0.5 <= len(folds.training(0)) / len(steps) < 0.6
+    assert "for the test set's 140 days" in folds.description
 
 
 def test_ids_that_count_up_are_no_time():

@@ -15,9 +15,9 @@ class PastFunction(Function, CrossFitted):
     """`fn(rows, past)`. It is called once for the training rows and once for the later ones."""
 
     def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
-        training = rows.take(labels.rows)
+        training, whole = rows.take(labels.rows), labels.whole or labels
         series = series_of(training, self._title)
-        self.history_ = history_of(series, labels.y)
+        self.history_ = history_of(series_of(rows).take(whole.rows), whole.y)
         made = self._made(training, training_past(self.history_, series))
         self.names_ = made.columns
         return [[column.to_numpy() for column in made]]

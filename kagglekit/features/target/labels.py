@@ -1,6 +1,6 @@
 """All that one fit may know of the target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,21 @@ class Labels:
     predicted: np.ndarray
     is_extra: np.ndarray | None = None
     """For each of `rows`, whether `--extra-train` gave it."""
+    whole: "Labels | None" = None
+    """Where these are a sample of a forecast's labels, all of them."""
+
+    def sampled(self, most: int) -> "Labels":
+        if len(self.rows) <= most:
+            return self
+        some = np.sort(np.random.default_rng(0).choice(len(self.rows), most, replace=False))
+        inner = replace(self.inner, part=self.inner.part[some])
+        is_extra = None if self.is_extra is None else self.is_extra[some]
+        return Labels(self.rows[some], self.y[some], inner, self.predicted, is_extra, self)
+
+    @cached_property
+    def described(self) -> np.ndarray:
+        """The training and predicted rows together, in order."""
+        return np.union1d(self.rows, self.predicted)
 
     @cached_property
     def classes(self) -> int:

@@ -33,7 +33,7 @@ class CrossFitted(Block):
 def write_out_of_fold(
     new_block: Callable[[], Feature], rows: Frame, labels: Labels, folder: Path
 ) -> None:
-    """`columns` gets an array for all rows, then one for each holdout's training rows."""
+    """`columns` gets an array for `labels.described`, then one for each holdout's training rows."""
     block = new_block()
     if isinstance(block, CrossFitted):
         training = block.cross_fit(rows, labels)
@@ -41,9 +41,10 @@ def write_out_of_fold(
         inner = [number_matrix(list(map(pl.Series, each)), len(labels.rows)) for each in training]
     else:
         made, inner = _by_refitting(block, new_block, rows, labels)
-    whole = np.full((len(rows), len(made)), np.nan, np.float32)
-    whole[labels.rows] = inner[0]
-    whole[labels.predicted] = number_matrix([each.values for each in made], len(labels.predicted))
+    whole = np.empty((len(labels.described), len(made)), np.float32)
+    trained, predicted = map(labels.described.searchsorted, (labels.rows, labels.predicted))
+    whole[trained] = inner[0]
+    whole[predicted] = number_matrix([each.values for each in made], len(predicted))
     (columns := folder / "columns").mkdir()
     for number, array in enumerate([whole, *inner[1:]]):
         np.save(columns / f"{number}.npy", array)

@@ -20,7 +20,7 @@ _SHOWN = 4
 
 def over_time(dataset: Dataset) -> Section:
     section = Section("Over time")
-    train, test = dataset.series_of(dataset.train), dataset.series_of(dataset.test)
+    train, test = dataset.train_series, dataset.series_of(dataset.test)
     if not (dataset.forecast and train and test):
         return section
     rows = np.flatnonzero(known(dataset.truth[0]) & (train.step >= 0))

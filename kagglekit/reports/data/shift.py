@@ -24,6 +24,11 @@ _WORTH_NAMING = 0.1
 
 def shift(survey: Survey, folds: Folds) -> Section:
     section = Section("Train against test")
+    # That a forecast's test rows come later is no finding.
+    forecast, train = survey.dataset.forecast, survey.dataset.train
+    times = set(forecast.columns(train)) - set(forecast.keys) if forecast else set()
+    if not (columns := [column for column in survey.columns if column.name not in times]):
+        return section
     known = len(survey.rows)
     unknown = len(survey.columns[0].sample) - known
     if min(known, unknown) < _FEWEST_ROWS:
@@ -35,7 +40,7 @@ def shift(survey: Survey, folds: Folds) -> Section:
     fitting, judging = (
         np.concatenate([side[half:_MOST_ROWS:2] for side in sides]) for half in (0, 1)
     )
-    columns = _suspects(survey.columns, fitting, fitting >= known)
+    columns = _suspects(columns, fitting, fitting >= known)
     table = np.column_stack([_as_numbers(column.sample) for column in columns])
     model = HistGradientBoostingClassifier(
         max_iter=40,

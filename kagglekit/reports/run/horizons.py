@@ -13,7 +13,7 @@ _GREY = len(COLOURS) - 1
 
 def add_horizons(section: Section, outcome: Outcome) -> None:
     dataset, folds = outcome.problem.dataset, outcome.problem.folds
-    if not (dataset.forecast and (series := dataset.series_of(dataset.train))):
+    if not (dataset.forecast and (series := dataset.train_series)):
         return
     scored, fold = series.take(outcome.rows), folds.fold[outcome.rows]
     lines, horizon = [(*totals(scored, outcome.truth), _GREY)], np.zeros(len(fold), int)
