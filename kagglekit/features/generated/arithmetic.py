@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 
 from kagglekit.contracts.feature import Frame
-from kagglekit.features.generated.family import Family, Formula, Search, State
+from kagglekit.features.generated.family import Family, Formula, Search, State, bins
 from kagglekit.features.generated.terms import Term, Terms
 
 _OPERATIONS = {"/": np.divide, "-": np.subtract, "*": np.multiply, "+": np.add}
@@ -34,8 +34,8 @@ class Arithmetic(Family):
             title = f"({title}) {sign} {term}" if place else f"{title} {sign} {term}"
         return title
 
-    def signal(self, formula: Formula, search: Search) -> float:
-        return search.signal(_worked_out(formula, search.sample))
+    def groups(self, formula: Formula, search: Search) -> np.ndarray:
+        return bins(_worked_out(formula, search.sample))
 
     def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
         return [({}, [_worked_out(formula, search.all_rows)[search.labels.rows]])]

@@ -1,7 +1,8 @@
 """The search that all families share: try many formulas, vary the best, keep those that tell."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +14,12 @@ from kagglekit.features.generated.screen import Screen, screen_for
 from kagglekit.features.generated.terms import Term, Terms
 from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.out_of_fold import CrossFitted
-from kagglekit.features.target.residuals import coarse_codes
+from kagglekit.features.target.residuals import Residuals, coarse_codes
 
 # In standard errors. Among hundreds of formulas chance reaches 4, so a family needs one clear find.
 # Beside that, weak columns cost a model little and often help it.
-_FOR_A_FAMILY, _FOR_A_COLUMN = 5.5, 1.0
-_VARIED = 4
+_FOR_A_FAMILY, _FOR_NEWS, _FOR_A_COLUMN = 5.5, 2.5, 1.0
+_VARIED, _COMPARED = 4, 80
 _FEWEST_COLUMNS, _MOST_CELLS = 6, 20_000_000
 
 
@@ -42,15 +43,14 @@ class Search:
         self.sample = Terms(table, self.screen.for_bins.rows)
         self.numbers = [each for each in self.screen.columns if each.column in table.number_names]
 
-    def signal(self, values: np.ndarray) -> float:
-        """Of a column's values on the sample."""
-        return self.screen.for_bins.signal(coarse_codes(values.astype(np.float32))[0])
-
 
 class Family(CrossFitted):
     """A block that searches one kind of formula."""
 
     most_columns = 24
+
+    def residuals(self, search: Search) -> Residuals:
+        return search.screen.for_bins
 
     @abstractmethod
     def formulas(self, search: Search) -> Iterable[Formula]: ...
@@ -62,7 +62,8 @@ class Family(CrossFitted):
     def title(self, formula: Formula) -> str: ...
 
     @abstractmethod
-    def signal(self, formula: Formula, search: Search) -> float: ...
+    def groups(self, formula: Formula, search: Search) -> np.ndarray:
+        """A code for each row of `residuals`, such as the bin of its value."""
 
     @abstractmethod
     def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
@@ -102,23 +103,32 @@ class Family(CrossFitted):
         return made
 
     def _found(self, search: Search) -> list[Formula]:
-        """The most telling first."""
-        signals: dict[Formula, float] = {}
-        taken = set(search.table.number_names)
+        """Those that each add to the ones before. Then twice as many that are strong alone."""
+        residuals, signals = self.residuals(search), dict[Formula, float]()
+        tried = set(search.table.number_names)
 
-        def ranked(formulas: Iterable[Formula]) -> Sequence[Formula]:
+        def consider(formulas: Iterable[Formula], least: float) -> None:
             for formula in formulas:
-                if (title := self.title(formula)) not in taken:
-                    taken.add(title)
-                    signals[formula] = self.signal(formula, search)
-            return sorted(signals, key=lambda each: -signals[each])
+                if (title := self.title(formula)) not in tried:
+                    tried.add(title)
+                    if (signal := residuals.signal(self.groups(formula, search))) > least:
+                        signals[formula] = signal
 
-        clear = [each for each in ranked(self.formulas(search)) if signals[each] > _FOR_A_FAMILY]
-        if not clear:
+        def ranked() -> tuple[list[Formula], list[Formula]]:
+            strong = sorted(signals, key=lambda each: -signals[each])[:_COMPARED]
+            groups = [self.groups(each, search).astype(np.int32) for each in strong]
+            left = replace(residuals, left=residuals.left.copy())
+            return [strong[at] for at in left.best(groups, self.most_columns, _FOR_NEWS)], strong
+
+        consider(self.formulas(search), _FOR_A_COLUMN)
+        if max(signals.values(), default=0) < _FOR_A_FAMILY:
             return []
-        for good in clear[:_VARIED]:
-            # A variation inherits its parent's signal, so only one that betters it is news.
-            others = [each for each in self.variations(good, search) if each not in signals]
-            ranked(others)
-            signals |= {each: 0 for each in others if signals.get(each, np.inf) <= signals[good]}
-        return [each for each in ranked([]) if signals[each] > _FOR_A_COLUMN]
+        for good in ranked()[0][:_VARIED]:
+            # A variation inherits its parent's signal, so it must clearly better it.
+            consider(self.variations(good, search), 1.2 * signals[good])
+        adding, strong = ranked()
+        return list(dict.fromkeys([*adding, *strong]))[: 3 * len(adding)]
+
+
+def bins(values: np.ndarray) -> np.ndarray:
+    return coarse_codes(values.astype(np.float32))[0]

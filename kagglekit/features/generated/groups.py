@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from kagglekit.contracts.feature import Frame
-from kagglekit.features.generated.family import Family, Formula, Search, State
+from kagglekit.features.generated.family import Family, Formula, Search, State, bins
 from kagglekit.features.generated.terms import Terms, looked_up
 
 _MOST_NUMBERS, _MOST_GROUPS = 8, 14
@@ -32,8 +32,8 @@ class Groups(Family):
         number, group = formula.terms
         return f"{number} {formula.operation} by {group}"
 
-    def signal(self, formula: Formula, search: Search) -> float:
-        return search.signal(_compared(formula, _state(formula, search.all_rows), search.sample))
+    def groups(self, formula: Formula, search: Search) -> np.ndarray:
+        return bins(_compared(formula, _state(formula, search.all_rows), search.sample))
 
     def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
         state = _state(formula, search.all_rows)

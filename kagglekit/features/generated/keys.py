@@ -6,8 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from kagglekit.contracts.feature import Frame
-from kagglekit.features.generated.family import Family, Formula, Search, State
+from kagglekit.features.generated.family import Family, Formula, Search, State, bins
 from kagglekit.features.generated.terms import Term, Terms, levels_of, looked_up, readings
+from kagglekit.features.target.residuals import Residuals
 from kagglekit.features.target.tallies import target_means
 
 _FEWEST_PAIRED, _MOST_PAIRED = 12, 20
@@ -36,9 +37,9 @@ class Frequencies(KeyFamily):
     def title(self, formula: Formula) -> str:
         return f"{key_name(formula)}: count"
 
-    def signal(self, formula: Formula, search: Search) -> float:
+    def groups(self, formula: Formula, search: Search) -> np.ndarray:
         _, codes = levels_of(search.all_rows.key(formula.terms))
-        return search.signal(np.bincount(codes)[codes[search.screen.for_bins.rows]])
+        return bins(np.bincount(codes)[codes[search.screen.for_bins.rows]])
 
     def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
         levels, codes = levels_of(search.all_rows.key(formula.terms))
@@ -60,9 +61,11 @@ class KeyMeans(KeyFamily):
     def title(self, formula: Formula) -> str:
         return f"{key_name(formula)}: mean by key"
 
-    def signal(self, formula: Formula, search: Search) -> float:
-        residuals = search.screen.for_keys
-        return residuals.signal(levels_of(search.all_rows.key(formula.terms)[residuals.rows])[1])
+    def groups(self, formula: Formula, search: Search) -> np.ndarray:
+        return levels_of(search.all_rows.key(formula.terms)[search.screen.for_keys.rows])[1]
+
+    def residuals(self, search: Search) -> Residuals:
+        return search.screen.for_keys
 
     def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
         return means_by_key(formula, search, slice(None))

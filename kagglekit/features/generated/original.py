@@ -5,14 +5,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from kagglekit.contracts.feature import Frame
-from kagglekit.features.generated.family import Formula, Search, State
-from kagglekit.features.generated.keys import KeyMeans, key_name, means_by_key
+from kagglekit.features.generated.family import Formula, Search, State, bins
+from kagglekit.features.generated.keys import KeyFamily, key_name, means_by_key
 from kagglekit.features.generated.terms import Terms, levels_of, looked_up
 
 _GAP = "gap"
 
 
-class Original(KeyMeans):
+class Original(KeyFamily):
     """The extra rows' mean target by key, and a number's distance from their nearest value."""
 
     name = "original"
@@ -26,17 +26,13 @@ class Original(KeyMeans):
         what = "gap to the nearest in" if formula.operation == _GAP else "mean in"
         return f"{key_name(formula)}: {what} the extra rows"
 
-    def signal(self, formula: Formula, search: Search) -> float:
+    def groups(self, formula: Formula, search: Search) -> np.ndarray:
         if formula.operation == _GAP:
-            return search.signal(_gaps(formula, _known(formula, search), search.sample))
-        labels, signals = search.labels, []
-        key = search.all_rows.key(formula.terms)
+            return bins(_gaps(formula, _known(formula, search), search.sample))
+        labels, key = search.labels, search.all_rows.key(formula.terms)
         levels, codes = levels_of(key[labels.rows[labels.is_extra]])
-        for outcome in labels.main_outcomes()[:, labels.is_extra]:
-            means = np.bincount(codes, outcome) / np.bincount(codes)
-            found = looked_up(key[search.screen.for_bins.rows], levels, means, np.nan)
-            signals.append(search.signal(found))
-        return max(signals)
+        means = np.bincount(codes, labels.main_outcomes()[0, labels.is_extra]) / np.bincount(codes)
+        return bins(looked_up(key[search.screen.for_bins.rows], levels, means, np.nan))
 
     def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
         labels = search.labels
@@ -49,7 +45,7 @@ class Original(KeyMeans):
     def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray:
         if formula.operation == _GAP:
             return _gaps(formula, state["known"], terms)
-        return super().values(formula, state, terms, rows)
+        return looked_up(terms.key(formula.terms), state["levels"], state["means"], 0)
 
 
 def _known(formula: Formula, search: Search) -> np.ndarray:
