@@ -128,12 +128,38 @@ class Competition:
     def run(self, run: str = "best") -> Run:
         return self._open().find(run)
 
-    def show(self, run: str | Run = "best") -> RunDetails:
-        """A Run's command, parameters, features, files, members and log."""
+    def show(self, run: str | Run = "best", importance: bool = False) -> RunDetails:
+        """A Run's command, parameters, features, files, members and log.
+
+        `importance` adds permutation importance, for which the Run's code and models are loaded.
+        """
         from kagglekit.api.showing import show
 
         workspace = self._open()
-        return show(workspace, workspace.find(run))
+        return show(workspace, workspace.find(run), importance)
+
+    def features(
+        self,
+        run: str | Run | None = None,
+        out: str | Path | None = None,
+        *,
+        fold: int | None = None,
+        test: bool = False,
+        for_target: str | None = None,
+        features: Any = None,
+        drop: str | Sequence[str] | None = None,
+        keep: str | Sequence[str] | None = None,
+        force: bool = False,
+    ) -> Frame:
+        """The table that the fit of a `fold`, from 1, sees: of its own rows, or the `test` rows.
+
+        Without a Run, the one that `train` would build with `features`, `drop` and `keep`.
+        """
+        from kagglekit.api.features import features_table
+
+        options = checked_options({"features": features, "drop": drop, "keep": keep})
+        table = features_table(self._open(), run, options, fold, test, for_target, out, force)
+        return self._handed_over(table)
 
     def leaderboard(self, trials: bool = False, refresh: bool = False) -> Leaderboard:
         """`refresh` asks Kaggle for pending scores and for its leaderboard."""

@@ -2,14 +2,19 @@
 
 from dataclasses import replace
 
+from kagglekit.api.features import rebuilding, replaying
 from kagglekit.results.details import RunDetails
 from kagglekit.runs.run import Run
+from kagglekit.training.importance import Importance, permutation_importance
+from kagglekit.workspace.metrics import ready_to_score
 from kagglekit.workspace.opened import Opened
 from kagglekit.workspace.workspace import Workspace
 
 
-def show(workspace: Workspace, run: Run) -> RunDetails:
+def show(workspace: Workspace, run: Run, importance: bool = False) -> RunDetails:
     details = RunDetails.of(run, workspace.store, workspace.problem_of, workspace.command)
+    if importance:
+        details = replace(details, importance=_importance(workspace, run))
     last = Opened.read(workspace.home)
     if details.command and last and last.problem.id != run.problem.id:
         remark = (
@@ -17,3 +22,14 @@ def show(workspace: Workspace, run: Run) -> RunDetails:
         )
         return replace(details, remarks=[*details.remarks, remark])
     return details
+
+
+def _importance(workspace: Workspace, run: Run) -> Importance:
+    """Unlike the rest of `show`, this runs the Run's code."""
+    with (
+        rebuilding(workspace) as rebuilder,
+        replaying(workspace, rebuilder) as replay,
+        workspace.reporter.stage("Shuffling each column") as progress,
+    ):
+        problem = ready_to_score(workspace.problem_of(run), workspace.check_metric)
+        return permutation_importance(problem, run, replay, progress)

@@ -13,7 +13,9 @@ from kagglekit.errors import DataError, ModelError
 from kagglekit.execution.machines import Machines, local_slots
 from kagglekit.execution.source import ModelSource
 from kagglekit.execution.workers import Workers
+from kagglekit.features.selection import Selection
 from kagglekit.results.runs import Trained
+from kagglekit.runs.ranking import contenders
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.storage.atomic import scratch_folder
@@ -81,6 +83,7 @@ def _train_each(workspace: Workspace, sources: list[ModelSource], options: Optio
     trained = Trained([], [])
     with _trainer(workspace, options, sources) as (trainer, recipes):
         from kagglekit.training.costs import seconds_to_finish
+        from kagglekit.training.fold_scores import FoldScores
         from kagglekit.training.trainer import Pace
 
         last = workspace.clock.deadline(options.get("budget")) - seconds_to_finish(
@@ -91,7 +94,10 @@ def _train_each(workspace: Workspace, sources: list[ModelSource], options: Optio
                 with trainer.until(last):
                     resolved = trainer.resolved(recipe)
                     share = (last - time.monotonic()) / (len(sources) - number)
-                    run = trainer.train(resolved, Pace(time.monotonic() + 0.95 * share))
+                    best = next(iter(contenders(workspace.runs())), None)
+                    scores = FoldScores(trainer.problem, source.name, best, workspace.reporter.note)
+                    pace = Pace(time.monotonic() + 0.95 * share, fit_stored=scores.fit_stored)
+                    run = trainer.train(resolved, pace)
                 trained.runs.append(workspace.store.named(run, options.get("name")))
             except ModelError as error:
                 late = ModelError(
@@ -161,6 +167,7 @@ def _trainer(
         machines.warm(sources[0], local_slots(1 if on_gpu else 2))
 
         # Imported only now, while the workers load their own libraries.
+        from kagglekit.api.features import pseudo_labels
         from kagglekit.features.catalog import plan_steps, with_stack
         from kagglekit.storage.cache import Cache
         from kagglekit.storage.libraries import core_libraries
@@ -183,10 +190,14 @@ def _trainer(
         scratch = stack.enter_context(scratch_folder(workspace.home / "scratch"))
         seed, own = options.get("seed", 0), as_list(options.get("features", []))
         sides, is_forecast = problem.dataset.side_tables, problem.dataset.forecast is not None
-        steps = plan_steps(adapter, workspace.adapter_code, own, sides, is_forecast)
+        selection = Selection.of(options)
+        steps = plan_steps(adapter, workspace.adapter_code, own, sides, is_forecast, selection)
+        teacher = workspace.find(options["pseudo"]) if options.get("pseudo") else None
         stacked = stackable(problem, list(map(workspace.find, as_list(options.get("stack", [])))))
         base = Recipe(
             features=tuple(with_stack(steps, stacked, options.get("margin", False))),
+            selection=selection,
+            pseudo=teacher.id if teacher else "",
             extra_rows=len(extra.rows) if extra else 0,
             extra_fingerprint=extra.fingerprint if extra else "",
             extra_weight=float(options.get("extra_weight", 1)) if extra else 1.0,
@@ -199,9 +210,12 @@ def _trainer(
         recipes = [replace(base, model=source).kept_in(scratch) for source in sources]
         cache = Cache(workspace.home / "cache", scratch)
         stack.callback(cache.trim)
+        pseudo = pseudo_labels(workspace, problem, teacher, cache, scratch) if teacher else None
         with reporter.stage("Building features"):
             data = TrainingData(problem, recipes[0], extra, cache, scratch)
-            trainer = Trainer(problem, data, machines, reporter, adapter.other_metrics, on_gpu)
+            data.check_selection(reporter.warn)
+            others = adapter.other_metrics
+            trainer = Trainer(problem, data, machines, reporter, others, on_gpu, pseudo)
         yield stack.enter_context(closing(trainer)), recipes
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import kagglekit
-from kagglekit.cli.options import StrictCommand, command
+from kagglekit.cli.options import DROP, KEEP, StrictCommand, command
 from kagglekit.cli.output import Output
 from kagglekit.results.views import Shown, fact, run_lines
 from kagglekit.wording import shell_line
@@ -118,9 +118,15 @@ def leaderboard(
 
 
 @_listed("Judge")
-def show(competition: Competition, run: RunName = "best") -> Output:
+def show(
+    competition: Competition,
+    run: RunName = "best",
+    importance: Annotated[
+        bool, Option("--importance", help="Shuffle each column, and score again. Runs its code.")
+    ] = False,
+) -> Output:
     """Open a Run: its command, parameters, features, files, members and log."""
-    return _shown(competition.show(run))
+    return _shown(competition.show(run, importance))
 
 
 @_listed("Judge")
@@ -193,6 +199,32 @@ def folds(competition: Competition, out: Out, force: Force = False) -> Output:
     """Write each training row's fold, for use in a notebook."""
     competition.folds(out, force)
     return _wrote(out)
+
+
+@_listed("Data in and out")
+def features(
+    competition: Competition,
+    out: Annotated[Path, Option(help="The .csv or .parquet to write.")],
+    run: Annotated[str | None, Argument(metavar="[RUN]", help="Else as train builds them.")] = None,
+    fold: Annotated[int | None, Option(help="Whose fit, from 1; the first unless set.")] = None,
+    test: Annotated[bool, Option("--test", help="The test rows, not the fold's.")] = False,
+    for_target: Annotated[str | None, Option(help="Of several targets, which one's.")] = None,
+    features: Annotated[
+        list[str] | None, Option(help="As for train.", metavar="FILE.PY:FN")
+    ] = None,
+    drop: Annotated[list[str] | None, Option(help=DROP, metavar="COLUMN")] = None,
+    keep: Annotated[list[str] | None, Option(help=KEEP, metavar="COLUMN")] = None,
+    force: Force = False,
+) -> Output:
+    """Write the table that a model sees."""
+    which: dict[str, Any] = {"fold": fold, "test": test, "for_target": for_target}
+    table = competition.features(
+        run, out, **which, features=features, drop=drop, keep=keep, force=force
+    )
+    summary = {"file": str(out.resolve()), "rows": len(table), "columns": list(table.columns)}
+    return Output(
+        summary, [fact("Wrote", f"{out} ({len(table):,} rows, {len(table.columns):,} columns)")]
+    )
 
 
 @_listed("Data in and out", "import")

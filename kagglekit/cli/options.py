@@ -14,6 +14,9 @@ from typer.core import TyperCommand
 import kagglekit
 from kagglekit.cli.output import Output, ask, reporting_failures, show
 
+DROP = "Leave out this column, or all that fit a pattern such as 'Name*'; may be repeated."
+KEEP = "Leave out all but such columns; may be repeated."
+
 
 class StrictCommand(TyperCommand):
     """Refuses a second value for an option that takes one, where Typer would keep the last."""
@@ -76,6 +79,11 @@ def training(
     features: Annotated[
         list[str] | None,
         _model("Your own columns, a generated family, or embeddings.", metavar="FILE.PY:FN"),
+    ] = None,
+    drop: Annotated[list[str] | None, _model(DROP, metavar="COLUMN")] = None,
+    keep: Annotated[list[str] | None, _model(KEEP, metavar="COLUMN")] = None,
+    pseudo: Annotated[
+        str | None, _model("Train on the test rows too, as it labels them.", metavar="RUN")
     ] = None,
     stack: Annotated[
         list[str] | None, _model("Its predictions become features; repeat for more.", metavar="RUN")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, compress
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -50,6 +51,22 @@ class Table:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    @property
+    def text_names(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self.term_spans()))
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.number_names, *self.category_names, *self.text_names]
+
+    def term_spans(self) -> list[tuple[str, slice]]:
+        """For each of `term_groups`, its column of free text and its place in `sparse`."""
+        ends = accumulate(self.term_groups.values())
+        return [
+            (group.rpartition(": ")[0], slice(end - width, end))
+            for (group, width), end in zip(self.term_groups.items(), ends, strict=True)
+        ]
+
     def take(self, rows: np.ndarray | slice) -> Table:
         return replace(
             self,
@@ -66,7 +83,7 @@ class Table:
         numbers = [at for at, name in enumerate(self.number_names) if name not in names]
         categories = [at for at, name in enumerate(self.category_names) if name not in names]
         return replace(
-            self,
+            self._without_text(names),
             numbers=self.numbers.take(numbers, axis=1),
             categories=self.categories.take(categories, axis=1),
             cardinalities=tuple(self.cardinalities[at] for at in categories),
@@ -74,6 +91,18 @@ class Table:
             category_roles=tuple(self.category_roles[at] for at in categories),
             number_names=tuple(self.number_names[at] for at in numbers),
             category_names=tuple(self.category_names[at] for at in categories),
+        )
+
+    def _without_text(self, names: Collection[str]) -> Table:
+        if self.sparse is None or not any(name in names for name in self.text_names):
+            return self
+        stays = [name not in names for name, _ in self.term_spans()]
+        terms = np.flatnonzero(np.repeat(stays, list(self.term_groups.values())))
+        return replace(
+            self,
+            sparse=self.sparse[:, terms] if len(terms) else None,
+            term_groups=dict(compress(self.term_groups.items(), stays)),
+            texts={name: text for name, text in self.texts.items() if name not in names},
         )
 
     def with_target_columns(self, columns: np.ndarray, names: Sequence[str]) -> Table:
@@ -109,7 +138,10 @@ class Rows:
     """Class numbers from 0, each of which occurs, or float64 values."""
     weight: np.ndarray | None
     part: np.ndarray
-    """A number below `INNER_PARTS` for each row, cut as the host cut train from test."""
+    """A number below `INNER_PARTS` for each row, cut as the host cut train from test.
+
+    It is -1 for rows that must never validate, which `--pseudo` adds.
+    """
     holdouts: tuple[Holdout, ...] = PAIRS_OF_PARTS
     """In time there is only one: the latest rows."""
     margin: np.ndarray | None = None

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -31,6 +33,25 @@ def write_fold_data(
     (folder / "fold.json").write_text(json.dumps(record), encoding="utf-8")
 
 
+@dataclass(frozen=True)
+class SoftLabels:
+    """Test rows to train on. A row may stand several times, with another class each time."""
+
+    rows: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir()
+        np.savez(folder / "labels.npz", **vars(self))
+
+    @classmethod
+    def read(cls, folder: Path, first_test_row: int) -> Self:
+        """With the rows' places in the whole table."""
+        with np.load(folder / "labels.npz") as saved:
+            return cls(first_test_row + saved["rows"], saved["y"], saved["weight"])
+
+
 class FoldData:
     """One fold's training rows for one target. It holds no label of any other row."""
 
@@ -38,19 +59,27 @@ class FoldData:
         self._folder = folder
         self._record = json.loads((folder / "fold.json").read_bytes())
         self._blocks = [folder / str(number) for number in range(self._record["blocks"])]
-        self.target_names = [
+        made = [
             name for each in self._blocks for name in json.loads((each / "names.json").read_bytes())
         ]
-        self.left_out = left_out_by(self._blocks)
+        self.left_out = left_out_by([folder, *self._blocks])
+        self._shown = [place for place, name in enumerate(made) if name not in self.left_out]
+        self.target_names = [made[place] for place in self._shown]
         self.rows, self.scored = self._array("rows"), self._array("scored")
+
+    @property
+    def sample(self) -> np.ndarray:
+        """The training rows that blocks described: all, but in a long forecast."""
+        return self.rows[self._array("sample")]
 
     def view(self, table: Table, rows: np.ndarray) -> Table:
         """Those rows of the table, with the columns that were fitted to this fold's labels."""
         seen = table.take(rows).without(self.left_out)
-        places = self._array("described").searchsorted(rows)
-        return seen.with_target_columns(self._columns(0, places), self.target_names)
+        return seen.with_target_columns(self._columns(0, self._places(rows)), self.target_names)
 
-    def training(self, table: Table, as_history: bool = False) -> Rows:
+    def training(
+        self, table: Table, as_history: bool = False, soft: SoftLabels | None = None
+    ) -> Rows:
         """`as_history` gives all the rows, without the `target` columns, unless one is a margin."""
         as_history &= not any(name.startswith(MARGIN) for name in self.target_names)
         refitted = self.target_names and (self._blocks[0] / "1.npy").exists()
@@ -63,11 +92,28 @@ class FoldData:
         some = slice(None) if as_history else self._array("sample")
         rows, y, part = (np.array(self._array(name)[some]) for name in ("rows", "y", "part"))
         weight = np.array(each[some]) if len(each := self._array("weight")) else None
+        if soft:
+            weight = np.append(np.ones(len(y)) if weight is None else weight, soft.weight)
+            rows, y = np.append(rows, soft.rows), np.append(y, soft.y)
+            part = np.append(part, np.full(len(soft.y), -1, part.dtype))
+            # No block learnt from the soft labels, so their rows are described as test rows are.
+            added = self._columns(0, self._places(soft.rows))
+            holdouts = tuple(_lengthened(each, added) for each in holdouts)
         seen = table.take(rows).without(self.left_out) if as_history else self.view(table, rows)
         return Rows(seen, y, weight, part, holdouts)
+
+    def _places(self, rows: np.ndarray) -> np.ndarray:
+        return self._array("described").searchsorted(rows)
 
     def _array(self, name: str) -> np.ndarray:
         return mapped(self._folder / f"{name}.npy")
 
     def _columns(self, number: int, rows: np.ndarray | slice) -> np.ndarray:
-        return np.hstack([mapped(block / f"{number}.npy")[rows] for block in self._blocks])
+        made = np.hstack([mapped(block / f"{number}.npy")[rows] for block in self._blocks])
+        return made if len(self._shown) == made.shape[1] else made.take(self._shown, axis=1)
+
+
+def _lengthened(holdout: Holdout, added: np.ndarray) -> Holdout:
+    if holdout.target_columns is None:
+        return holdout
+    return Holdout(holdout.parts, np.vstack([holdout.target_columns, added]))

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from kagglekit.contracts.model import Candidate, Context, Device, Model, Plan, Range, Shape, Task
 from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError, nearest
-from kagglekit.execution.fold_data import FoldData
+from kagglekit.execution.fold_data import FoldData, SoftLabels
 from kagglekit.execution.levels import as_changes, from_changes, learns_changes, shape_for
 from kagglekit.execution.source import ModelSource
 from kagglekit.execution.stacks import has_margin, on_margin, predicted_rows, with_margin
@@ -144,10 +144,13 @@ class FitJob(_TableJob):
     device: Device
     seconds: float
     out: Path
+    soft_labels: Path | None = None
+    first_test_row: int = 0
 
     def run(self, progress: Progress) -> None:
         started = time.monotonic()
         table, fold = self.read_table(), FoldData(self.fold)
+        soft = SoftLabels.read(self.soft_labels, self.first_test_row) if self.soft_labels else None
         self.out.mkdir(parents=True)
         scored: Any = 0
         test: Any = 0
@@ -161,7 +164,9 @@ class FitJob(_TableJob):
             context = Context(self.task, seed, self.threads, self.device, deadline, report, asked)
             with threadpool_limits(self.threads):
                 as_history = self.model().reads_history and table.series is not None
-                model, fit = self._fit(predicted_rows(fold.training(table, as_history)), context)
+                model, fit = self._fit(
+                    predicted_rows(fold.training(table, as_history, soft)), context
+                )
                 report(1, "predicting")
                 scored += self.predict(model, fit, partial(fold.view, table), fold.scored)
                 test += self.predict(model, fit, partial(fold.view, table), self.test_rows)
@@ -204,12 +209,16 @@ class PredictJob(_TableJob):
     """The folder that a `FitJob` filled."""
 
     def run(self, progress: Progress) -> np.ndarray:
-        table, fit = self.read_table(), Fit.read(self.fit)
+        table = self.read_table()
+        return self.from_all_seeds(table.take, len(table))
+
+    def from_all_seeds(self, view: Callable[[np.ndarray], Table], rows: int) -> np.ndarray:
+        fit = Fit.read(self.fit)
         total: Any = 0
         for seed in self.seeds:
             model = None if len(fit.classes) == 1 else self.model().load(self.fit / f"seed-{seed}")
             with threadpool_limits(self.threads):
-                total += self.predict(model, fit, table.take, range(len(table)))
+                total += self.predict(model, fit, view, range(rows))
         return total
 
 

@@ -28,6 +28,7 @@ from kagglekit.features.generated.groups import Groups
 from kagglekit.features.generated.keys import Frequencies, KeyMeans
 from kagglekit.features.generated.original import Original
 from kagglekit.features.joins import SideTableJoins
+from kagglekit.features.selection import Selection
 from kagglekit.features.stack import Stack
 from kagglekit.features.steps import ADAPTER, BY_NAME, OWN, Step
 from kagglekit.features.target.choice import FEWEST_KEPT, SummaryChoice
@@ -49,6 +50,7 @@ def plan_steps(
     own: Sequence[Any],
     sides: SideTables,
     is_forecast: bool = False,
+    selection: Selection | None = None,
 ) -> list[Step]:
     """The joins, the adapter's features, the user's in turn, the automatic ones, the encoding."""
     steps, automatic = [], adapter.automatic_features
@@ -86,7 +88,8 @@ def plan_steps(
     # A series' own past says more than any mean over all times.
     finds_means = automatic and not is_forecast
     if finds_means or adapter.target_encoded:
-        asked = list(adapter.target_encoded)
+        dropped = selection.dropped(adapter.target_encoded) if selection else ()
+        asked = [name for name in adapter.target_encoded if name not in dropped]
         steps.append(_step(TargetMeans, stage, asked=asked, automatic=finds_means))
     steps.append(_step(TextEvidence, stage))
     if automatic and len(summaries := sides.joins.summaries) > FEWEST_KEPT:

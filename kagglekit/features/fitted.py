@@ -48,8 +48,8 @@ class FittedFeatures:
                 rows = replace(rows, predictions=predictions or {})
                 made += self._columns(number, folder, rows)
         numbers = number_matrix([column.values for column in made], len(self.table))
-        table = self.table.without(left_out_by(folder / str(at) for at in range(len(self._steps))))
-        return table.with_target_columns(numbers, [each.name for each in made])
+        table = self.table.with_target_columns(numbers, [each.name for each in made])
+        return table.without(left_out_by([folder, *folder.glob("*/")]))
 
     def _block(self, number: int, folder: Path) -> Feature:
         block = block_of(self._steps[number])

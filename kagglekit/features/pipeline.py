@@ -17,7 +17,8 @@ from kagglekit.features import calling
 from kagglekit.features.automatic.strings import TextShape
 from kagglekit.features.catalog import block_of
 from kagglekit.features.encoding import Encoding
-from kagglekit.features.steps import Step
+from kagglekit.features.selection import Selection
+from kagglekit.features.steps import ADAPTER, JOINS, OWN, Step
 from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.out_of_fold import write_out_of_fold
 from kagglekit.storage.cache import Cache, content_of
@@ -34,11 +35,21 @@ def finds_text(steps: Sequence[Step]) -> bool:
 class Pipeline:
     """Making one fits the blocks that see no target. The others wait for a fold's labels."""
 
-    def __init__(self, steps: Sequence[Step], rows: Frame, rows_key: str, cache: Cache) -> None:
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        rows: Frame,
+        rows_key: str,
+        cache: Cache,
+        selection: Selection | None = None,
+    ) -> None:
         """`rows_key` is a fingerprint of the rows."""
         self._steps, self._cache = steps, cache
         self._input = [replace(each, values=each.values.clear()) for each in rows.columns.values()]
         self._states: dict[int, Path] = {}
+        self._selection = selection or Selection()
+        self.names: set[str] = set()
+        """Of all the columns that kagglekit's own blocks were offered, the dropped ones too."""
         # Only someone else's blocks read the columns as they were before the encoding.
         wanted = {step.stage for step in steps if step.uses_target and step.code}
         self._before_encoding = replace(rows, columns={})
@@ -48,14 +59,22 @@ class Pipeline:
         for stage, numbers in groupby(describing, lambda number: steps[number].stage):
             if stage in wanted:
                 self._before_encoding, wanted = rows, set()
-            rows = self._fit_stage(list(numbers), rows)
+            places = list(numbers)
+            if steps[places[0]].name not in (JOINS, ADAPTER, OWN):
+                rows = self._without_dropped(rows)
+            rows = self._fit_stage(places, rows)
         if wanted:
             self._before_encoding = rows
+        rows = self._without_dropped(rows)
         entry = self._entry(encoding, partial(_encode, rows))
         self._states[encoding], self._key = entry / "state", content_of(entry)
         self.table_folder = entry / "table"
         # Mapped, so that this process shares the workers' copy.
         self.table = read_mapped(self.table_folder)
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding().load(self._states[max(self._states)])
 
     def with_steps(self, steps: Sequence[Step]) -> Self:
         """For steps that differ from its own only in bundled blocks that see the target."""
@@ -83,6 +102,14 @@ class Pipeline:
         for number, state in self._states.items():
             share(state, folder / str(number))
         calling.write_schema(folder, self._input)
+
+    def _without_dropped(self, rows: Frame) -> Frame:
+        self.names.update(rows.columns)
+        if not (dropped := self._selection.dropped(rows.columns)):
+            return rows
+        self._key = digest(self._key, sorted(dropped))
+        kept = (column for name, column in rows.columns.items() if name not in dropped)
+        return calling.with_columns(rows, kept, alone=True)
 
     def _entry(self, number: int, write: partial[None], *more: str) -> Path:
         return self._cache.fetch(

@@ -9,7 +9,8 @@ from rich.console import RenderableType
 from kagglekit.progress import plain
 from kagglekit.results.views import Shown, fact, run_lines, table
 from kagglekit.training.details import Details
-from kagglekit.wording import counted, number, percent, setting
+from kagglekit.training.importance import Importance
+from kagglekit.wording import beside, counted, number, percent, setting
 
 _FEATURES, _LOG_LINES = 30, 12
 
@@ -18,6 +19,9 @@ _FEATURES, _LOG_LINES = 30, 12
 class RunDetails(Details, Shown):
     """How a Run was made, and what it learnt from."""
 
+    importance: Importance | None = None
+    """Permutation importance, if it was asked for."""
+
     def lines(self) -> Iterator[RenderableType]:
         yield from run_lines(self.run, with_members=False)
         yield fact("Folds", "  ".join(map(number, self.run.fold_scores)))
@@ -25,10 +29,14 @@ class RunDetails(Details, Shown):
             yield fact("Command", self.command)
         yield from _facts("Note", self.remarks)
         yield from _facts("Parameters", self._parameter_lines())
+        for use, runs in self.inputs.items():
+            yield from _facts(use.capitalize(), (run.title for run in runs))
         yield from _facts("Files", (f"{each.path} ({each.what})" for each in self.files))
         if self.members:
             yield from ("", self._member_table())
-        if self.features:
+        if self.importance:
+            yield from ("", *self._importance_lines(self.importance))
+        elif self.features:
             yield from ("", *self._feature_lines())
         if self.log:
             yield from ("", *self._log_lines())
@@ -40,11 +48,16 @@ class RunDetails(Details, Shown):
             "params": self.params,
             "params_by_fit": self.params_by_fit,
             "features": [asdict(each) for each in self.features],
+            "importance": self.importance and asdict(self.importance),
             "files": [{"what": each.what, "path": str(each.path)} for each in self.files],
             "members": [
                 {"run": run.id, "name": run.name, "weight": weight, "local_score": run.local_score}
                 for run, weight in self.members
             ],
+            "inputs": {
+                use: [{"run": run.id, "name": run.name} for run in runs]
+                for use, runs in self.inputs.items()
+            },
             "log": [{"path": str(path), "text": text} for path, text in self.log.items()],
             "notes": [*self.run.notes, *self.remarks],
         }
@@ -70,6 +83,19 @@ class RunDetails(Details, Shown):
         yield shown
         if rest := self.features[_FEATURES:]:
             yield plain(f"And {counted(len(rest), 'more', 'more')}; --json lists all.", "dim")
+
+    def _importance_lines(self, importance: Importance) -> Iterator[RenderableType]:
+        sources = {each.name: each.source for each in self.features}
+        shown = table("Feature", "From", "Loss", numbers=("Loss",))
+        for name, loss in importance.losses.items():
+            shown.add_row(
+                plain(name), plain(sources.get(name, "")), beside(loss, self.run.local_score)
+            )
+        yield shown
+        rows = counted(importance.rows, "scored row")
+        yield plain(
+            f"Loss: how much worse {self.run.metric} is on {rows} with that column shuffled.", "dim"
+        )
 
     def _log_lines(self) -> Iterator[RenderableType]:
         path, text = list(self.log.items())[-1]

@@ -1,7 +1,7 @@
 """What a Run's folder says about its fits. Only records are read, so none of its code runs."""
 
 import json
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,7 +48,7 @@ def insight_of(store: RunStore, run: Run) -> dict[str, Any]:
 def features_of(store: RunStore, run: Run) -> list[FeatureUse]:
     """The most important first. A blend's are its members', by weight."""
     sources: dict[str, str] = {}
-    shares: dict[str, float] = Counter()
+    shares: dict[str, float] = defaultdict(float)
     for model, weight in models_behind(store, run):
         with intact(folder := store.folder(model.id) / "features", _REMEDY):
             sources = _column_sources(model, folder) | sources
@@ -98,12 +98,12 @@ def _column_sources(run: Run, folder: Path) -> dict[str, str]:
             if not (steps[number].replaces_columns and name in made_by):
                 made_by[name] = steps[number].label
     encoded = Encoding().load(folder / str(encoding)).names
-    sources = {}
+    sources: dict[str, str] = {}
     for fit in sorted(folder.glob("fold-*")):
         seen = {name: made_by[name] for name in encoded}
         for number, step in enumerate(steps):
             if step.uses_target:
                 seen |= {name: step.label for name, *_ in read_schema(fit / str(number))}
-        hidden = left_out_by(fit.iterdir())
+        hidden = left_out_by([fit, *fit.glob("*/")])
         sources |= {name: source for name, source in seen.items() if name not in hidden}
     return sources

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from kagglekit.contracts.model import Device
 from kagglekit.execution.source import ModelSource
+from kagglekit.features.selection import Selection
 from kagglekit.features.steps import STACK, Step
 from kagglekit.storage.digests import digest
 from kagglekit.storage.records import as_json
@@ -23,9 +24,12 @@ class Recipe:
     param_objects: Code | None = None
     """The parameters themselves, where JSON loses something."""
     features: tuple[Step, ...] = ()
+    selection: Selection = field(default_factory=Selection)
     extra_rows: int = 0
     extra_fingerprint: str = ""
     extra_weight: float = 1.0
+    pseudo: str = ""
+    """The id of the Run whose fits label the test rows."""
     seeds: tuple[int, ...] = (0,)
     refit: bool = False
     """Whether one fit on all rows predicts the test rows, in place of the folds' fits."""
@@ -43,6 +47,7 @@ class Recipe:
             "model": self.model and self.model.fingerprint,
             "param_objects": self.param_objects and self.param_objects.fingerprint,
             "features": [step.identity() for step in self.features],
+            "selection": vars(self.selection),
         }
         return digest(vars(self) | code)
 
@@ -79,6 +84,7 @@ class Recipe:
             "features": [
                 vars(step) | {"code": step.code and step.code.record()} for step in self.features
             ],
+            "selection": vars(self.selection),
         }
 
     @classmethod
@@ -94,6 +100,7 @@ class Recipe:
             "features": tuple(
                 Step(**step | {"code": code(step.get("code"))}) for step in record["features"]
             ),
+            "selection": Selection.of(record.get("selection", {})),
             "seeds": tuple(record["seeds"]),
             "members": tuple(record["members"]),
         }

@@ -175,14 +175,16 @@ class RunStore:
             trials = ({id for run in runs for id in run.stands_for} & superseded(stored)) - named
             staying = [run for run in stored if run.id not in named | trials]
             for other in staying:
-                if needed := named.intersection(other.needs):
+                if needed := named.intersection([*other.needs, other.recipe.pseudo]):
                     raise DataError(
                         f"{other.label} is made from {listed(sorted(needed))}, so nothing was "
                         f"removed. Remove {other.label} too, or keep them."
                     )
             for run in reversed(stored):
                 if run in staying:
-                    staying += [each for each in stored if each.id in run.needs]
+                    staying += [
+                        each for each in stored if each.id in (*run.needs, run.recipe.pseudo)
+                    ]
             leaving = [run for run in reversed(stored) if run not in staying]
             for run in leaving:
                 # Moved out first, so that a kill can't leave half a Run among the whole ones.

@@ -1,8 +1,9 @@
 """A Problem's rows through a recipe's features, laid out on disk for the workers."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -18,9 +19,12 @@ from kagglekit.data.kinds import columns_of
 from kagglekit.data.layout import known
 from kagglekit.errors import DataError
 from kagglekit.execution.fold_data import FoldData, write_fold_data
+from kagglekit.features.encoding import Encoding
 from kagglekit.features.functions import stacked
 from kagglekit.features.pipeline import Pipeline, finds_text
+from kagglekit.features.selection import Selection
 from kagglekit.features.target.labels import Labels
+from kagglekit.features.target.left_out import write_left_out
 from kagglekit.runs.problem import Problem, rows_fingerprint
 from kagglekit.runs.recipe import Recipe
 from kagglekit.storage.cache import Cache
@@ -40,6 +44,8 @@ _PLACES = "features/extra-places.parquet"
 class _Fold:
     folder: Path
     blocks: dict[int, Path]
+    hidden: list[str]
+    """What `--drop` and `--keep` take from its finished table."""
 
 
 class TrainingData:
@@ -48,7 +54,7 @@ class TrainingData:
     def __init__(
         self, problem: Problem, recipe: Recipe, extra: ExtraRows | None, cache: Cache, scratch: Path
     ) -> None:
-        self._problem, self.recipe, self._extra, self._scratch = problem, recipe, extra, scratch
+        self.problem, self.recipe, self._extra, self._scratch = problem, recipe, extra, scratch
         dataset = problem.dataset.with_keys
         first_test = len(dataset.train) + recipe.extra_rows
         self.test_rows = range(first_test, first_test + len(dataset.test))
@@ -60,7 +66,7 @@ class TrainingData:
             self._places = extra.rows[dataset.forecast.columns(extra.rows)]
         rows = frame_of(stacked(*tables), ids, np.arange(len(ids)), dataset, recipe, self._places)
         key = digest(rows_fingerprint(dataset), recipe.extra_fingerprint, recipe.libraries)
-        self._pipeline = Pipeline(recipe.features, rows, key, cache)
+        self._pipeline = Pipeline(recipe.features, rows, key, cache, recipe.selection)
         self.table_folder = self._pipeline.table_folder
         self._folds: dict[tuple[int, int], _Fold] = {}
         self._cache, self._making = cache, KeyedLocks()
@@ -73,7 +79,7 @@ class TrainingData:
             for each in (recipe, self.recipe)
         ]
         if steps[0] != steps[1]:
-            return type(self)(self._problem, recipe, self._extra, self._cache, self._scratch)
+            return type(self)(self.problem, recipe, self._extra, self._cache, self._scratch)
         other = copy.copy(self)
         other.recipe, other._folds = recipe, {}
         other._pipeline = self._pipeline.with_steps(recipe.features)
@@ -91,6 +97,31 @@ class TrainingData:
                 self._folds[fold, target] = self._make_fold(fold, target)
         return self._folds[fold, target].folder
 
+    @property
+    def encoding(self) -> Encoding:
+        return self._pipeline.encoding
+
+    def truth(self, target: int) -> np.ndarray:
+        """Of the training and extra rows."""
+        own = self.problem.dataset.truth[target]
+        return np.append(own, self._extra.truth[target]) if self._extra else own
+
+    def names(self, fold: int, target: int) -> list[str]:
+        """Of the columns that this fit sees."""
+        return self._names(self.fold(fold, target))
+
+    def check_selection(self, warn: Callable[[str], None]) -> None:
+        """Each name under `--drop` and `--keep` should fit a column, if only in one fold."""
+        names, selection = set(self._pipeline.names), self.recipe.selection
+        for fit in product(range(self.problem.folds.count), range(len(self.problem.dataset.truth))):
+            if not selection.unmatched(names):
+                break
+            names.update(self.names(*fit), self._folds[fit].hidden)
+        for remark in selection.remarks(names):
+            warn(remark)
+        if selection != Selection() and not self.names(0, 0):
+            raise DataError("--drop and --keep leave no column to learn from. Keep more.")
+
     def column_names(self, fold: int, target: int) -> list[str]:
         """In the order of `Model.importance`."""
         data = FoldData(self.fold(fold, target))
@@ -98,11 +129,13 @@ class TrainingData:
         return [*table.number_names, *data.target_names, *table.category_names, "text"]
 
     def shape(self) -> Shape:
-        first, folds = FoldData(self.fold(0, 0)), self._problem.folds
+        first, folds = FoldData(self.fold(0, 0)), self.problem.folds
         table = self._pipeline.table.take(slice(0)).without(first.left_out)
+        task = task_of(self.problem.dataset.layout, 0)
+        soft_rows = len(self.test_rows) * min(task.classes or 1, 3) if self.recipe.pseudo else 0
         return Shape(
-            task=task_of(self._problem.dataset.layout, 0),
-            rows=len(folds.training(folds.count - 1)) + self.recipe.extra_rows,
+            task=task,
+            rows=len(folds.training(folds.count - 1)) + self.recipe.extra_rows + soft_rows,
             rows_to_predict=len(first.scored) + len(self.test_rows),
             numbers=table.numbers.shape[1] + len(first.target_names),
             cardinalities=table.cardinalities,
@@ -118,6 +151,8 @@ class TrainingData:
             self.fold(fold, target)
             for number, block in self._folds[fold, target].blocks.items():
                 share(block / "state", fold_state(folder, fold, target) / str(number))
+            if hidden := self._folds[fold, target].hidden:
+                write_left_out(fold_state(folder, fold, target), hidden)
         if self._extra:
             self._extra.keep(folder)
         if self._places is not None:
@@ -125,10 +160,9 @@ class TrainingData:
 
     def _make_fold(self, fold: int, target: int) -> _Fold:
         """The fold past the last scores no row and trains on all: it is the refit."""
-        dataset, folds, extra = self._problem.dataset, self._problem.folds, self._extra
-        unit, truth, scored = folds.unit, dataset.truth[target], folds.scored(fold)
-        if extra:
-            unit, truth = np.append(unit, extra.unit), np.append(truth, extra.truth[target])
+        dataset, folds, extra = self.problem.dataset, self.problem.folds, self._extra
+        truth, scored = self.truth(target), folds.scored(fold)
+        unit = np.append(folds.unit, extra.unit) if extra else folds.unit
         usable = folds.may_inform(unit, unit[scored]) & known(truth)
         if series := self._pipeline.table.series:
             usable &= series.step[: len(unit)] >= 0
@@ -137,7 +171,7 @@ class TrainingData:
         is_extra, truth = rows >= len(dataset.train), truth[rows]
         y = to_training(dataset.layout, target, truth)
         classes = y if task_of(dataset.layout, target).classes else None
-        info = self._problem.info
+        info = self.problem.info
         key = digest(info.id, info.folds, fold, target)
         with self._making[key]:
             if key not in self._labels:
@@ -146,16 +180,21 @@ class TrainingData:
                 labels = Labels(rows, y, inner, asked, is_extra)
                 self._labels[key] = labels.sampled(MOST_DESCRIBED_ROWS) if series else labels
         labels = self._labels[key]
-        predictions = stacked_predictions(self._problem, self.recipe, target)
+        predictions = stacked_predictions(self.problem, self.recipe, target)
         blocks = self._pipeline.fit_to_target(labels, key, predictions)
         folder = self._scratch / f"fold-{fold}-{target}-{uuid4().hex[:8]}"
         columns = [block / "columns" for block in blocks.values()]
         write_fold_data(folder, labels, weight, scored, columns)
-        return _Fold(folder, blocks)
+        hidden = sorted(self.recipe.selection.hidden(self._names(folder)))
+        write_left_out(folder, hidden)
+        return _Fold(folder, blocks, hidden)
+
+    def _names(self, folder: Path) -> list[str]:
+        return FoldData(folder).view(self._pipeline.table, np.arange(0)).names
 
     def _weighted(self, rows: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Those of a fold's training rows that count, and their weights."""
-        dataset, extra = self._problem.dataset, self._extra
+        dataset, extra = self.problem.dataset, self._extra
         is_extra, own = rows >= len(dataset.train), dataset.row_data.weight
         if own is not None:
             own = np.append(own, extra.weight if extra and extra.weight is not None else [])[rows]

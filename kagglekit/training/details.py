@@ -36,6 +36,8 @@ class Details:
     files: list[KeptFile]
     members: list[tuple[Run, float]]
     """With their weights, the largest first."""
+    inputs: dict[str, list[Run]]
+    """Other Runs that it learnt from: under "stack" and "pseudo"."""
     log: dict[Path, str]
     remarks: list[str]
 
@@ -62,9 +64,18 @@ class Details:
             features_of(store, run),
             _kept_files(fitted, store.folder(fitted.id)),
             members,
+            _inputs(fitted, store),
             log_of(store, fitted),
             _remarks(fitted, is_winner=fitted is not run),
         )
+
+
+def _inputs(run: Run, store: RunStore) -> dict[str, list[Run]]:
+    ids = {"stack": run.recipe.stack["runs"], "pseudo": [run.recipe.pseudo]}
+    stored = {
+        use: [id for id in each if id and store.folder(id).exists()] for use, each in ids.items()
+    }
+    return {use: list(map(store.read, each)) for use, each in stored.items() if each}
 
 
 def _kept_files(run: Run, folder: Path) -> list[KeptFile]:

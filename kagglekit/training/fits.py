@@ -34,11 +34,11 @@ def is_finished(folder: Path, seconds_allowed: float) -> bool:
         return False
 
 
-def out_of_fold(problem: Problem, run_folder: Path, covered: int) -> Predictions:
+def out_of_fold(problem: Problem, run_folder: Path, covered: int, first: int = 0) -> Predictions:
     layout, folds = problem.dataset.layout, problem.folds
     oof = tuple(blank(layout, target, len(folds.fold)) for target in range(len(layout.targets)))
     for target, array in enumerate(oof):
-        for fold in range(covered):
+        for fold in range(first, covered):
             values = np.load(fit_folder(run_folder, fold, target) / "scored.npy")
             array[folds.scored(fold)] = from_training(layout, target, values)
     return oof

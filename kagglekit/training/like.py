@@ -31,7 +31,11 @@ def model_and_options_of(
         "seeds": len(recipe.seeds),
         "refit": recipe.refit,
         "device": recipe.device,
+        "drop": recipe.selection.drop,
+        "keep": recipe.selection.keep,
     }
+    if recipe.pseudo:
+        options["pseudo"] = recipe.pseudo
     if recipe.stack["runs"]:
         options["stack"] = list(map(store.read, recipe.stack["runs"]))
         options["margin"] = recipe.stack["margin"]

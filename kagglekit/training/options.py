@@ -1,6 +1,6 @@
 """What a user may choose about training."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, cast
 
 from kagglekit.contracts.model import Device
@@ -17,6 +17,11 @@ class Options(TypedDict, total=False):
     device: Device
     features: Any
     """A function, a Feature, an installed one's name or `file.py:name`; or a list of them."""
+    drop: str | Sequence[str]
+    keep: str | Sequence[str]
+    """With `drop`, names or patterns of the columns that the model is to see."""
+    pseudo: Any
+    """A Run whose fits label the test rows, to train on them too."""
     extra_train: Any
     """A path or a frame, or a list of them."""
     extra_weight: float
@@ -49,6 +54,9 @@ def checked_options(given: Mapping[str, Any]) -> Options:
         raise DataError("--extra-weight weighs the rows of --extra-train. Give that file too.")
     if options.get("margin") and not options.keys() & {"stack", "like"}:
         raise DataError("--margin starts from a Run's predictions. Name that Run with --stack.")
+    for key in ("drop", "keep"):
+        if not all(isinstance(each, str) for each in as_list(given.get(key) or [])):
+            raise DataError(f"{key} takes a column's name or a pattern, or a list of them.")
     check_name(options.get("name"))
     return options
 

@@ -40,6 +40,7 @@ from kagglekit.training.fits import (
     out_of_fold,
     predicting_folds,
 )
+from kagglekit.training.pseudo import PseudoLabels
 from kagglekit.training.scoring import publish, scored_run, task_of
 
 EARLY_FOLDS = 2
@@ -54,6 +55,7 @@ class Pace:
     """On the clock of `time.monotonic`. The fits share the time until then."""
     most_a_fit: float = math.inf
     fit_ended: Callable[[], object] = lambda: None
+    fit_stored: Callable[[Path, int], object] = lambda draft, fold: None
 
     def seconds(self, waves: int) -> float:
         """For a fit that starts now, as the first of that many in turn."""
@@ -79,7 +81,9 @@ class Trainer:
         reporter: Reporter,
         other_metrics: tuple[str, ...],
         on_gpu: bool,
+        pseudo: PseudoLabels | None = None,
     ) -> None:
+        self._pseudo = pseudo
         self.problem, self.machines, self.reporter = problem, machines, reporter
         self.store, self.other_metrics = RunStore(problem.home), other_metrics
         self._first_data, self.shape = data, data.shape()
@@ -127,6 +131,8 @@ class Trainer:
             # Folds that fit beside the planned ones take no longer, so they are covered too.
             covered = min(covered, max(2, plan.fits, self.slots // self.targets))
         covered = min([covered, *(self.store.read(id).covered for id in recipe.stack["runs"])])
+        if self._pseudo:
+            covered = min(covered, self._pseudo.teacher.covered)
         base_classes = {"kagglekit.models": loaded_digest("kagglekit.models")[:12]}
         return replace(
             recipe,
@@ -250,8 +256,11 @@ class Trainer:
                 device=recipe.device,
                 seconds=pace.seconds(waves),
                 out=out,
+                soft_labels=self._pseudo.folder(fold, target) if self._pseudo else None,
+                first_test_row=self.data(recipe).test_rows.start,
             )
             self.machines.run(job, progress)
+        pace.fit_stored(draft, fold)
 
     def _publish(
         self,

@@ -17,6 +17,8 @@ from kagglekit.validation.near_copies import copied_units
 from kagglekit.validation.plan import decide_split, split_columns, uses_adapter_groups
 from kagglekit.wording import counted
 
+_TO_PSEUDO = " To train on the test rows as a Run labels them, use --pseudo RUN."
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -76,12 +78,18 @@ def place_extra_rows(
         which = "a training or test row" if sealed else "a training row"
         raise DataError(
             f"Every extra row repeats {which} ({'; '.join(left_out)}). "
-            "Give rows that the data lacks."
+            f"Give rows that the data lacks.{_TO_PSEUDO if sealed else ''}"
         )
     unit = unit[keep].astype(np.int32)
     # New units are numbered among the kept rows, so that those left out change nothing.
     unit[unit > last] = last + 1 + np.unique(unit[unit > last], return_inverse=True)[1]
     notes = [f"{each}." for each in left_out] + _limits(unit, copies[keep], folds)
+    if not sealed and (count := int((_equal_rows(dataset.test, rows) & keep).sum())):
+        notes.append(
+            f"{counted(count, 'extra row')}, each the same as a test row. If their labels are "
+            "predictions, those have seen every fold, and will flatter the local score."
+            + _TO_PSEUDO
+        )
     return Placement(keep, unit, notes)
 
 

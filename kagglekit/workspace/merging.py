@@ -41,7 +41,7 @@ class RunMerger:
             self._merge(self._waiting.pop(next(iter(self._waiting))))
 
     def _merge(self, run: Run) -> None:
-        for id in [*run.recipe.members, *run.needs, *run.stands_for]:
+        for id in [*run.recipe.members, *run.needs, *run.stands_for, run.recipe.pseudo]:
             if id in self._waiting:
                 self._merge(self._waiting.pop(id))
         try:

@@ -1,4 +1,4 @@
-"""The columns that a fold's blocks hide from its models. Workers read this, so it loads little."""
+"""The columns that a fold hides from its models. Workers read this, so it loads little."""
 
 import json
 from collections.abc import Iterable, Sequence

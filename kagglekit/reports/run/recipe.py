@@ -22,6 +22,8 @@ def recipe(details: Details) -> Section:
         section.blocks.append(Listing("Parameters", ["Name", "Value"], rows))
     if details.features:
         section.blocks.append(_features(details))
+    if rows := [[f"--{use}", run.title] for use, runs in details.inputs.items() for run in runs]:
+        section.blocks.append(Listing("Runs that it learnt from", ["As", "Run"], rows))
     if details.files:
         rows = [[each.what, str(each.path)] for each in details.files]
         section.blocks.append(Listing("Files", ["What", "The Run's copy"], rows, wide=True))

@@ -1,0 +1,97 @@
+"""Permutation importance: what the score loses when one column is shuffled among scored rows."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from kagglekit.blending.blend import apply_blend
+from kagglekit.errors import DataError
+from kagglekit.execution.machines import local_slots
+from kagglekit.runs.contents import models_behind
+from kagglekit.runs.problem import Problem
+from kagglekit.runs.run import Run
+from kagglekit.runs.store import Predictions
+from kagglekit.scoring.answers import decide, score
+from kagglekit.training.replay import Replay
+
+# Rows times columns: how many predictions each model makes.
+_PREDICTIONS = 600_000
+_FEWEST_ROWS, _MOST_ROWS, _MOST_REPEATS = 2_000, 20_000, 5
+
+_ByColumn = dict[str | None, Predictions]
+"""Predictions with each column shuffled; under None, with none."""
+
+
+@dataclass(frozen=True)
+class Importance:
+    """On a seeded sample of the scored rows, each predicted by the fit that left it out."""
+
+    rows: int
+    losses: dict[str, float]
+    """By how much the score worsens, the largest first. Below 0, shuffling improved it."""
+
+
+def permutation_importance(
+    problem: Problem, run: Run, replay: Replay, progress: Callable[[float, str], None]
+) -> Importance:
+    models = list({model.id: model for model, _ in models_behind(replay.store, run)}.values())
+    if not models:
+        raise DataError(f"{run.label} was imported, so it has no model whose columns to shuffle.")
+    dataset, fold = problem.dataset, problem.folds.fold
+    width = max(len(replay.data_of(model).names(0, 0)) for model in models)
+    most = int(np.clip(_PREDICTIONS // max(width, 1), _FEWEST_ROWS, _MOST_ROWS))
+    scored = np.flatnonzero((fold >= 0) & (fold < run.covered))
+    sample = np.sort(np.random.default_rng(0).permutation(scored)[:most])
+    # Few rows are each shuffled several times, to steady the result.
+    rows = np.tile(sample, min(most // len(sample), _MOST_REPEATS))
+    found = {}
+    for done, model in enumerate(models):
+        progress(done / len(models), model.label)
+        found[model.id] = _shuffled(replay, model, rows)
+
+    def predictions(each: Run, column: str | None) -> Predictions:
+        if each.id in found:
+            return found[each.id].get(column) or found[each.id][None]
+        members = {id: predictions(replay.store.read(id), column) for id in each.members}
+        if each.kind == "blend":
+            ordered = [members.get(id) for id in each.recipe.members]
+            return apply_blend(each.combination, dataset.layout, ordered)
+        if each.kind == "tuned":
+            return next(iter(members.values()))
+        return tuple(oof[rows] for oof in replay.store.predictions(each, "oof"))
+
+    truth, data = [each[rows] for each in dataset.truth], dataset.row_data.take(rows)
+    scores = {}
+    for column in dict.fromkeys(column for each in found.values() for column in each):
+        answers = decide(dataset.layout, predictions(run, column), run.rules)
+        scores[column] = score(dataset.layout, truth, answers, data=data)
+    losses = {name: run.gain(scores[None] - each) + 0 for name, each in scores.items() if name}
+    return Importance(len(sample), dict(sorted(losses.items(), key=lambda pair: -pair[1])))
+
+
+def _shuffled(replay: Replay, model: Run, rows: np.ndarray) -> _ByColumn:
+    """Folds may differ in their columns. Shuffling one that a fit lacks changes nothing there."""
+    data = replay.data_of(model)
+    # A blend's member may have been made on other folds than the blend.
+    fold_of = data.problem.folds.fold[rows]
+    plain = tuple(oof[rows] for oof in replay.store.predictions(model, "oof"))
+    fits = list(product(np.unique(fold_of).tolist(), range(len(plain))))
+
+    def predict(fit: tuple[int, int]) -> dict[str, np.ndarray]:
+        fold, target = fit
+        names = data.names(fold, target)
+        copies = replay.shuffled(model, fold, target, rows[fold_of == fold], names)
+        # As changes, so that a column without effect loses exactly nothing.
+        return dict(zip(names, copies[1:] - copies[0], strict=True))
+
+    found: _ByColumn = {None: plain}
+    with ThreadPoolExecutor(local_slots(len(fits), data.size)) as pool:
+        for (fold, target), changes in zip(fits, pool.map(predict, fits), strict=True):
+            for name, change in changes.items():
+                if name not in found:
+                    found[name] = tuple(each.copy() for each in plain)
+                found[name][target][fold_of == fold] += change
+    return found
