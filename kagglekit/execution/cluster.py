@@ -113,6 +113,8 @@ class Cluster:
             _run_remotely, job, self._name, uploads, pure=False, **placement
         )
         self._running.add(future)
+        if self._stopped:  # While its uploads were on their way.
+            future.cancel()
         try:
             return future.result()
         finally:

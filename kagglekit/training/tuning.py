@@ -140,7 +140,8 @@ class Search:
 
     def _ask(self, study: optuna.Study, earlier: int) -> optuna.Trial:
         """The first trial keeps the defaults."""
-        counted = [*_ended(study), *study.get_trials(states=[TrialState.RUNNING])]
+        # In this order, so that a trial that ends meanwhile is not missed.
+        counted = [*study.get_trials(states=[TrialState.RUNNING]), *_ended(study)]
         space = {} if all(each.params for each in counted) else self._space
         # Seeding by trial number makes a resumed search draw what an unbroken one would.
         seed = self._recipe.seeds[0] + earlier

@@ -156,15 +156,23 @@ def test_damage_to_any_stored_file_gives_the_right_answer_or_a_message(tmp_path,
     words = ["predict", "toy", "best", tmp_path / "data/test.csv", "--out", tmp_path / "new.csv"]
     home = tmp_path / "ws/toy"
     expected = (home / "submissions" / f"{stored['run']}.csv").read_bytes()
-    for path in [each for each in home.rglob("*") if each.is_file() and each.stat().st_size]:
-        whole = path.read_bytes()
-        path.write_bytes(b"\xff" + whole[: len(whole) // 2])
+    files = [each for each in sorted(home.rglob("*")) if each.is_file() and each.stat().st_size]
+    # Damage to one hard link is damage to all. What only the cache holds must do no harm at all.
+    cached = [each for each in files if "cache" in each.relative_to(home).parts]
+    kept = {each.stat().st_ino: each for each in files if each not in cached}
+    only_cached = [each for each in cached if each.stat().st_ino not in kept]
+    for paths in [only_cached, *([each] for each in kept.values())]:
+        whole = {path: path.read_bytes() for path in paths}
+        for path, content in whole.items():
+            path.write_bytes(b"\xff" + content[: len(content) // 2])
         result = run(*words, "--workspace", home.parent, code=None)
         if result.exit_code == 0:
-            assert (tmp_path / "new.csv").read_bytes() == expected, path
+            assert (tmp_path / "new.csv").read_bytes() == expected, paths
         else:
+            [path] = paths
             assert "damaged" in result.stderr or path.name in result.stderr, (path, result.stderr)
-        path.write_bytes(whole)
+        for path, content in whole.items():
+            path.write_bytes(content)
 
 
 def test_a_models_own_processes_end_with_the_command(tmp_path):
