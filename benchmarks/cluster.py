@@ -71,7 +71,7 @@ def fits_finished(command: str, workers: int, budget: float, folder: Path) -> in
             competition.tune("waits", budget=budget, cluster=client)
         else:
             # Real models would measure this machine's cores.
-            with patch("kagglekit.training.auto.installed", lambda group: ["waits"]):
+            with patch("kagglekit.training.auto.portfolio.installed", lambda group: ["waits"]):
                 competition.train(budget=budget, cluster=client)
     return len(fits.read_text())
 

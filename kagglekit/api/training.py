@@ -110,7 +110,7 @@ def _train_each(workspace: Workspace, sources: list[ModelSource], options: Optio
 
 def _auto(workspace: Workspace, options: Options) -> Run:
     with _trainer(workspace, options, [ModelSource.find(_FIRST_OF_AUTO)]) as (trainer, [base]):
-        from kagglekit.training.auto import Portfolio
+        from kagglekit.training.auto.portfolio import Portfolio
 
         deadline = workspace.clock.deadline(options.get("budget") or _AUTO_SECONDS)
         return Portfolio(trainer, base, deadline).run(_FIRST_OF_AUTO)

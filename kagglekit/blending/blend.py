@@ -51,10 +51,10 @@ def blend(
     metric = layout.metric
     check_method(method, metric)
     due = Deadline(deadline)
+    kind = ForecastFitter if is_forecast and method == "hill-climb" else Fitter
     oof, combinations = [], []
     for at, target in enumerate(layout.targets):
         given = [member[at] for member in members]
-        kind = ForecastFitter if is_forecast and method == "hill-climb" else Fitter
         fitter = kind(method, target, metric, truth[at], given, data, folds, covered, due)
         combinations.append(fitter.for_file())
         oof.append(_blank(given[0]))
@@ -63,9 +63,21 @@ def blend(
             used = {member: given[member] for member in needed(combination)}
             for some in chunks(len(rows), given[0]):
                 oof[-1][rows[some]] = _combined(combination, metric, used, rows[some])
-    shares = [influence(each) / np.abs(influence(each)).sum() for each in combinations]
     fitted = {"method": method, "targets": combinations}
-    return Blended(tuple(oof), fitted, np.mean(shares, axis=0).tolist(), due.cut_short)
+    return Blended(tuple(oof), fitted, _shares(combinations), due.cut_short)
+
+
+def weights_of(
+    layout: Layout, truth: Arrays, members: Sequence[Arrays], data: RowData, is_forecast: bool
+) -> list[float]:
+    """Each member's share in the default blend, fitted on all the given rows at once."""
+    kind, rows = ForecastFitter if is_forecast else Fitter, len(truth[0])
+    one_fold, combinations = Folds(np.zeros(rows, np.int16), np.arange(rows), "", is_forecast), []
+    for at, target in enumerate(layout.targets):
+        given, due = [member[at] for member in members], Deadline(math.inf)
+        fitter = kind(METHODS[0], target, layout.metric, truth[at], given, data, one_fold, 1, due)
+        combinations.append(fitter.for_file())
+    return _shares(combinations)
 
 
 def apply_blend(
@@ -95,6 +107,11 @@ def check_method(method: str, metric: Metric) -> None:
             f"Ranks are not probabilities or values, so they would ruin a score under "
             f"{metric.name}. They suit a metric of order, such as auc; use hill-climb or mean."
         )
+
+
+def _shares(combinations: Sequence[Combination]) -> list[float]:
+    shares = [influence(each) / np.abs(influence(each)).sum() for each in combinations]
+    return np.mean(shares, axis=0).tolist()
 
 
 def _combined(

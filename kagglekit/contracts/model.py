@@ -136,6 +136,10 @@ class Model(ABC):
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         return [Candidate()]
 
+    def longer(self, shape: Shape) -> Mapping[str, Any] | None:
+        """Parameters to change for a slower and better fit, which `auto` gives its best Runs."""
+        return None
+
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         """For each parameter to tune, its range or its choices."""
         return {}

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Role = Literal["plain", "count", "target", "recast", "pair"]
 
 INNER_PARTS = 10
-STACKED, MARGIN = "stacked Run: ", "starting margin: "
+STACKED, MARGIN = "prediction of stacked Run ", "starting margin from the stack"
 """How the names of columns start that hold another Run's predictions."""
 
 

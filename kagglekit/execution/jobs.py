@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from kagglekit.contracts.model import Candidate, Context, Device, Model, Plan, Range, Shape, Task
+from kagglekit.contracts.model import Context, Device, Model, Plan, Range, Shape, Task
 from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError, nearest
 from kagglekit.execution.fold_data import FoldData, SoftLabels
@@ -27,6 +27,7 @@ from kagglekit.storage.records import as_json
 Progress = Callable[[float, str], None]
 
 _ROWS_AT_ONCE = 100_000
+_MOST_RUNGS = 4
 _FAR_FROM_ZERO = 1_000  # In standard deviations.
 
 
@@ -61,14 +62,22 @@ class PlanJob(Job):
 
 @dataclass(frozen=True)
 class CandidatesJob(Job):
-    """Asks the model what `auto` should try, with a plan for each."""
+    """Asks the model what `auto` should try."""
 
     shape: Shape
 
-    def run(self, progress: Progress) -> list[tuple[Candidate, Plan]]:
-        shape = shape_for(self.model(), self.shape)
-        candidates = self.model().candidates(shape)
-        return [(each, self.model(each.params).plan(shape)) for each in candidates]
+    def run(self, progress: Progress) -> list[tuple[float, list[tuple[dict[str, Any], Plan]]]]:
+        """For each candidate its value, then parameters and plans for it and its longer fits."""
+        candidates = self.model().candidates(self.shape)
+        return [(each.value, list(self._ladder(dict(each.params)))) for each in candidates]
+
+    def _ladder(self, params: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Plan]]:
+        for _ in range(_MOST_RUNGS):
+            model = self.model(params)
+            yield params, model.plan(self.shape)
+            if not (changes := model.longer(self.shape)):
+                return
+            params = {**params, **changes}
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Stack(CrossFitted):
     def transform(self, rows: Frame) -> list[Column]:
         made = []
         for place, id in enumerate(self._runs):
-            title = (MARGIN if self._margin and not place else STACKED) + id
+            title = MARGIN if self._margin and not place else f"{STACKED}{place + 1}"
             columns = _scores(rows.predictions[id])
             for number, values in enumerate(columns, start=1):
                 name = title + (f", class {number}" if len(columns) > 1 else "")

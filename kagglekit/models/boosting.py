@@ -25,6 +25,8 @@ from kagglekit.models.matrix import Matrix
 REFIT_ROWS = 30_000
 WIDE = 300
 PILOT_RATE = 0.12
+SLOW_RATE = 0.021
+"""A rate below this gains next to nothing."""
 FORECAST_ROWS = 200_000
 """A forecast's rows say much the same, so by default a booster learns from this many of them."""
 TREE_SECONDS = 6e-8
@@ -177,6 +179,10 @@ class BoostedModel(Model):
         predicting = TREE_SECONDS * shape.rows_to_predict * self.trees(shape)
         seconds = count * (passes * self.round_seconds(shape) + predicting)
         return Plan(seconds, fits=2 if self.budget(shape) > 90 else None)
+
+    def longer(self, shape: Shape) -> Mapping[str, Any] | None:
+        rate = self._rounds(self.sampled(shape), Context(shape.task)).rate
+        return {"learning_rate": round(0.4 * rate, 4)} if rate > SLOW_RATE else None
 
     def fit(self, rows: Rows, context: Context) -> None:
         self.shape = shape = self.sampled(shape_of(rows, context.task))

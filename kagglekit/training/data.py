@@ -1,6 +1,7 @@
 """A Problem's rows through a recipe's features, laid out on disk for the workers."""
 
 import copy
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -23,6 +24,7 @@ from kagglekit.features.encoding import Encoding
 from kagglekit.features.functions import stacked
 from kagglekit.features.pipeline import Pipeline, finds_text
 from kagglekit.features.selection import Selection
+from kagglekit.features.steps import FAMILIES
 from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.left_out import write_left_out
 from kagglekit.runs.problem import Problem, rows_fingerprint
@@ -71,6 +73,7 @@ class TrainingData:
         self._folds: dict[tuple[int, int], _Fold] = {}
         self._cache, self._making = cache, KeyedLocks()
         self._labels: dict[str, Labels] = {}
+        self._seconds: dict[bool, dict[tuple[int, int], float]] = {False: {}, True: {}}
 
     def like(self, recipe: Recipe) -> Self:
         """The same rows, for a recipe with other bundled blocks or another weight of extra rows."""
@@ -94,7 +97,10 @@ class TrainingData:
         """The folder of a `FoldData`, made on first use and shared by all models."""
         with self._making[id(self), fold, target]:
             if (fold, target) not in self._folds:
+                started = time.thread_time()
                 self._folds[fold, target] = self._make_fold(fold, target)
+                took = self._seconds[any(step.name in FAMILIES for step in self.recipe.features)]
+                took[fold, target] = max(took.get((fold, target), 0), time.thread_time() - started)
         return self._folds[fold, target].folder
 
     @property
@@ -121,6 +127,15 @@ class TrainingData:
             warn(remark)
         if selection != Selection() and not self.names(0, 0):
             raise DataError("--drop and --keep leave no column to learn from. Keep more.")
+
+    def seconds_a_fold(self, folds: int, generated: bool) -> float | None:
+        """What `fold` takes, with generated columns or without; 0 once that many have been made.
+
+        None if it is not yet known.
+        """
+        if not (took := dict(self._seconds[generated])):
+            return None
+        return 0 if len({fold for fold, _ in took}) >= folds else max(took.values())
 
     def column_names(self, fold: int, target: int) -> list[str]:
         """In the order of `Model.importance`."""

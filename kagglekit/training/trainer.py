@@ -45,6 +45,7 @@ from kagglekit.training.scoring import publish, scored_run, task_of
 
 EARLY_FOLDS = 2
 """How many folds a trial is judged on."""
+CUT_SHORT = "The budget may have cut its training short."
 
 
 @dataclass(frozen=True)
@@ -126,22 +127,27 @@ class Trainer:
         """The recipe with what its model and these machines decide: folds, threads, libraries."""
         source, folds = _source(recipe), self.problem.folds
         plan = plan or self.machines.run(PlanJob(source, recipe.model_params(), self.shape))
-        covered = folds.count
+        covered = self.most_folds(recipe)
         if plan.fits is not None and not folds.ordered:
             # Folds that fit beside the planned ones take no longer, so they are covered too.
             covered = min(covered, max(2, plan.fits, self.slots // self.targets))
-        covered = min([covered, *(self.store.read(id).covered for id in recipe.stack["runs"])])
-        if self._pseudo:
-            covered = min(covered, self._pseudo.teacher.covered)
-        base_classes = {"kagglekit.models": loaded_digest("kagglekit.models")[:12]}
         return replace(
             recipe,
             folds=covered,
             # Folds in time never train on the latest rows, which the test rows need most.
             refit=recipe.refit or folds.ordered,
             threads=self.threads,
-            libraries=recipe.libraries | source.libraries | base_classes,
+            libraries=self.libraries(recipe),
         )
+
+    def most_folds(self, recipe: Recipe) -> int:
+        """No more than the Runs cover whose predictions it learns from."""
+        others = [*recipe.stack["runs"], *filter(None, [recipe.pseudo])]
+        return min([self.problem.folds.count, *(self.store.read(id).covered for id in others)])
+
+    def libraries(self, recipe: Recipe) -> dict[str, str]:
+        base_classes = {"kagglekit.models": loaded_digest("kagglekit.models")[:12]}
+        return recipe.libraries | _source(recipe).libraries | base_classes
 
     def run_id(self, recipe: Recipe) -> str:
         info = self.problem.info
@@ -161,7 +167,7 @@ class Trainer:
         return self._train(recipe, "trial", Pace(deadline), promising)
 
     def probe(self, recipe: Recipe, pace: Pace) -> Probe:
-        with self.store.drafting(self._probe_id(recipe), self.reporter.note) as draft:
+        with self.store.drafting(self.probe_id(recipe), self.reporter.note) as draft:
             pairs = [(0, target) for target in range(self.targets)]
             allowed = pace.seconds(math.ceil(self.targets / self.slots))
             due = [pair for pair in pairs if not is_finished(fit_folder(draft, *pair), allowed)]
@@ -169,12 +175,13 @@ class Trainer:
             fits = [Fit.read(fit_folder(draft, *pair)) for pair in pairs]
             return Probe(out_of_fold(self.problem, draft, 1), fits)
 
-    def _probe_id(self, recipe: Recipe) -> str:
+    def probe_id(self, recipe: Recipe) -> str:
+        """The same however many folds the recipe covers."""
         return self.run_id(replace(recipe, folds=0))
 
     def _adopt_probe(self, recipe: Recipe, draft: Path) -> int:
         """Move the probe's fits into the draft, and count them."""
-        with self.store.drafting(self._probe_id(recipe)) as probe:
+        with self.store.drafting(self.probe_id(recipe)) as probe:
             fits = [
                 each for each in probe.glob("fits/0-*") if not (draft / "fits" / each.name).exists()
             ]
@@ -273,10 +280,12 @@ class Trainer:
         layout, targets = self.problem.dataset.layout, range(self.targets)
         predicting = predicting_folds(recipe, self.problem.folds.count)
         notes = self._absent_classes(recipe.folds)
-        if recipe.stack["runs"] and (recipe.extra_rows or (self.problem.folds.fold < 0).any()):
+        stacked = list(map(self.store.read, recipe.stack["runs"]))
+        caveats = list(dict.fromkeys(said for each in stacked for said in each.caveats))
+        if stacked and (recipe.extra_rows or (self.problem.folds.fold < 0).any()):
             notes.append("It learnt only from the rows that the stacked Runs had predicted.")
         if any(fit.cut_short for fit in fits.values()):
-            notes.append("The budget may have cut its training short.")
+            notes.append(CUT_SHORT)
         allowed = min(fit.seconds_allowed for fit in fits.values())
         write_json(draft / "insight.json", self._insight(recipe, fits))
         self.data(recipe).keep(draft, list(product(predicting, targets)))
@@ -292,7 +301,9 @@ class Trainer:
             seconds=seconds,
             seconds_allowed=allowed if math.isfinite(allowed) else None,
             fit_seconds=sum(fit.seconds for fit in fits.values()),
-            notes=notes,
+            notes=[*notes, *caveats],
+            caveats=caveats,
+            leaks=any(each.leaks for each in stacked),
         )
         test = tuple(
             mean_of_fits(

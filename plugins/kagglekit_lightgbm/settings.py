@@ -5,6 +5,21 @@ from typing import Any
 
 from kagglekit import Candidate, Range, Shape
 
+_NARROW = {"feature_fraction": 0.2, "max_bin": 63}
+# From the portfolio that AutoGluon learnt on TabArena's tables, rounded, each after its value.
+_LEARNT_KEYS = (
+    *("num_leaves", "min_data_in_leaf", "feature_fraction", "bagging_fraction"),
+    *("lambda_l1", "lambda_l2", "extra_trees", "cat_l2", "cat_smooth", "max_cat_to_onehot"),
+)
+_LEARNT = (
+    (0.5, 16, 1, 0.58, 0.96, 0.94, 1.0, False, 1.9, 0.02, 27),
+    (0.45, 64, 28, 0.55, 1.0, 0.9, 1.9, True, 0.01, 1.9, 18),
+    (0.35, 8, 15, 0.43, 0.72, 0.11, 0.26, True, 1.9, 0.03, 9),
+    (0.3, 180, 12, 0.4, 0.95, 0.77, 1.6, True, 0.2, 0.06, 11),
+    (0.25, 39, 3, 0.46, 0.88, 0.24, 0.36, True, 0.3, 15.0, 16),
+    (0.25, 84, 3, 0.53, 1.0, 0.03, 0.84, False, 0.16, 0.01, 42),
+)
+
 
 def is_vast(shape: Shape) -> bool:
     """Many rows and many classes: few rounds are affordable, and rare classes overfit in them."""
@@ -32,6 +47,8 @@ def default_params(shape: Shape) -> dict[str, Any]:
     if shape.numbers > 300:
         # Finding the bins would take longer than growing the trees.
         params |= {"bin_construct_sample_cnt": 2_000, "max_bin": 31, "feature_fraction": 0.25}
+    else:
+        params["bin_construct_sample_cnt"] = 30_000
     if rows < 3_000:
         params["bagging_fraction"] = 0.8
     if shape.timeline:
@@ -50,23 +67,30 @@ def default_params(shape: Shape) -> dict[str, Any]:
 
 
 def candidates(shape: Shape, rate: float, seconds: float) -> Sequence[Candidate]:
-    leaves = default_params(shape)["num_leaves"]
-    leaf = default_params(shape)["min_data_in_leaf"]
-    random_cuts = {"extra_trees": True, "feature_fraction": 0.6, "max_cat_to_onehot": 8}
-    shallow = {"num_leaves": max(4, leaves // 3), "feature_fraction": 0.25, "lambda_l2": 10}
-    slow = {"learning_rate": round(rate / 2, 4), "num_leaves": 2 * leaves, "lambda_l1": 0.5}
-    found = [
-        Candidate({}, 1.0),
-        Candidate(random_cuts | {"min_data_in_leaf": max(2, leaf // 4)}, 0.7),
-        Candidate(shallow, 0.55),
-        Candidate(slow | {"feature_fraction": 0.25, "cat_smooth": 50}, 0.25),
-    ]
+    defaults = default_params(shape)
+    leaves, leaf = defaults["num_leaves"], defaults["min_data_in_leaf"]
+    narrow = {
+        "num_leaves": max(4, round(0.4 * leaves)),
+        "lambda_l2": max(10, defaults["lambda_l2"]),
+    }
+    narrow |= {key: min(most, defaults[key]) for key, most in _NARROW.items()}
+    random_cuts = {"extra_trees": True, "feature_fraction": 0.5, "max_cat_to_onehot": 8}
+    random_cuts |= {
+        "num_leaves": max(6, round(0.6 * leaves)),
+        "min_data_in_leaf": max(2, leaf // 4),
+    }
+    found = [Candidate({}, 1.0), Candidate(narrow, 0.95), Candidate(random_cuts, 0.7)]
     if seconds > 8 and rate < 0.125:
         # Under a tight budget, half the rounds leave time for a model that errs differently.
-        found.append(Candidate({"learning_rate": 2 * rate}, 0.8))
+        found.append(Candidate(narrow | {"learning_rate": 2 * rate}, 0.6))
     if shape.cardinalities:
         one_at_a_time = {"max_cat_to_onehot": native_levels(shape), "min_data_in_leaf": 3}
-        found += [Candidate(one_at_a_time, 0.6), Candidate({"leave_out": "target"}, 0.3)]
+        found.append(Candidate(one_at_a_time, 0.55))
+    found.append(Candidate({"leave_out": "target", "bagging_fraction": 0.7}, 0.29))
+    for value, *row in [] if is_vast(shape) else _LEARNT:
+        params = dict(zip(_LEARNT_KEYS, row, strict=True))
+        params["num_leaves"] = min(params["num_leaves"], 3 * leaves)
+        found.append(Candidate(params, value))
     return found
 
 

@@ -91,7 +91,7 @@ def test_auto_ends_with_a_valid_file_however_small_the_budget(tmp_path):
 
 def test_auto_blends_the_installed_models_and_survives_a_broken_one(tmp_path, monkeypatch):
     names = ["lightgbm", "linear", "prior", "no-such-model"]
-    monkeypatch.setattr("kagglekit.training.auto.installed", lambda group: names)
+    monkeypatch.setattr("kagglekit.training.auto.portfolio.installed", lambda group: names)
     toy_data = competition(tmp_path, folds=2)
     blend = toy_data.submit().run
     assert blend.kind == "blend"
@@ -101,7 +101,9 @@ def test_auto_blends_the_installed_models_and_survives_a_broken_one(tmp_path, mo
 
 
 def test_auto_gives_the_cause_when_no_model_can_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("kagglekit.training.auto.installed", lambda group: ["prior", "absent"])
+    monkeypatch.setattr(
+        "kagglekit.training.auto.portfolio.installed", lambda group: ["prior", "absent"]
+    )
     assert competition(tmp_path).train().model == "prior"
     said = capsys.readouterr().err
     assert "no model 'absent'" in said

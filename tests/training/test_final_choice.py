@@ -47,7 +47,9 @@ def portfolio(tmp_path, monkeypatch):
         (info / "entry_points.txt").write_text("\n".join(["[kagglekit.models]", *lines]))
         monkeypatch.syspath_prepend(tmp_path)
         monkeypatch.syspath_prepend(TOYS.parent)
-        monkeypatch.setattr("kagglekit.training.auto.installed", lambda group: list(entries))
+        monkeypatch.setattr(
+            "kagglekit.training.auto.portfolio.installed", lambda group: list(entries)
+        )
         monkeypatch.setattr("kagglekit.execution.machines.cores", lambda: 2)
 
     return install

@@ -41,6 +41,10 @@ def final_choice(trainer: Trainer, base: Recipe, runs: Sequence[Run], deadline: 
     return chosen
 
 
+def seconds_to_stack(trainer: Trainer, runs: Sequence[Run], budget: float) -> float:
+    return 0
+
+
 def steady(runs: Sequence[Run], baselines: Sequence[float]) -> list[Run]:
     """Of ranked Runs, those that cover the best one's folds and come near it on each."""
     best = runs[0]

@@ -1,0 +1,1 @@
+"""`auto`: as much of a varied portfolio as the budget allows."""

@@ -1,0 +1,233 @@
+"""Asks the models for candidates, and makes the moves that the schedule picks."""
+
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from kagglekit.errors import KagglekitError, ModelError, ModelUnavailable, listed
+from kagglekit.execution.source import ModelSource
+from kagglekit.extensions import MODELS, installed
+from kagglekit.runs.recipe import Recipe
+from kagglekit.runs.run import Run
+from kagglekit.training.auto.final_choice import final_choice, seconds_to_stack
+from kagglekit.training.auto.judge import Judge
+from kagglekit.training.auto.proposals import earlier_runs, proposals_of
+from kagglekit.training.auto.schedule import Move, Proposal, Result, State, Work, next_move
+from kagglekit.training.auto.standings import Standings
+from kagglekit.training.auto.text import with_embeddings
+from kagglekit.training.costs import seconds_to_finish
+from kagglekit.training.trainer import Pace, Probe, Trainer
+from kagglekit.wording import number
+
+_ROWS_TO_RACE, _ROWS_TO_BLEND = 3_000, 15_000
+_SEARCH_SECONDS_A_ROW = 1.5e-5
+
+
+@dataclass
+class _Running:
+    move: Move
+    open_fits: int
+    since: float
+    """When it started, or one of its fits last ended."""
+
+
+class Portfolio:
+    """One run of `auto`."""
+
+    def __init__(self, trainer: Trainer, base: Recipe, deadline: float) -> None:
+        """`base` gives the features, seeds and the like."""
+        self._trainer, self._deadline, self._reporter = trainer, deadline, trainer.reporter
+        self._base = with_embeddings(base, trainer, deadline)
+        self._work = _work(trainer, base, max(deadline - time.monotonic(), 1e-3))
+        judge = Judge(trainer.problem, 1 if self._work.races else self._work.fold_count)
+        self._standings = Standings(trainer, judge, base.extra_rows > 0 and base.extra_weight == 1)
+        self._stored = trainer.store.all()
+        self._running: dict[Future[Run | Probe], _Running] = {}
+        self._changed = threading.Event()
+        self._folds: int | None = None
+        self._probing = 0.0
+        self._accounted_for = {"prior"}
+        self._unsuited: list[str] = []
+
+    def run(self, first: str) -> Run:
+        """The model `first` is asked first, so that a tiny budget still yields a real one."""
+        models = sorted(installed(MODELS), key=lambda name: name != first)
+        self._train([name for name in models if name != "prior"])
+        self._name_the_left_out(models)
+        if not (runs := list(self._standings.runs.values())):
+            late = time.monotonic() >= self._last_moment()
+            cause = "No model finished in time. Raise --budget." if late else "No model could run."
+            self._reporter.warn(f"{cause} This is the baseline.")
+        self._trainer.machines.resume()
+        return final_choice(self._trainer, self._base, runs, self._deadline)
+
+    def _train(self, unasked: list[str]) -> None:
+        # A thread for each move that can be under way, and one to ask the models.
+        with ThreadPoolExecutor(4 * self._work.slots + 1) as pool:
+            asking: Future[tuple[list[Run], list[Proposal]]] | None = None
+            try:
+                while (left := self._last_moment() - time.monotonic()) > 0:
+                    self._changed.clear()
+                    self._collect()
+                    if asking and asking.done():
+                        self._take(*asking.result())
+                        asking = None
+                    if unasked and not asking:
+                        asking = pool.submit(self._ask, unasked.pop(0))
+                        asking.add_done_callback(lambda _: self._changed.set())
+                    self._launch(pool, more_to_come=bool(asking))
+                    if not (self._running or asking):
+                        break
+                    self._changed.wait(left)
+                while self._running and time.monotonic() < self._last_moment(stacking=False):
+                    self._changed.wait(0.05)
+                    self._changed.clear()
+                    self._collect()
+            finally:
+                self._trainer.machines.stop()
+        self._collect(stopped=True)
+
+    def _ask(self, name: str) -> tuple[list[Run], list[Proposal]]:
+        """A model's earlier Runs and its proposals. If it has none, the user is told why."""
+        try:
+            source = ModelSource.find(name)
+            proposals = proposals_of(source, name, self._base, self._trainer)
+        except KagglekitError as error:
+            if time.monotonic() < self._last_moment():
+                is_broken = isinstance(error, ModelUnavailable)
+                (self._reporter.warn if is_broken else self._reporter.note)(f"Left out: {error}")
+                self._accounted_for.add(name)
+            return [], []
+        if not proposals:
+            self._unsuited.append(name)
+            self._accounted_for.add(name)
+        earlier = earlier_runs(source, self._base, self._trainer, self._stored)
+        needed = 1 if self._work.races else self._work.fold_count
+        whole = (self._trainer.store.whole(run.id) for run in earlier if run.covered >= needed)
+        return list(filter(None, whole)), proposals
+
+    def _take(self, earlier: list[Run], proposals: list[Proposal]) -> None:
+        for run in earlier:
+            self._accounted_for.add(run.model)
+            self._standings.add_run(Proposal(run.recipe, run.model, 0, 0, is_proven=True), run)
+        for proposal in proposals:
+            self._standings.propose(proposal)
+        if earlier:
+            self._reporter.note(f"Carrying on from {listed(run.label for run in earlier)}.")
+            self._standings.weigh()
+
+    def _launch(self, pool: ThreadPoolExecutor, more_to_come: bool) -> None:
+        while sum(each.open_fits for each in self._running.values()) < self._work.slots:
+            if (move := next_move(self._state(more_to_come))) is None:
+                return
+            self._standings.start(move.proposal)
+            running = _Running(move, move.fits, time.monotonic())
+
+            def fit_ended(running: _Running = running) -> None:
+                running.open_fits, running.since = max(0, running.open_fits - 1), time.monotonic()
+                # After a probe's last fit, the next move should wait for its result.
+                if running.open_fits or running.move.folds:
+                    self._changed.set()
+
+            pace = Pace(self._last_moment(stacking=False) - 0.3, move.limit, fit_ended)
+            future: Future
+            if move.folds:
+                self._folds = self._folds or move.folds
+                recipe = replace(move.proposal.recipe, folds=move.folds)
+                future = pool.submit(self._trainer.train, recipe, pace)
+            else:
+                self._probing += move.fits * move.seconds
+                future = pool.submit(self._trainer.probe, move.proposal.recipe, pace)
+            self._running[future] = running
+            future.add_done_callback(lambda _: self._changed.set())
+
+    def _state(self, more_to_come: bool) -> State:
+        now, running = time.monotonic(), list(self._running.values())
+        moves = [each.move for each in running]
+        finishing = {each.proposal for each in moves}
+        setup = self._setup()
+        backlog = sum(
+            each.open_fits * (each.move.seconds + setup[each.move.proposal.generated])
+            - min(each.open_fits, 1) * min(now - each.since, 0.8 * each.move.seconds)
+            for each in running
+        )
+        # Features that a Run under way is building are in the backlog, and cost no other Run.
+        building = {each.proposal.generated for each in moves if each.folds}
+        results = [
+            replace(each, folds=self._work.fold_count) if each.proposal in finishing else each
+            for each in self._standings.results.values()
+        ]
+        return State(
+            self._work,
+            list(self._standings.waiting.values()),
+            results,
+            max(self._last_moment() - now, 1e-3),
+            moves,
+            backlog,
+            self._probing,
+            (0 if building else setup[0], 0 if True in building else setup[1] - setup[0]),
+            self._folds,
+            more_to_come,
+        )
+
+    def _setup(self) -> tuple[float, float]:
+        """The seconds that a fold's features have yet to take: without, and with generated ones."""
+        data = self._trainer.data(self._base)
+        folds = self._folds or self._work.fold_count
+        plain, generated = data.seconds_a_fold(folds, False) or 0, data.seconds_a_fold(folds, True)
+        if generated is None:
+            generated = _SEARCH_SECONDS_A_ROW * data.test_rows.stop
+        return plain, plain + generated
+
+    def _collect(self, stopped: bool = False) -> None:
+        done = [each for each in self._running if each.done()]
+        for future in done:
+            move = self._running.pop(future).move
+            proposal = move.proposal
+            self._accounted_for.add(proposal.model)
+            try:
+                made = future.result()
+            except ModelError as error:
+                self._standings.drop(proposal)
+                if stopped:
+                    self._reporter.note(f"Left out: a Run of {proposal.model} ran out of time.")
+                else:
+                    self._reporter.warn(f"Left out: {error}")
+                continue
+            if isinstance(made, Probe):
+                seconds = sum(fit.seconds for fit in made.fits) / len(made.fits)
+                self._probing += move.fits * (seconds - move.seconds)
+                self._standings.add(Result(proposal, 0, seconds, move.limit), made.oof)
+            else:
+                self._standings.add_run(proposal, made)
+                self._reporter.note(f"{made.id}: {made.metric} {number(made.local_score)}")
+        if done and not stopped:
+            self._standings.weigh()
+
+    def _name_the_left_out(self, models: list[str]) -> None:
+        say, results = self._reporter.note, self._standings.results.values()
+        if self._unsuited:
+            say(f"Left out as unsuited to this data: {listed(self._unsuited, 20)}.")
+        if untrained := [name for name in models if name not in self._accounted_for]:
+            say(f"Left out for lack of time: {listed(untrained, 20)}.")
+        if probed := [each.proposal.model for each in results if not each.folds]:
+            counts = [f"{name} ({probed.count(name)})" for name in dict.fromkeys(probed)]
+            say(f"Left out after one fold, as not worth the time left: {listed(counts, 20)}.")
+
+    def _last_moment(self, stacking: bool = True) -> float:
+        """On a busy machine, stopping the workers and blending take longer than planned."""
+        runs = list(self._standings.runs.values())
+        kept_back = 0.02 * self._work.budget + seconds_to_finish(self._trainer.problem, len(runs))
+        if stacking:
+            kept_back += seconds_to_stack(self._trainer, runs, self._work.budget)
+        return self._deadline - kept_back
+
+
+def _work(trainer: Trainer, base: Recipe, budget: float) -> Work:
+    folds, count = trainer.problem.folds, trainer.most_folds(base)
+    rows = max(1, len(folds.scored(0)))
+    # In time the first fold has the least history, and says little about the last.
+    races = rows >= _ROWS_TO_RACE and not folds.ordered
+    fewest = min(count, max(2, -(-_ROWS_TO_BLEND // rows))) if races else count
+    return Work(trainer.slots, trainer.targets, count, fewest, races, budget)

@@ -1,0 +1,106 @@
+"""The recipes that `auto` may try: the models' candidates, and more of those that did well."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle
+
+from kagglekit.contracts.model import Shape
+from kagglekit.execution.jobs import CandidatesJob
+from kagglekit.execution.source import ModelSource
+from kagglekit.features.catalog import with_families
+from kagglekit.features.steps import EMBEDDINGS, FAMILIES
+from kagglekit.runs.recipe import Recipe
+from kagglekit.runs.run import Run
+from kagglekit.training.auto.schedule import Proposal, Result
+from kagglekit.training.trainer import Trainer
+
+# On fewer rows, a search finds little that it can tell from chance.
+_ROWS_TO_SEARCH = 3_000
+_VALUE_FOR_A_SEARCH = 0.3
+_TYPICAL_GENERATED_COLUMNS = 50
+_BY_KEY, _BY_NUMBER = ("frequencies", "key-means", "original"), ("arithmetic", "groups", "original")
+_FAMILIES_IN_TURN = (FAMILIES, FAMILIES, _BY_NUMBER, _BY_KEY)
+_WEIGHT_TO_FOLLOW_UP = 0.12
+_EXTRA_WEIGHTS = (0.3, 2.0)
+
+
+def proposals_of(source: ModelSource, name: str, base: Recipe, trainer: Trainer) -> list[Proposal]:
+    """Each candidate as it is. The better ones also with generated columns, each with others."""
+    shape, base = trainer.data(base).shape(), replace(base, model=source)
+    plain = list(_offered(base, name, shape, trainer))
+    if shape.rows < _ROWS_TO_SEARCH or shape.timeline or base.selection.keep:
+        return plain
+    wider = replace(shape, numbers=shape.numbers + _TYPICAL_GENERATED_COLUMNS)
+    worthy = (each for each in _offered(base, name, wider, trainer))
+    worthy = (each for each in worthy if each.value >= _VALUE_FOR_A_SEARCH)
+    return [*plain, *map(_with_generated, worthy, cycle(_FAMILIES_IN_TURN))]
+
+
+def follow_ups(result: Result, is_leader: bool, free_extra_weight: bool) -> Iterator[Proposal]:
+    """A slower fit; other seeds with a refit on all rows; other weights for the extra rows."""
+    proposal, recipe = result.proposal, result.proposal.recipe
+    if result.weight < _WEIGHT_TO_FOLLOW_UP:
+        return
+    for first in proposal.longer[:1]:
+        yield replace(first, value=0.25 + 0.9 * result.weight, longer=proposal.longer[1:])
+    again = replace(proposal, candidate=None, longer=())
+    if result.folds and not proposal.is_proven:
+        seeds = tuple(seed + 1_000 for seed in recipe.seeds)
+        refitted = replace(recipe, seeds=seeds, refit=True)
+        yield replace(again, recipe=refitted, value=0.1 + 0.6 * result.weight, is_proven=True)
+    if is_leader and free_extra_weight and recipe.extra_weight == 1:
+        for weight in _EXTRA_WEIGHTS:
+            weighted = replace(recipe, extra_weight=weight)
+            yield replace(again, recipe=weighted, value=0.4, is_proven=False)
+
+
+def earlier_runs(
+    source: ModelSource, base: Recipe, trainer: Trainer, stored: Sequence[Run]
+) -> list[Run]:
+    """The stored Runs that this command could have made itself with that model."""
+
+    def essence(recipe: Recipe) -> list[object]:
+        steps = (each for each in recipe.features if each.name not in (*FAMILIES, EMBEDDINGS))
+        model = recipe.model and recipe.model.fingerprint
+        others = recipe.extra_fingerprint, recipe.selection, recipe.pseudo
+        return [model, *others, *(step.identity() for step in steps)]
+
+    info, wanted = trainer.problem.info, replace(base, model=source)
+    libraries = trainer.libraries(wanted)
+    return [
+        run
+        for run in stored
+        if run.kind == "model" and not run.leaks and not run.caveats
+        if (run.problem.id, run.problem.snapshot) == (info.id, info.snapshot)
+        if essence(run.recipe) == essence(wanted) and run.recipe.libraries == libraries
+        if run.recipe.refit >= base.refit and base.extra_weight in (1, run.recipe.extra_weight)
+    ]
+
+
+def _offered(base: Recipe, name: str, shape: Shape, trainer: Trainer) -> Iterator[Proposal]:
+    assert base.model
+    offers = trainer.machines.run(CandidatesJob(base.model, {}, shape))
+    for place, (value, ladder) in enumerate(offers):
+        # With seeds of their own, a model's candidates err less alike.
+        seeds = tuple(seed + place * len(base.seeds) for seed in base.seeds)
+        first, *longer = (
+            Proposal(
+                trainer.resolved(replace(base, seeds=seeds).with_params(params), plan),
+                name,
+                value,
+                len(seeds) * plan.seconds / trainer.threads**0.7,
+            )
+            for params, plan in ladder
+        )
+        yield replace(first, candidate=(name, place), longer=tuple(longer))
+
+
+def _with_generated(proposal: Proposal, families: Sequence[str]) -> Proposal:
+    recipe = proposal.recipe
+    names = [each for each in families if recipe.extra_rows or each != "original"]
+    return replace(
+        proposal,
+        recipe=replace(recipe, features=tuple(with_families(recipe.features, names))),
+        generated=True,
+        longer=tuple(_with_generated(each, families) for each in proposal.longer),
+    )
