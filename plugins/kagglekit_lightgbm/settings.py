@@ -87,7 +87,8 @@ def candidates(shape: Shape, rate: float, seconds: float) -> Sequence[Candidate]
         one_at_a_time = {"max_cat_to_onehot": native_levels(shape), "min_data_in_leaf": 3}
         found.append(Candidate(one_at_a_time, 0.55))
     found.append(Candidate({"leave_out": "target", "bagging_fraction": 0.7}, 0.29))
-    for value, *row in [] if is_vast(shape) else _LEARNT:
+    # A blend of few rows keeps its weights near equal, so many boosters would crowd others out.
+    for value, *row in _LEARNT[: 0 if is_vast(shape) else shape.rows // 2_000]:
         params = dict(zip(_LEARNT_KEYS, row, strict=True))
         params["num_leaves"] = min(params["num_leaves"], 3 * leaves)
         found.append(Candidate(params, value))
