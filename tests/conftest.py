@@ -56,3 +56,11 @@ def real_data():
     if not folder:
         pytest.skip("KAGGLEKIT_TEST_DATA does not name a folder of real competition data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="module")
+def one_core():
+    """A command then starts one worker, which is most of what a small test costs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
+        yield

@@ -261,7 +261,8 @@ def _weight_key(estimator: Any) -> str:
     last, prefix = _last_step(estimator)
     if not has_fit_parameter(last, "sample_weight"):
         raise ModelError(
-            f"{type(last).__name__} can't weight rows. Leave the weight out, or use another model."
+            f"{type(last).__name__} can't weight rows. Leave out the weights or --pseudo, or use "
+            "another model."
         )
     return f"{prefix}sample_weight"
 

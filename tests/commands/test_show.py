@@ -22,7 +22,7 @@ def gap(rows):
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
+def made(tmp_path_factory, one_core):
     """A Run with own features and extra rows, whose original files are gone; and a blend."""
     folder = tmp_path_factory.mktemp("show")
     with pytest.MonkeyPatch.context() as patch:

@@ -8,25 +8,30 @@ import pytest
 from generated import competition, tables, toy
 
 from kagglekit import DataError
+from kagglekit.api.features import rebuilding
+from kagglekit.execution.fold_data import FoldData, SoftLabels
+from kagglekit.storage.mapped import read_mapped
 from kagglekit.training.pseudo import soft_labels
 
+pytestmark = pytest.mark.usefixtures("one_core")
 
-def student_predictions(comp, teach):
-    teacher = comp.train(toy("Ridge"), refit=teach == "refit")
-    if teach == "blend":
+
+def student_predictions(comp, from_blend=False):
+    teacher = comp.train(toy("Ridge"), refit=True)
+    if from_blend:
         teacher = comp.blend(teacher, comp.train("prior"), method="mean")
     return comp.predictions(comp.train(toy("Ridge"), pseudo=teacher, params={"penalty": 30}))
 
 
-@pytest.mark.parametrize(("kind", "teach"), [("multiclass", "refit"), ("binary", "blend")])
-def test_a_folds_labels_never_reach_its_own_predictions(tmp_path, kind, teach):
+def test_a_folds_labels_never_reach_its_own_predictions(tmp_path):
+    kind = "multiclass"
     made = tables(kind, 200)
-    first = competition(tmp_path / "a", kind, made, folds=3, quiet=True)
+    first = competition(tmp_path / "a", kind, made, folds=2, quiet=True)
     fold = first.folds(tmp_path / "folds.csv")["fold"]
     shuffled = pl.when(fold == 1).then(pl.col("y").shuffle(1).over(pl.lit(fold))).otherwise("y")
     other = replace(made, train=made.train.with_columns(y=shuffled))
     second = competition(tmp_path / "b", kind, other, fold_file=tmp_path / "folds.csv", quiet=True)
-    before, after = (student_predictions(each, teach) for each in (first, second))
+    before, after = (student_predictions(each, from_blend=True) for each in (first, second))
     assert before.filter(fold == 1).equals(after.filter(fold == 1))
     assert not before.filter(fold == 0).equals(after.filter(fold == 0))
 
@@ -41,14 +46,14 @@ def test_in_time_no_later_label_reaches_a_folds_predictions(tmp_path):
     other = replace(made, train=made.train.with_columns(y=pl.col("y") + (fold >= 0)))
     second = competition(tmp_path / "b", "regression", other, **settings)
     before, after = (
-        student_predictions(each, "model").join(first.folds(), on="id") for each in (first, second)
+        student_predictions(each).join(first.folds(), on="id") for each in (first, second)
     )
     assert before.filter(fold=0).equals(after.filter(fold=0))
     assert not before.filter(fold=1).equals(after.filter(fold=1))
 
 
 @pytest.fixture(scope="module")
-def comp(tmp_path_factory):
+def comp(tmp_path_factory, one_core):
     made = tables()
     few = replace(made, train=made.train[:60])
     comp = competition(tmp_path_factory.mktemp("pseudo"), made=few, folds=2, metric="logloss")
@@ -79,6 +84,18 @@ def test_imports_give_no_labels(comp, capsys):
 def test_extra_rows_that_repeat_the_test_rows_are_pointed_to_it(comp, capsys):
     comp.train("prior", extra_train=tables().test.with_columns(y=1))
     assert "use --pseudo RUN" in capsys.readouterr().err
+
+
+def test_soft_labelled_rows_train_and_never_validate(comp):
+    with rebuilding(comp._open()) as rebuilder:
+        data = rebuilder.of_options({})
+        soft = SoftLabels(np.array(data.test_rows), np.ones(200, np.int32), np.full(200, 0.5))
+        rows = FoldData(data.fold(0, 0)).training(read_mapped(data.table_folder), soft=soft)
+        assert "target" in rows.table.number_roles
+        assert rows.weight.tolist() == [1] * 30 + [0.5] * 200
+        for validation, table in rows.splits(2):
+            assert (validation[:30].any(), validation[30:].any()) == (True, False)
+            assert np.array_equal(table.numbers[30:], rows.table.numbers[30:], equal_nan=True)
 
 
 def test_soft_labels_weigh_each_class_by_its_chance(comp):

@@ -15,6 +15,8 @@ from kagglekit import DataError
 from kagglekit.features.selection import Selection
 from kagglekit.wording import number
 
+pytestmark = pytest.mark.usefixtures("one_core")
+
 
 def own(rows):
     return {"gap": rows["x"] - rows["z"] / 2, "red[1]": (rows["colour"] == "red") * 1.0}
@@ -37,7 +39,7 @@ def with_notes(made):
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
+def made(tmp_path_factory, one_core):
     folder = tmp_path_factory.mktemp("steering")
     comp = competition(folder, made=with_notes(tables()), folds=2, quiet=True)
     choices = {"keep": ["gap", "red[1]", "by shop", "colour"], "features": [own, shop_mean]}
