@@ -13,7 +13,7 @@ from kagglekit.errors import DataError, nearest
 
 @dataclass(frozen=True)
 class Selection:
-    """Names of columns, or patterns with `*`, `?` and `[...]`. What is dropped is never kept."""
+    """Names of columns, or patterns with `*` and `?`. What is dropped is never kept."""
 
     drop: tuple[str, ...] = ()
     """These go before the automatic features are made, so nothing is made from them."""
@@ -65,5 +65,6 @@ def _matching(patterns: Iterable[str], names: Collection[str]) -> set[str]:
         name
         for pattern in patterns
         for name in ([pattern] if pattern in names else names)
-        if name == pattern or fnmatchcase(name, pattern)
+        # Brackets are common in names, so they stand for themselves.
+        if fnmatchcase(name, pattern.replace("[", "[[]"))
     }

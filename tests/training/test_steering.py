@@ -144,3 +144,10 @@ def test_each_folds_score_is_told_beside_the_best_runs(tmp_path, metric):
 def test_a_columns_own_name_means_that_column_alone(names):
     assert Selection(drop=(names[0],)).hidden(names) == {names[0]}
     assert Selection(keep=(names[0],)).hidden(names) == set(names[1:])
+
+
+def test_brackets_in_a_pattern_stand_for_themselves():
+    assert Selection(drop=("a[1]*",)).hidden(["a[1]", "a[1]: count", "a1"]) == {
+        "a[1]",
+        "a[1]: count",
+    }
