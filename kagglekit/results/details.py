@@ -63,7 +63,7 @@ class RunDetails(Details, Shown):
         }
 
     def _parameter_lines(self) -> Iterator[str]:
-        if self.params:
+        if self.params and self.run.kind != "blend":  # Its settings have named its method.
             yield " ".join(f"{key}={setting(value)}" for key, value in self.params.items())
         for key, values in self.params_by_fit.items():
             yield f"{key}, by fit: {', '.join(map(setting, values))}"

@@ -53,7 +53,7 @@ def joins(sides: SideTables) -> Section:
 
 def _join_rows(join: Join, parent: str) -> Iterator[list[str]]:
     table = "train and test" if join.tables == (OWN_ROWS,) else named(join.tables)
-    gives = f"{join.spelled_size}: {named(join.columns.values(), 6)}"
+    gives = f"{join.spelled_size}: {named(join.columns.values(), 2)}"
     yield [table, parent, join.spelled_keys, gives]
     for step in join.joins:
         yield from _join_rows(step, table)
