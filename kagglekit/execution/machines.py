@@ -36,4 +36,4 @@ def allowance_a_core(table_bytes: int) -> int:
 
     A small table has time to spare for that, and a large one does not.
     """
-    return min(max(850_000_000, 400 * table_bytes), 2_000_000_000)
+    return min(max(800_000_000, 400 * table_bytes), 2_000_000_000)
