@@ -124,6 +124,13 @@ class Model(ABC):
     def predict(self, table: Table) -> np.ndarray:
         """Probabilities, rows by classes (two columns for two classes), or one value a row."""
 
+    def partial_fit(self, rows: Rows, context: Context) -> None:
+        """Carry on from the fitted state with new rows alone, which may lack some classes.
+
+        A model that raises `NotImplementedError` is fitted anew, on the old rows and the new.
+        """
+        raise NotImplementedError
+
     def parameter_names(self, task: Task) -> Collection[str]:
         """The keys that `--param` accepts."""
         return self.defaults.keys()
