@@ -27,6 +27,11 @@ def blend(workspace: Workspace, wanted: Sequence[str | Run], method: str, name: 
         single = [run for run in runs if not run.members and run.model != "prior"]
         asked = [run for run in single if not too_good(run, runs)]
         left_out = {"too good to be true": [run for run in single if run not in asked]}
+    if updated := [run.label for run in asked if run.parent]:
+        raise DataError(
+            f"{listed(updated)} has learnt the rows that it was scored on, so no blend with it "
+            "could be scored honestly. Blend the Runs that it came from, and update that blend."
+        )
     problem, asked = _on_shared_folds(workspace, asked) if asked else (None, [])
     members = distinct(asked)
     left_out["the same model as another member"] = [run for run in asked if run not in members]

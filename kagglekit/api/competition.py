@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from kagglekit.results.exported import Exported
     from kagglekit.results.merged import Merged
     from kagglekit.results.report import Report
+    from kagglekit.results.updated import Updated
 
     Frame: TypeAlias = pd.DataFrame | pl.DataFrame
     Source: TypeAlias = str | Path | Frame
@@ -248,6 +249,13 @@ class Competition:
         if path:
             save_table(workspace, table, path, found)
         return self._handed_over(table)
+
+    def update(self, run: str | Run, rows: Source, *, name: str | None = None) -> Updated:
+        """Score a Run on newly labelled rows, then let it learn them as a new Run."""
+        from kagglekit.api.updating import update
+
+        workspace = self._open()
+        return update(workspace, workspace.find(run), rows, name)
 
     def export(
         self, run: str | Run, out: str | Path, *, python: str = "3.12", force: bool = False

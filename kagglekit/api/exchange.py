@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from kagglekit.api.deferred import ready_to_submit
 from kagglekit.data.conform import conform
 from kagglekit.data.practice import PRACTICE_FILES
 from kagglekit.errors import DataError
@@ -65,6 +66,7 @@ def predictions_table(workspace: Workspace, run: Run, part: PredictedRows) -> pl
     """A Run's stored predictions, before any threshold, in the shape that `import` takes."""
     if part not in ("oof", "test"):
         raise DataError(f"There is no part {part!r}. Choose oof or test.")
+    run = ready_to_submit(workspace, run) if part == "test" else run
     dataset = workspace.problem_of(run).dataset
     ids = dataset.layout.id_columns(dataset.train_ids if part == "oof" else dataset.test_ids)
     columns = ids.to_dict()

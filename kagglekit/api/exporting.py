@@ -4,8 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
+from kagglekit.api.deferred import with_test_predictions
 from kagglekit.errors import DataError
-from kagglekit.exporting.contents import with_needed
 from kagglekit.exporting.folder import FILES, check_export, write_export
 from kagglekit.features.fitted import is_outdated
 from kagglekit.results.exported import Exported
@@ -22,11 +22,12 @@ def export(workspace: Workspace, run: Run, out: str | Path, python: str, force: 
     if not re.fullmatch(r"3\.\d\d", python):
         raise DataError(f"{python!r} is no version of Python. Write it as 3.12.")
     paths = [free_path(workspace, folder / name, force) for name in FILES]
-    if any(is_outdated(each.recipe.features) for each in with_needed(workspace.store, run)):
+    if any(is_outdated(each.recipe.features) for each in workspace.store.with_needed(run)):
         raise DataError(
             f"{run.label} was made with an earlier version of the features, so it can't predict. "
             f"Rebuild it: {workspace.command('train', '--like', run.id)}"
         )
+    run = with_test_predictions(workspace, run)
     with scratch_folder(workspace.home / "scratch") as scratch:
         with workspace.reporter.stage(f"Exporting {run.label}"):
             slug = workspace.adapter.slug or workspace.name

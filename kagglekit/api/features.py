@@ -59,6 +59,8 @@ class Rebuilder:
     def _build(self, run: Run) -> TrainingData:
         workspace, recipe, extra = self._workspace, run.recipe, None
         rebuild = f"Rebuild it: {workspace.command('train', '--like', run.id)}"
+        if run.parent:
+            raise DataError(f"{run.label} is an update, and has no folds. Name {run.parent}.")
         workspace.store.verify(run, "code/")
         if is_outdated(recipe.features):
             raise DataError(

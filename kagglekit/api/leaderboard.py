@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kagglekit.errors import DataError
+from kagglekit.errors import DataError, listed
 from kagglekit.results.leaderboard import Leaderboard, Standing
 from kagglekit.runs.ranking import (
     TOO_GOOD,
@@ -93,6 +93,10 @@ def _notes(workspace: Workspace, standings: list[Standing], ranked: int) -> list
             f"Final picks: {picks['best']} for the best local score, and {picks['hedge']} as the "
             "best hedge against it."
         )
-    if apart := workspace.store.count() - len(workspace.store.damaged) - ranked:
+    apart = workspace.store.count() - len(workspace.store.damaged) - ranked
+    if apart and (updated := [run.label for run in workspace.store.all() if run.parent]):
+        notes.append(f"Updated Runs are scored on other rows, and not ranked: {listed(updated)}.")
+        apart -= len(updated)
+    if apart:
         notes.append(f"{apart} other Run(s) had other data, targets, weights, metric or folds.")
     return notes + workspace.store.damaged

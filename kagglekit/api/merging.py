@@ -84,7 +84,7 @@ def _merge_uploads(
             continue
         upload = replace(upload, run=ids.get(upload.run or "", upload.run))
         with atomic(final) as draft:
-            Copier().copy(folder, draft, final)
+            Copier(workspace.home).copy(folder, draft, final)
             upload.write(draft)
         added.append(upload)
     folders = {record.parent for record in other.glob("uploads/*/upload.json")}
@@ -98,7 +98,7 @@ def _set_apart(workspace: Workspace, today: ProblemInfo | None, runs: list[Run])
     """A sentence for each Problem, other than today's, that Runs have arrived for."""
     by_problem: dict[str, list[Run]] = {}
     for run in runs:
-        if today and run.problem.id != today.id:
+        if today and run.problem.id != today.id and not run.parent:
             by_problem.setdefault(run.problem.id, []).append(run)
     for group in by_problem.values():
         assert today

@@ -16,7 +16,7 @@ def show(workspace: Workspace, run: Run, importance: bool = False) -> RunDetails
     if importance:
         details = replace(details, importance=_importance(workspace, run))
     last = Opened.read(workspace.home)
-    if details.command and last and last.problem.id != run.problem.id:
+    if details.command and not run.parent and last and last.problem.id != run.problem.id:
         remark = (
             "The data, target, weights, metric or folds have changed. The command uses today's."
         )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kagglekit.api import training
+from kagglekit.api.deferred import ready_to_submit
 from kagglekit.errors import DataError
 from kagglekit.results.submission import Submission
 from kagglekit.runs.run import Run
@@ -42,6 +43,7 @@ def submit(
         stored = workspace.store.named(workspace.find(run), options.get("name")) if run else None
         slug = destination(workspace, sending, stored, before_training=not stored)
         source = stored or training.train_one(workspace, model, options)
+        source = ready_to_submit(workspace, source)
         checked = write_run(workspace, source, path, sending.force)
 
     problem, rows = checked.problem, len(checked.answers[0])

@@ -39,6 +39,8 @@ def train(workspace: Workspace, models: Sequence[Any], options: Options) -> Trai
         raise DataError("A name fits one Run. Train one model, or leave out --name.")
     if "like" in options:
         like = workspace.find(options["like"])
+        if like.parent:
+            workspace.reporter.warn(f"This leaves out the rows that {like.label} was updated with.")
         if like.kind == "blend":
             return Trained([_blend_like(workspace, like, models, options)], [])
         models, options = _starting_from(workspace, like, models, options)

@@ -254,6 +254,12 @@ def predict(
 
 
 @_listed("Data in and out")
+def update(competition: Competition, run: RunName, file: File, name: Name = None) -> Output:
+    """Score a Run on newly labelled rows, then let it learn them as a new Run."""
+    return _shown(competition.update(run, file, name=name))
+
+
+@_listed("Data in and out")
 def export(
     competition: Competition,
     run: RunName,

@@ -45,7 +45,7 @@ def conform(
 
 
 def conform_labelled(
-    dataset: Dataset, table: pl.DataFrame, say: Say | None = None
+    dataset: Dataset, table: pl.DataFrame, say: Say | None = None, what: str = "extra"
 ) -> tuple[pl.DataFrame, pl.DataFrame, Truth]:
     """Further training rows that have a label: with all their columns, typed, and their truth."""
     dataset, layout = dataset.with_keys, dataset.layout
@@ -58,8 +58,8 @@ def conform_labelled(
         table = table.with_columns(classes.alias(first.name))
     if missing := [name for name in targets if name not in table.columns]:
         raise DataError(
-            f"The extra rows lack the target {listed(missing)}; they have {listed(table.columns)}. "
-            "Name their columns as the training file does."
+            f"The {what} rows lack the target {listed(missing)}; they have "
+            f"{listed(table.columns)}. Name their columns as the training file does."
         )
     table = _shaped(dataset, table, targets)
     if not set(table.columns) & set(dataset.train.columns):

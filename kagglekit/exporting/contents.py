@@ -17,15 +17,7 @@ from kagglekit.storage.records import write_record
 from kagglekit.training.fits import predicting_folds
 from kagglekit.user_code import Code
 
-_NOT_NEEDED = ("oof-*", "extra*", "pseudo*", "insight.json", "fits/*/log.txt")
-
-
-def with_needed(store: RunStore, run: Run) -> list[Run]:
-    """The Run, and all that it needs in order to predict, at any depth."""
-    found = {run.id: run}
-    for id in run.needs:
-        found |= {each.id: each for each in with_needed(store, store.read(id))}
-    return list(found.values())
+_NOT_NEEDED = ("oof-*", "extra*", "insight.json", "fits/*/log.txt")
 
 
 def codes_of(run: Run) -> list[Code]:
@@ -38,7 +30,7 @@ def copy_run(store: RunStore, run: Run, home: Path) -> list[str]:
     """Returns the functions that it holds as bytecode."""
     store.verify(run)
     source, folder = store.folder(run.id), RunStore(home).folder(run.id)
-    folds = predicting_folds(run.recipe, run.problem.fold_count)
+    folds = predicting_folds(run.recipe, run.as_fitted.problem.fold_count)
     checksums, bytecode = {}, []
     for name, expected in run.checksums.items():
         part, _, rest = name.partition("/")
@@ -63,7 +55,7 @@ def copy_run(store: RunStore, run: Run, home: Path) -> list[str]:
 
 def copy_data(runs: list[Run], problem_of: Callable[[Run], Problem], home: Path) -> None:
     """Each snapshot without its labels and weights, and with the side tables that are read."""
-    for run in {run.problem.snapshot: run for run in runs}.values():
+    for run in {run.as_fitted.problem.snapshot: run.as_fitted for run in runs}.values():
         dataset, folder = problem_of(run).dataset, snapshot_folder(home, run.problem)
         sides = dataset.side_tables
         steps = [step for each in runs for step in each.recipe.features]

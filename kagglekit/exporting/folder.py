@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -11,10 +12,12 @@ from pathlib import Path
 from string import Template
 
 from kagglekit.errors import DataError, listed
-from kagglekit.exporting.contents import codes_of, copy_data, copy_run, with_needed
+from kagglekit.exporting.contents import codes_of, copy_data, copy_run
 from kagglekit.exporting.libraries import copy_library, copy_sources, modules_used
-from kagglekit.exporting.serving import installed_versions
+from kagglekit.exporting.serving import TEXT_MODEL, installed_versions
 from kagglekit.features.forecast.public_holidays import Holidays
+from kagglekit.features.sentence_model import ModelFiles
+from kagglekit.features.steps import EMBEDDINGS
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
@@ -47,7 +50,7 @@ def write_export(
     python: str,
 ) -> Contents:
     """Fill an empty folder. `python` is the version that Kaggle's image has."""
-    runs, parts = with_needed(store, run), folder / "parts"
+    runs, parts = store.with_needed(run), folder / "parts"
     if imported := [each.label for each in runs if each.kind == "import"]:
         raise DataError(
             f"{listed(imported)} was imported, so it has no model for a hidden test set. Export a "
@@ -58,6 +61,9 @@ def write_export(
     modules = {name for each in runs for code in codes_of(each) for name in modules_used(code)}
     if any(step.name == Holidays.name for each in runs for step in each.recipe.features):
         modules.add("holidays")
+    if any(step.name == EMBEDDINGS for each in runs for step in each.recipe.features):
+        modules |= {"onnxruntime", "tokenizers"}
+        _copy_text_model(parts / "home" / TEXT_MODEL)
     libraries, notes = copy_sources(modules, parts / "code"), []
     for name, library in libraries.items():
         if fault := copy_library(library, parts / "libraries" / name, python):
@@ -108,15 +114,22 @@ def check_export(folder: Path) -> None:
         )
 
 
+def _copy_text_model(folder: Path) -> None:
+    files = ModelFiles.find()
+    folder.mkdir()
+    for file in (files.tokenizer, files.network):
+        shutil.copyfile(file, folder / file.name)
+
+
 def _filled(template: str, **values: str) -> str:
     return Template(Path(__file__).with_name(template).read_text("utf-8")).substitute(values)
 
 
 def _notebook(source: str) -> dict[str, object]:
-    cell = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
+    cell = {"cell_type": "code", "execution_count": None, "source": source.splitlines(True)}
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {
-        "cells": [cell | {"source": source.strip().splitlines(keepends=True)}],
+        "cells": [{**cell, "metadata": {}, "outputs": []}],
         "metadata": {"kernelspec": kernel},
         "nbformat": 4,
         "nbformat_minor": 4,

@@ -26,6 +26,7 @@ _IN_IMAGE = {
     *("numpy", "pandas", "polars", "pyarrow", "scipy", "numba", "statsmodels"),
     *("lightgbm", "xgboost", "xgboost-cpu", "catboost", "keras", "tensorflow", "tensorflow-cpu"),
     *("torch", "torchvision", "jax", "jaxlib", "transformers", "sentence-transformers"),
+    *("huggingface-hub", "protobuf", "flatbuffers", "sympy"),
     *("cloudpickle", "joblib", "psutil", "rich", "threadpoolctl", "filelock", "jinja2"),
     *("matplotlib", "seaborn", "plotly", "requests", "tqdm", "packaging", "setuptools"),
     *("python-dateutil", "six", "typing-extensions"),
@@ -49,7 +50,7 @@ def modules_used(code: Code) -> set[str]:
 
 def copy_sources(modules: Iterable[str], folder: Path) -> dict[str, Distribution]:
     """Copy kagglekit, plugins and the user's modules. Returns the libraries that these import."""
-    owners, libraries = packages_distributions(), {}
+    owners, libraries = packages_distributions(), dict[str, Distribution]()
     _copy_source("kagglekit", folder)
     seen = {"kagglekit", "__main__", *sys.stdlib_module_names}
     for module in (due := sorted(modules)):

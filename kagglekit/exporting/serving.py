@@ -1,5 +1,6 @@
 """What an export's `predict.py` runs, once it has unpacked its bundle."""
 
+import os
 import platform
 import re
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from kagglekit.data.relations.tables import SideTable
 from kagglekit.data.snapshot import load_dataset, saved_metric
 from kagglekit.errors import DataError, KagglekitError, listed
 from kagglekit.execution.workers import Workers
+from kagglekit.features.sentence_model import FOLDER_VARIABLE
 from kagglekit.io.archives import on_disk
 from kagglekit.io.discovery import find_tables, stem_of
 from kagglekit.io.tables import TABLE_SUFFIXES, read_table
@@ -30,9 +32,10 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
 from kagglekit.storage.records import read_record
 from kagglekit.submission.writer import check_ending, write_table
-from kagglekit.training.answering import answers_for
+from kagglekit.training.answering import Typed, answers_for
 from kagglekit.training.predicting import Predictor
 
+TEXT_MODEL = "text-model"
 _ROWS_TO_CHECK = 200
 # Of the predictions' spread. A GPU's arithmetic stays far below it, and a misread model far above.
 _TOLERANCE = 0.02
@@ -41,6 +44,7 @@ _TOLERANCE = 0.02
 def serve(home: Path, manifest: dict[str, Any], test: Path | None, out: Path | None) -> None:
     """Write the answers for `test`. Without one, only check the export."""
     reporter, store = Reporter(), RunStore(home)
+    os.environ[FOLDER_VARIABLE] = str(home / TEXT_MODEL)
     try:
         run, changed = store.read(manifest["run"]), _changed(manifest["versions"])
         with closing(Workers()) as workers:
@@ -75,7 +79,7 @@ def _changed(then: dict[str, str]) -> list[str]:
 def _check(home: Path, run: Run, workers: Workers, changed: list[str]) -> None:
     """The Run must predict the first of its own test rows as it did at home."""
 
-    def rows_for(member: Run) -> tuple[Dataset, pl.Series, pl.DataFrame]:
+    def rows_for(member: Run) -> Typed:
         dataset = _dataset(home, member)
         return dataset, dataset.test_ids[:_ROWS_TO_CHECK], dataset.with_keys.test[:_ROWS_TO_CHECK]
 
@@ -164,7 +168,7 @@ def _as_in_sample(table: pl.DataFrame, sample: pl.DataFrame, dataset: Dataset) -
 
 
 def _dataset(home: Path, run: Run) -> Dataset:
-    return _loaded(snapshot_folder(home, run.problem))
+    return _loaded(snapshot_folder(home, run.as_fitted.problem))
 
 
 @cache

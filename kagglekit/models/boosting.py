@@ -19,6 +19,7 @@ from kagglekit.contracts.model import Context, Model, Plan, Shape, Task
 from kagglekit.contracts.table import Role, Rows, Table
 from kagglekit.errors import ModelError, nearest
 from kagglekit.models.inner import Batch, inner_splits, require_memory, shape_of
+from kagglekit.models.later_trees import LaterTrees, grow_later_trees, predicted
 from kagglekit.models.matrix import Matrix
 
 # Beyond this a tenth of the rows is a steady guide, and too little to pay for a second fit.
@@ -84,6 +85,8 @@ class BoostedModel(Model):
     booster: Any
     """What `grow` leaves: the library's model, with a `save_model(path)` method."""
     booster_file: str
+    later: tuple[LaterTrees, ...] = ()
+    """What each `partial_fit` added."""
 
     @abstractmethod
     def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
@@ -212,10 +215,11 @@ class BoostedModel(Model):
     def predict(self, table: Table) -> np.ndarray:
         step = 100_000
         parts = (table.take(slice(at, at + step)) for at in range(0, len(table), step))
-        found = np.concatenate([self.predict_matrix(self.matrix.transform(p)) for p in parts])
-        if self.shape.task.classes == 2 and found.ndim == 1:
-            return np.column_stack([1 - found, found])
-        return found
+        return np.concatenate([predicted(self, self.matrix.transform(part)) for part in parts])
+
+    def partial_fit(self, rows: Rows, context: Context) -> None:
+        self.threads = context.threads
+        self.later = (*self.later, grow_later_trees(self, rows, context, Rounds))
 
     def resolved_params(self) -> Mapping[str, Any]:
         return self._resolved
@@ -226,12 +230,20 @@ class BoostedModel(Model):
     def save(self, folder: Path) -> None:
         self.write_booster(folder / self.booster_file)
         rest = copy(self)
+        for number, trees in enumerate(self.later):
+            rest.booster = trees.booster
+            rest.write_booster(folder / f"{number}-{self.booster_file}")
+        rest.later = tuple(replace(trees, booster=None) for trees in self.later)
         del rest.booster
         Model.save(rest, folder)
 
     def load(self, folder: Path) -> Self:
         model = super().load(folder)
         model.booster = model.read_booster(folder / self.booster_file)
+        model.later = tuple(
+            replace(trees, booster=model.read_booster(folder / f"{number}-{self.booster_file}"))
+            for number, trees in enumerate(model.later)
+        )
         return model
 
     def _skipped(self) -> tuple[Any, ...]:

@@ -131,6 +131,18 @@ class EstimatorModel(Model):
     def resolved_params(self) -> Mapping[str, Any]:
         return self.params | self.estimator.get_params(deep=False)
 
+    def partial_fit(self, rows: Rows, context: Context) -> None:
+        last, x = self.estimator, self.matrix.transform(rows.table)
+        while isinstance(last, Pipeline):
+            last, x = last[-1], last[:-1].transform(x) if len(last) > 1 else x
+        if not hasattr(last, "partial_fit"):
+            raise NotImplementedError
+        weights = {} if rows.weight is None else {"sample_weight": rows.weight}
+        try:
+            last.partial_fit(x, rows.target, **weights)
+        except (TypeError, ValueError) as error:  # Some settings rule it out, and so may weights.
+            raise NotImplementedError from error
+
     def importance(self) -> np.ndarray | None:
         weights = getattr(self.estimator, "feature_importances_", None)
         return None if weights is None else self.matrix.importance(weights)

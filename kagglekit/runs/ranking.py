@@ -94,8 +94,8 @@ def superseded(runs: Sequence[Run]) -> set[str]:
 
 
 def contenders(runs: Sequence[Run]) -> list[Run]:
-    """Those that `best` may name: no suspect import, and none that a tuned Run stands for."""
-    folded = superseded(runs)
+    """Those that `best` may name: no update or suspect, and none that a tuned Run stands for."""
+    folded = superseded(runs) | {run.id for run in runs if run.parent}
     return [run for run in runs if run.id not in folded and not too_good(run, runs)]
 
 

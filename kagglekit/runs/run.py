@@ -1,6 +1,6 @@
 """The record of a Run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from kagglekit.runs.recipe import Recipe
@@ -77,6 +77,12 @@ class Run:
     """Those of its notes that bear on the honesty of any Run that is made from it."""
     leaks: bool = False
     """Whether its predictions are known to have seen labels that the split forbids."""
+    parent: str | None = None
+    """The Run that it is an update of. Its local score is that Run's on the `new_rows`."""
+    new_rows: str = ""
+    """Their file, if they came from one."""
+    fitted_on: ProblemInfo | None = None
+    """For an update that carried on: the Problem that its features and first fits were made on."""
     name: str | None = None
     public_score: float | None = None
 
@@ -100,6 +106,11 @@ class Run:
     def needs(self) -> list[str]:
         """The ids of the Runs that it needs in order to predict."""
         return list(self.members or self.recipe.stack["runs"])
+
+    @property
+    def as_fitted(self) -> "Run":
+        """With the Problem that its saved state refers to."""
+        return replace(self, problem=self.fitted_on) if self.fitted_on else self
 
     @property
     def label(self) -> str:

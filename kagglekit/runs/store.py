@@ -15,7 +15,7 @@ from kagglekit.runs.migrations import upgraded_run
 from kagglekit.runs.ranking import superseded
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import ProblemInfo, Run
-from kagglekit.storage.atomic import scratch_folder
+from kagglekit.storage.atomic import atomic, scratch_folder
 from kagglekit.storage.digests import digest
 from kagglekit.storage.folders import checksum, files_in, size_of
 from kagglekit.storage.records import DamagedError, intact, read_record, write_record
@@ -72,10 +72,18 @@ class RunStore:
         advice = nearest(wanted, [run.label for run in runs])
         raise DataError(f"There is no Run {wanted!r}. {advice} `leaderboard` lists them.")
 
+    def with_needed(self, run: Run) -> list[Run]:
+        """The Run, and all that it needs in order to predict, at any depth."""
+        found = {run.id: run}
+        for id in run.needs:
+            found |= {each.id: each for each in self.with_needed(self.read(id))}
+        return list(found.values())
+
     def predictions(self, run: Run, part: PredictedRows) -> Predictions:
         """One read-only array for each target. Rows outside the covered folds hold NaN."""
         self.verify(run, part)
-        count = len(run.checksums_of(part))
+        if not (count := len(run.checksums_of(part))):
+            raise DataError(f"{run.label} has yet to predict the test rows. `submit --run` does.")
         paths = [self.folder(run.id) / f"{part}-{number}.npy" for number in range(count)]
         return tuple(np.asarray(np.load(path, mmap_mode="r")) for path in paths)
 
@@ -152,6 +160,15 @@ class RunStore:
             write_run(self.folder(run.id), run)
         return run
 
+    def add_test(self, run: Run, test: Predictions) -> Run:
+        """For a Run that was published without its test predictions."""
+        checksums = dict(run.checksums)
+        for number, array in enumerate(test):
+            with atomic(path := self.folder(run.id) / f"test-{number}.npy") as draft:
+                np.save(draft, np.ascontiguousarray(array))
+            checksums[path.name] = checksum(path)
+        return self.update(run, checksums=checksums)
+
     def named(self, run: Run, name: str | None) -> Run:
         """Give the name, if any, to this Run; one that had it keeps its id."""
         if name in (None, run.name):
@@ -214,12 +231,15 @@ def had_the_time(seconds_then: float, seconds_now: float) -> bool:
 
 
 def as_record(run: Run) -> dict[str, Any]:
-    return vars(run) | {"recipe": run.recipe.record(), "problem": vars(run.problem)}
+    problems = {"problem": vars(run.problem), "fitted_on": run.fitted_on and vars(run.fitted_on)}
+    return vars(run) | {"recipe": run.recipe.record()} | problems
 
 
 def from_record(fields: dict[str, Any], folder: Path) -> Run:
-    recipe = Recipe.from_record(fields["recipe"], folder)
-    return Run(**fields | {"recipe": recipe, "problem": ProblemInfo(**fields["problem"])})
+    fields = fields | {"recipe": Recipe.from_record(fields["recipe"], folder)}
+    fields["problem"] = ProblemInfo(**fields["problem"])
+    fields["fitted_on"] = fields.get("fitted_on") and ProblemInfo(**fields["fitted_on"])
+    return Run(**fields)
 
 
 def write_run(folder: Path, run: Run) -> None:

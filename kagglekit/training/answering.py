@@ -16,6 +16,10 @@ from kagglekit.scoring.answers import decide
 from kagglekit.submission.writer import submission_table
 from kagglekit.training.predicting import Predictor
 
+Typed = tuple[Dataset, pl.Series, pl.DataFrame]
+"""A Run's data, with the ids and the rows to predict in its types."""
+RowsFor = Callable[[Run], Typed]
+
 
 def answers_for(
     store: RunStore,
@@ -27,9 +31,9 @@ def answers_for(
     say: Say,
     checks_code: bool = True,
 ) -> pl.DataFrame:
-    typed: dict[str, tuple[Dataset, pl.Series, pl.DataFrame]] = {}
+    typed: dict[str, Typed] = {}
 
-    def rows_for(member: Run) -> tuple[Dataset, pl.Series, pl.DataFrame]:
+    def rows_for(member: Run) -> Typed:
         """A blend's members may have read the same data with other types."""
         if member.problem.snapshot not in typed:
             dataset = dataset_of(member)
@@ -38,6 +42,6 @@ def answers_for(
             typed[member.problem.snapshot] = dataset, *conform(dataset, table, say)
         return typed[member.problem.snapshot]
 
-    dataset, ids, _ = rows_for(run)
+    dataset, ids, _ = rows_for(run.as_fitted)
     predictions = Predictor(store, rows_for, workers, scratch, checks_code).predict(run)
     return submission_table(dataset.layout, ids, decide(dataset.layout, predictions, run.rules))

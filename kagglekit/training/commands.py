@@ -28,6 +28,8 @@ def command_words(
     """The verb, then what follows the competition's name. None for an import."""
     if run.kind == "import":
         return None
+    if run.parent:
+        return ["update", run.parent, run.new_rows or "NEW_ROWS"]
     if run.kind == "blend":
         return ["blend", *run.recipe.members, "--method", run.params["method"]]
     if run.kind == "tuned":

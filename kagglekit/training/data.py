@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Self
@@ -54,8 +55,16 @@ class TrainingData:
     """One table of the training, extra and test rows, in that order, and each fold's labels."""
 
     def __init__(
-        self, problem: Problem, recipe: Recipe, extra: ExtraRows | None, cache: Cache, scratch: Path
+        self,
+        problem: Problem,
+        recipe: Recipe,
+        extra: ExtraRows | None,
+        cache: Cache,
+        scratch: Path,
+        stacked_for: Callable[[int], dict[str, np.ndarray]] | None = None,
     ) -> None:
+        """`stacked_for` a target gives `stacked_predictions`, where those are not stored."""
+        self._stacked_for = stacked_for
         self.problem, self.recipe, self._extra, self._scratch = problem, recipe, extra, scratch
         dataset = problem.dataset.with_keys
         first_test = len(dataset.train) + recipe.extra_rows
@@ -195,7 +204,8 @@ class TrainingData:
                 labels = Labels(rows, y, inner, asked, is_extra)
                 self._labels[key] = labels.sampled(MOST_DESCRIBED_ROWS) if series else labels
         labels = self._labels[key]
-        predictions = stacked_predictions(self.problem, self.recipe, target)
+        stored = partial(stacked_predictions, self.problem, self.recipe)
+        predictions = (self._stacked_for or stored)(target)
         blocks = self._pipeline.fit_to_target(labels, key, predictions)
         folder = self._scratch / f"fold-{fold}-{target}-{uuid4().hex[:8]}"
         columns = [block / "columns" for block in blocks.values()]

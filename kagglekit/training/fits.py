@@ -1,7 +1,9 @@
 """The fits in a Run's folder, and the predictions that they add up to."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -53,3 +55,21 @@ def mean_of_fits(layout: Layout, target: int, predictions: Iterable[np.ndarray])
         count += 1
     total /= count
     return from_training(layout, target, total)
+
+
+def insight_of_fits(
+    fits: dict[tuple[int, int], Fit], column_names: Callable[[int, int], list[str]]
+) -> dict[str, Any]:
+    """For reports: each fit's curves, and each column's mean share of the importance."""
+    shares: dict[str, float] = defaultdict(float)
+    for pair, fit in fits.items():
+        weights = np.nan_to_num(fit.importance).clip(0)
+        for name, weight in zip(column_names(*pair), weights, strict=False):
+            shares[name] += float(weight / (weights.sum() or 1) / len(fits))
+    return {
+        "importance": dict(sorted(shares.items(), key=lambda pair: -pair[1])),
+        "fits": [
+            {"fold": fold, "target": target, "curves": fit.curves}
+            for (fold, target), fit in fits.items()
+        ],
+    }

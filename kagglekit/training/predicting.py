@@ -56,6 +56,7 @@ class Predictor:
             raise DataError(
                 f"{run.label} was imported, so it has no model. Predict with the code that made it."
             )
+        run = run.as_fitted
         members = {id: self.predict(self._store.read(id)) for id in run.needs}
         if run.kind == "tuned":
             return next(iter(members.values()))
@@ -86,7 +87,7 @@ class Predictor:
             raise CannotPredict(f"{run.label} was made with an earlier version of the features")
         codes = [recipe.model, *(step.code for step in recipe.features)]
         changed = [code.name for code in codes if code and code.has_changed()]
-        if not changed:
+        if not (changed and run.checksums_of("test")):
             return
         some = slice(_ROWS_TO_CHECK)
         features = self._fitted(run, dataset, dataset.test_ids[some], dataset.test[some])

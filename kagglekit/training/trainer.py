@@ -4,14 +4,12 @@ import math
 import shutil
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -35,6 +33,7 @@ from kagglekit.storage.mapped import mapped
 from kagglekit.training.data import TrainingData
 from kagglekit.training.fits import (
     fit_folder,
+    insight_of_fits,
     is_finished,
     mean_of_fits,
     out_of_fold,
@@ -287,7 +286,7 @@ class Trainer:
         if any(fit.cut_short for fit in fits.values()):
             notes.append(CUT_SHORT)
         allowed = min(fit.seconds_allowed for fit in fits.values())
-        write_json(draft / "insight.json", self._insight(recipe, fits))
+        write_json(draft / "insight.json", insight_of_fits(fits, self.data(recipe).column_names))
         self.data(recipe).keep(draft, list(product(predicting, targets)))
         oof = out_of_fold(self.problem, draft, recipe.folds)
         run = scored_run(
@@ -314,21 +313,6 @@ class Trainer:
             for target in targets
         )
         return publish(self.problem, draft, run, oof, test)
-
-    def _insight(self, recipe: Recipe, fits: dict[tuple[int, int], Fit]) -> dict[str, Any]:
-        """For reports: each fit's curves, and each column's mean share of the importance."""
-        shares: dict[str, float] = defaultdict(float)
-        for pair, fit in fits.items():
-            weights = np.nan_to_num(fit.importance).clip(0)
-            for name, weight in zip(self.data(recipe).column_names(*pair), weights, strict=False):
-                shares[name] += float(weight / (weights.sum() or 1) / len(fits))
-        return {
-            "importance": dict(sorted(shares.items(), key=lambda pair: -pair[1])),
-            "fits": [
-                {"fold": fold, "target": target, "curves": fit.curves}
-                for (fold, target), fit in fits.items()
-            ],
-        }
 
     def _absent_classes(self, covered: int) -> list[str]:
         dataset, folds = self.problem.dataset, self.problem.folds

@@ -11,6 +11,9 @@ from kagglekit.storage.digests import code_digest, digest
 from kagglekit.wording import shell_line
 from kagglekit.workspace.request import Request
 
+ACCEPTED = Path(".config", "kagglekit", "accepted")
+"""Below the user's home folder."""
+
 
 class NotAccepted(DataError):
     """The user has neither named nor accepted this code."""
@@ -49,4 +52,4 @@ def _is_users_own(request: Request, reference: str) -> bool:
 def _mark(request: Request, reference: str) -> Path:
     """Outside the workspace, so that it does not travel with a copy."""
     key = digest(str(request.home), code_digest(split_reference(reference)[0]))
-    return Path.home() / ".config" / "kagglekit" / "accepted" / key
+    return Path.home() / ACCEPTED / key

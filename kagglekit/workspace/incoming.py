@@ -11,6 +11,7 @@ from kagglekit.errors import DataError, listed
 from kagglekit.io.archives import readable
 from kagglekit.io.limits import MAX_ARCHIVE_BYTES, check_size
 from kagglekit.storage.atomic import scratch_folder
+from kagglekit.storage.folders import checksum
 from kagglekit.workspace.workspace import Workspace
 
 SETTINGS = ("opened.json", "competition.toml")
@@ -82,17 +83,22 @@ def _chosen(workspace: Workspace, source: Path, homes: list[Path]) -> Path:
 class Copier:
     """Copies folders. Files that are hard links of each other stay so, and are read once."""
 
-    def __init__(self) -> None:
+    def __init__(self, home: Path) -> None:
+        self._unpacked = home / "scratch"
         self._copied: dict[tuple[int, int], tuple[str, int]] = {}
 
     def copy(self, folder: Path, draft: Path, final: Path) -> dict[str, int]:
         """The checksum of each file. The `draft` is about to be renamed to `final`."""
         checksums, copied = {}, {}
+        # A link to another workspace's file would change with it, unlike one to an unpacked zip's.
+        is_ours = folder.is_relative_to(self._unpacked)
         for name, entry in _files(str(folder), str(draft), ""):
             state = entry.stat()
             inode, path = (state.st_dev, entry.inode()), f"{draft}/{name}"
             if inode in self._copied and _linked(self._copied[inode][0], path):
                 checksums[name] = self._copied[inode][1]
+            elif is_ours and _linked(entry.path, path):
+                checksums[name] = checksum(Path(path))
             else:
                 checksums[name] = _copied(entry.path, path)
                 copied[inode] = f"{final}/{name}", checksums[name]

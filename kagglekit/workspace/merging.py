@@ -24,7 +24,7 @@ class RunMerger:
 
     def __init__(self, home: Path, other: Path, theirs: list[Run], is_demo: bool) -> None:
         self._home, self._other, self._is_demo = home, other, is_demo
-        self._store, self._copier = RunStore(home), Copier()
+        self._store, self._copier = RunStore(home), Copier(home)
         self._waiting = {run.id: run for run in theirs}
         self._ours = {run.id: run for run in self._store.all()}
         self._labels = {"best", *self._ours, *(run.name for run in self._ours.values())}
@@ -76,7 +76,8 @@ class RunMerger:
         source, final = self._other / "runs" / theirs.id, self._store.folder(run.id)
         if not _PLAIN.fullmatch(theirs.id) or not source.is_dir():
             raise DamagedError("its folder has been renamed. Name the folder by the Run's id.")
-        run = replace(run, problem=self._problem(run.problem))
+        fitted_on = run.fitted_on and self._problem(run.fitted_on)
+        run = replace(run, problem=self._problem(run.problem), fitted_on=fitted_on)
         with atomic(final) as draft:
             found = self._copier.copy(source, draft, final)
             if spoilt := [name for name, each in run.checksums.items() if found.get(name) != each]:
@@ -146,10 +147,9 @@ class RunMerger:
 
 
 def _is_same(first: Run, second: Run) -> bool:
-    parts = ("oof", "test")
-    return first.problem.id == second.problem.id and all(
-        first.checksums_of(part) == second.checksums_of(part) for part in parts
-    )
+    """An updated Run may have predicted the test rows on one side only."""
+    pairs = [(first.checksums_of(part), second.checksums_of(part)) for part in ("oof", "test")]
+    return first.problem.id == second.problem.id and all(a == b for a, b in pairs if a and b)
 
 
 def _with_ids(record: Any, ids: dict[str, str]) -> Any:

@@ -1,0 +1,193 @@
+"""A stored Run learns from new rows, and becomes a new Run."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kagglekit.data.dataset import Dataset
+from kagglekit.data.layout import known
+from kagglekit.execution.machines import local_slots
+from kagglekit.execution.partial_fit import PartialFitJob
+from kagglekit.execution.workers import Workers
+from kagglekit.features.fitted import FittedFeatures
+from kagglekit.resources import cores
+from kagglekit.runs.problem import Problem, write_folds
+from kagglekit.runs.recipe import Recipe
+from kagglekit.runs.run import Run
+from kagglekit.runs.store import Predictions, RunStore
+from kagglekit.scoring.answers import decide, score
+from kagglekit.storage.digests import digest, loaded_digest
+from kagglekit.storage.folders import share
+from kagglekit.storage.mapped import write_mapped
+from kagglekit.training.answering import RowsFor
+from kagglekit.training.data import fold_state
+from kagglekit.training.fits import fit_folder, predicting_folds
+from kagglekit.training.predicting import Predictor
+from kagglekit.training.scoring import blank, scored_run, task_of, to_training
+from kagglekit.validation.inner import InnerFolds
+
+CARRIED_ON, REFITTED = "carried on", "refitted"
+Refit = Callable[[Run, Problem, Path], Recipe]
+"""Fits a Run's recipe on all of a Problem's rows, into a folder."""
+
+
+class Updater(Predictor):
+    """Predicts the new rows first, which scores the Run, and only then lets it learn them."""
+
+    def __init__(
+        self,
+        store: RunStore,
+        rows_for: RowsFor,
+        workers: Workers,
+        scratch: Path,
+        extend: Callable[[Run], Problem],
+        refit: Refit,
+    ) -> None:
+        """`rows_for` gives the new rows, and `extend` a Run's Problem with them added."""
+        super().__init__(store, rows_for, workers, scratch)
+        self._extend, self._refit = extend, refit
+        self._predicted: dict[str, Predictions] = {}
+        self._inputs: dict[str, tuple[FittedFeatures, dict[str, Predictions]]] = {}
+        self.ways: dict[str, str] = {}
+        """For each model that was updated, by its label: how."""
+
+    def predict(self, run: Run) -> Predictions:
+        if run.id not in self._predicted:
+            self._predicted[run.id] = super().predict(run)
+        return self._predicted[run.id]
+
+    def update(self, run: Run, source: str, notes: list[str]) -> Run:
+        """`source` says where the rows came from."""
+        if run.kind == "tuned":
+            return self.update(self._store.read(run.needs[0]), source, notes)
+        started, problem = time.monotonic(), self._extend(run)
+        updated = self._scored(run, problem)
+        members = {id: self.update(self._store.read(id), source, notes).id for id in run.members}
+        key = digest(
+            run.id, problem.info.snapshot, problem.info.id, loaded_digest("kagglekit.models")
+        )
+        slug = run.recipe.model.slug if run.recipe.model else run.kind
+        with self._store.drafting(f"{slug}-updated-{key[:8]}") as draft:
+            if not (made := self._store.whole(draft.name)):
+                _empty(draft)
+                fields = self._learn(run, problem, members, draft)
+                fields |= {"id": draft.name, "answers": draft.name, "notes": notes}
+                fields |= {"new_rows": source, "seconds": time.monotonic() - started}
+                problem.keep()
+                write_folds(problem.home, problem.info.folds, problem.folds)
+                made = self._store.publish(draft, replace(updated, **fields), self._oof(run), ())
+        if not members:
+            self.ways[run.label] = CARRIED_ON if made.fitted_on else REFITTED
+        return made
+
+    def _learn(
+        self, run: Run, problem: Problem, members: dict[str, str], draft: Path
+    ) -> dict[str, Any]:
+        """Fill the draft, and return the fields that say what is in it."""
+        if members:
+            ids = tuple(members.get(id, id) for id in run.recipe.members)
+            return {
+                "recipe": replace(run.recipe, members=ids),
+                "members": {members[id]: weight for id, weight in run.members.items()},
+                "combination": run.combination,
+            }
+        # A forecast's features hold the past of each series, which must grow too.
+        if not problem.dataset.forecast and self._carry_on(run, problem, draft):
+            return {"recipe": run.recipe, "fitted_on": run.as_fitted.problem}
+        _empty(draft)
+        return {"recipe": self._refit(run, problem, draft)}
+
+    def _oof(self, run: Run) -> Predictions:
+        problem, oof = self._extend(run), []
+        for target, predicted in enumerate(self.predict(run)):
+            oof.append(blank(problem.dataset.layout, target, len(problem.folds.fold)))
+            oof[-1][problem.folds.scored(0)] = predicted
+        return tuple(oof)
+
+    def _scored(self, run: Run, problem: Problem) -> Run:
+        """With the Run's own thresholds, as it would have answered those rows."""
+        dataset, rows = problem.dataset, problem.folds.scored(0)
+        answers = decide(dataset.layout, self.predict(run), run.rules)
+        truth = tuple(each[rows] for each in dataset.truth)
+        before = score(dataset.layout, truth, answers, data=dataset.row_data.take(rows))
+        kind = "blend" if run.kind == "blend" else "model"
+        fields = {"id": "", "kind": kind, "model": run.model, "seconds": 0, "parent": run.id}
+        scored = scored_run(problem, Recipe(folds=1), self._oof(run), (), **fields)
+        return replace(scored, running_scores=[before], fold_scores=[before], rules=run.rules)
+
+    def _from_models(
+        self, run: Run, dataset: Dataset, features: FittedFeatures, others: dict[str, Predictions]
+    ) -> Predictions:
+        self._inputs[run.id] = features, others  # Those of the new rows come last.
+        return super()._from_models(run, dataset, features, others)
+
+    def _carry_on(self, run: Run, problem: Problem, draft: Path) -> bool:
+        recipe, folder, layout = run.recipe, self._store.folder(run.id), problem.dataset.layout
+        (features, others), params = self._inputs[run.id], recipe.model_params()
+        folds = predicting_folds(recipe, run.as_fitted.problem.fold_count)
+        pairs = list(product(folds, range(len(layout.targets))))
+        labels = [_labels(problem, target) for target in range(len(layout.targets))]
+        slots = local_slots(len(pairs), features.table.numbers.nbytes)
+
+        def carry_on(pair: tuple[int, int]) -> bool:
+            assert recipe.model
+            target = pair[1]
+            given = {id: layout.metric.to_training(each[target]) for id, each in others.items()}
+            with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+                table = features.with_target_columns(fold_state(folder, *pair), given)
+                write_mapped(table, Path(scratch) / "table")
+                job = PartialFitJob(
+                    recipe.model,
+                    params,
+                    table=Path(scratch) / "table",
+                    task=task_of(layout, target),
+                    seeds=recipe.seeds,
+                    threads=cores() // slots,
+                    fit=fit_folder(folder, *pair),
+                    device=recipe.device,
+                    out=fit_folder(draft, *pair),
+                    **labels[target],
+                )
+                return self._workers.run(job)
+
+        share(folder, draft)
+        shutil.rmtree(draft / "fits")
+        for replaced in (*draft.glob("oof-*"), *draft.glob("test-*"), draft / "run.json"):
+            replaced.unlink()
+        with ThreadPoolExecutor(slots) as pool:
+            return all(list(pool.map(carry_on, pairs)))
+
+
+def _labels(problem: Problem, target: int) -> dict[str, Any]:
+    """What a `PartialFitJob` is to know of the new rows."""
+    layout, folds, new = problem.dataset.layout, problem.folds, problem.folds.scored(0)
+    truth = problem.dataset.truth[target][new]
+    rows = np.flatnonzero(known(truth))
+    weight = layout.metric.training_weight(
+        truth[rows], problem.dataset.row_data.take(new[rows]).weight
+    )
+    if weight is not None:
+        rows, weight = rows[weight > 0], weight[weight > 0]
+    y = to_training(layout, target, truth[rows])
+    classes = y if task_of(layout, target).classes else None
+    inner = InnerFolds.of(folds, folds.unit[new[rows]], np.zeros(len(rows), bool), classes)
+    return {
+        "rows": rows,
+        "target": y,
+        "weight": weight,
+        "part": inner.part,
+        "in_time": inner.in_time,
+    }
+
+
+def _empty(draft: Path) -> None:
+    shutil.rmtree(draft)
+    draft.mkdir()
