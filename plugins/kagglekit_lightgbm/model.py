@@ -1,6 +1,7 @@
 """LightGBM behind the Model contract."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from kagglekit import Batch, BoostedModel, Candidate, ModelError, Range, Rounds, Shape, Task
 from kagglekit_lightgbm import forecasts, parameters, settings
+from kagglekit_lightgbm.binning import dataset_of
 
 
 class LightGbm(BoostedModel):
@@ -71,15 +73,8 @@ class LightGbm(BoostedModel):
         params.setdefault("is_enable_sparse", bool(np.mean(train.x[:1_000] == 0) > 0.9))
         rounds.params = params
         categories = self.matrix.code_columns(settings.native_levels(self.shape))
-        data = lightgbm.Dataset(
-            train.x,
-            train.y,
-            weight=self._weight(train),
-            init_score=train.margin,
-            categorical_feature=categories,
-            params=params,
-        )
         try:
+            data = dataset_of(replace(train, weight=self._weight(train)), categories, params)
             booster = lightgbm.Booster(params, data)
             if validation is not None:
                 x, y, weight, margin = vars(validation).values()
@@ -116,6 +111,8 @@ class LightGbm(BoostedModel):
         params = self.native_params(rounds, settings.default_params(self.shape))
         params.setdefault("device_type", "cpu")
         params.pop("class_weight", None)
+        # With these, Runs of other seeds and leaf sizes can share the bins.
+        params = {"data_random_seed": 0, "feature_pre_filter": False} | params
         if "goss" in (params.get("boosting"), params.get("data_sample_strategy")):
             params |= {"bagging_fraction": 1.0, "bagging_freq": 0}
         # Without a frequency, LightGBM silently ignores the share of rows.

@@ -219,3 +219,22 @@ def test_lightgbm_balances_classes_as_scikit_learn_does():
     balanced = fitted(LightGbm, rows=rows, class_weight="balanced", early_stopping_rounds=0)
     by_hand = fitted(LightGbm, rows=weighted, early_stopping_rounds=0)
     np.testing.assert_allclose(balanced.predict(rows.table), by_hand.predict(rows.table))
+
+
+def test_lightgbm_bins_a_matrix_once_and_learns_the_same_from_it(monkeypatch):
+    monkeypatch.setattr("kagglekit_lightgbm.binning._FEWEST_CELLS", 0)
+    monkeypatch.setattr("kagglekit_lightgbm.binning._binned", binned := {})
+    rows, whole = easy_rows(BINARY), {"early_stopping_rounds": 0}
+
+    def predicted(rows, **params):
+        return fitted(LightGbm, rows=rows, **whole, **params).predict(rows.table)
+
+    fresh = predicted(rows, min_data_in_leaf=3, seed=5)
+    binned.clear()
+    predicted(rows, min_data_in_leaf=200)
+    np.testing.assert_array_equal(predicted(rows, min_data_in_leaf=3, seed=5), fresh)
+    assert len(binned) == 1
+    predicted(rows, max_bin=7)
+    flipped = predicted(replace(rows, target=1 - rows.target), min_data_in_leaf=3, seed=5)
+    assert len(binned) == 3
+    assert np.corrcoef(flipped[:, 1], fresh[:, 1])[0, 1] < -0.9

@@ -37,17 +37,19 @@ def proposals_of(source: ModelSource, name: str, base: Recipe, trainer: Trainer)
 
 
 def follow_ups(result: Result, is_leader: bool, free_extra_weight: bool) -> Iterator[Proposal]:
-    """A slower fit; other seeds with a refit on all rows; other weights for the extra rows."""
+    """A slower fit; other seeds, then a refit on all rows; other weights for the extra rows."""
     proposal, recipe = result.proposal, result.proposal.recipe
     if result.weight < _WEIGHT_TO_FOLLOW_UP:
         return
     for first in proposal.longer[:1]:
         yield replace(first, value=0.25 + 0.9 * result.weight, longer=proposal.longer[1:])
     again = replace(proposal, candidate=None, longer=())
-    if result.folds and not proposal.is_proven:
+    if result.folds and not (proposal.is_proven and recipe.refit):
+        # The mean of the folds' fits beats one refit, but the two together are as good or better.
         seeds = tuple(seed + 1_000 for seed in recipe.seeds)
-        refitted = replace(recipe, seeds=seeds, refit=True)
-        yield replace(again, recipe=refitted, value=0.1 + 0.6 * result.weight, is_proven=True)
+        reseeded = replace(recipe, seeds=seeds, refit=recipe.refit or proposal.is_proven)
+        value = (0.1 + 0.6 * result.weight) / (1 + proposal.is_proven)
+        yield replace(again, recipe=reseeded, value=value, is_proven=True)
     if is_leader and free_extra_weight and recipe.extra_weight == 1:
         for weight in _EXTRA_WEIGHTS:
             weighted = replace(recipe, extra_weight=weight)
