@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -89,18 +90,22 @@ class Encoder:
         codes += self.starts
         return self.slots[codes]
 
-    def batch(self, table: Table, codes: np.ndarray, rows: np.ndarray) -> Inputs:
-        """The network's inputs by name. A kind that the table lacks is left out."""
-        numbers = np.zeros((len(rows), self.padded_numbers), np.float32)
-        numbers[:, : len(self.spreads)] = table.numbers.take(rows, axis=0)
+    def batch(self, tables: Sequence[Table], codes: np.ndarray, rows: np.ndarray) -> Inputs:
+        """The network's inputs by name. A kind that the table lacks is left out.
+
+        Each member has a line of `rows` and one of `tables`, which differ only in target means.
+        """
+        numbers = np.zeros((*rows.shape, self.padded_numbers), np.float32)
+        for member, table in enumerate(tables):
+            numbers[member, :, : len(self.spreads)] = table.numbers.take(rows[member], axis=0)
         inputs = {"numbers": numbers}
         if self.gappy.size:
-            inputs["missing"] = np.isnan(numbers[:, self.gappy]).astype(np.float32)
+            inputs["missing"] = np.isnan(numbers[:, :, self.gappy]).astype(np.float32)
         if self.starts.size:
             inputs["codes"] = codes.take(rows, axis=0)
-        if self.term_slots.size and table.sparse is not None:
-            inputs |= self._bags(table.sparse[rows])
-        return inputs
+        if self.term_slots.size and tables[0].sparse is not None:
+            inputs |= self._bags(tables[0].sparse[rows.ravel()])
+        return {name: values.reshape(-1, *values.shape[2:]) for name, values in inputs.items()}
 
     @property
     def padded_numbers(self) -> int:

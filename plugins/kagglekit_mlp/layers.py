@@ -14,7 +14,6 @@ from kagglekit_mlp.encoder import FARTHEST
 FREQUENCIES = 8
 TERM_WIDTH = 16
 MASKS = 32
-FIRST_GAIN = 0.3
 GAIN_PACE = 6.0
 USUAL_INPUTS = 64
 
@@ -98,7 +97,7 @@ class Bag(keras.layers.Layer):
 
 
 class Gains(keras.layers.Layer):
-    """A factor for each input, which starts small and learns fast: noise stays muted.
+    """A factor for each input, which learns fast, so that noise is soon muted.
 
     After Holzmüller et al., "Better by Default" (RealMLP).
     """
@@ -108,7 +107,7 @@ class Gains(keras.layers.Layer):
         self.gain = self.add_weight((members, 1, inputs), "zeros", name="gain")
 
     def call(self, inputs: Any) -> Any:
-        return inputs * (FIRST_GAIN + GAIN_PACE * self.gain)
+        return inputs * (GAIN_PACE * self.gain)
 
 
 class Dense(keras.layers.Layer):

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,13 +13,14 @@ from kagglekit import Candidate, Context, Model, Plan, Range, Rows, Shape, Table
 from kagglekit_mlp import hardware
 from kagglekit_mlp.candidates import candidates_for
 from kagglekit_mlp.encoder import Encoder, rounded_up
-from kagglekit_mlp.network import Architecture, Network, network
+from kagglekit_mlp.network import Architecture, Network, Weights, network
 from kagglekit_mlp.settings import HUGE, SMALL, Settings, seconds_to_fit, settings_for
 from kagglekit_mlp.training import Examples, Trained, mean_outputs, train
 
 XLA_SECONDS = 2.0  # Of a fit's training. Below this, compiling takes longer than it saves.
 FEWEST_TO_STOP_ON = 20
 IMPORTANCE_ROWS = 256
+UPDATE_RATE = 0.2  # As a share of the first fit's learning rate.
 
 
 class Mlp(Model):
@@ -57,16 +59,28 @@ class Mlp(Model):
         self.encoder = Encoder.fit(table, settings)
         seconds = min(seconds_to_fit(shape, settings), context.seconds_left)
         self.architecture = self._design(shape, settings, seconds)
-        target, prior = self._standardise(rows, task)
-        examples = self._examples(rows, target, settings)
+        prior = self._standardise(rows, task)
         rng = np.random.default_rng(context.seed)
         with hardware.running_on(self.device):
-            model = self._network()
-            model.restart(model.random_weights(prior, settings.sharpness, rng), rng)
-            self.trained = train(model, examples, settings, context, rng)
-            model.recall(self.trained.weights)
-            sample = table.take(rng.choice(len(rows), IMPORTANCE_ROWS))
-            self._influence = model.influence(self.encoder, sample)
+            self._train(
+                self._network().random_weights(prior, settings, rng), rows, settings, context, rng
+            )
+
+    def partial_fit(self, rows: Rows, context: Context) -> None:
+        """A few gentle passes over the new rows. A member that they make worse stays as it was."""
+        first = self.settings
+        rate = UPDATE_RATE * first.learning_rate * min(len(rows) / first.batch_size, 1)
+        gentle = replace(
+            first, epochs=max(first.epochs // 3, 3), learning_rate=rate, early_stopping=True
+        )
+        # A penalty would wear away all that the new rows don't speak of.
+        self.architecture = replace(
+            self.architecture, weight_decay=0.0, embedding_penalty=0.0, xla=False
+        )
+        self.device = hardware.claim(context.threads, context.device)
+        rng = np.random.default_rng(context.seed)
+        with hardware.running_on(self.device):
+            self._train(self.trained.weights, rows, gentle, context, rng)
 
     def predict(self, table: Table) -> np.ndarray:
         with hardware.running_on(self.device):
@@ -90,6 +104,7 @@ class Mlp(Model):
     def save(self, folder: Path) -> None:
         record = {
             "architecture": asdict(self.architecture),
+            "settings": asdict(self.settings),
             "center": self.center,
             "scale": self.scale,
         }
@@ -100,6 +115,7 @@ class Mlp(Model):
     def load(self, folder: Path) -> Self:
         record = json.loads((folder / "mlp.json").read_text(encoding="utf-8"))
         self.architecture = Architecture(**record["architecture"])
+        self.settings = Settings(**record["settings"])
         self.center, self.scale, self.device = record["center"], record["scale"], "auto"
         with np.load(folder / "encoder.npz") as arrays:
             self.encoder = Encoder(**arrays)
@@ -112,27 +128,50 @@ class Mlp(Model):
         model.take_columns(self.encoder)
         return model
 
-    def _examples(self, rows: Rows, target: np.ndarray, settings: Settings) -> Examples:
-        weight = None if rows.weight is None else (rows.weight / rows.weight.mean()).astype("f4")
-        if settings.early_stopping:
-            validation, table = next(rows.splits())
-            if FEWEST_TO_STOP_ON <= validation.sum() < len(rows) / 2:
-                return Examples(self.encoder, table, target, weight, validation)
-        return Examples(self.encoder, rows.table, target, weight, np.zeros(len(rows), bool))
+    def _train(
+        self,
+        start: Weights,
+        rows: Rows,
+        settings: Settings,
+        context: Context,
+        rng: np.random.Generator,
+    ) -> None:
+        model = self._network()
+        model.restart(start, rng)
+        self.trained = train(model, self._examples(rows, settings), settings, context, rng)
+        model.recall(self.trained.weights)
+        sample = rows.table.take(rng.choice(len(rows), IMPORTANCE_ROWS))
+        self._influence = model.influence(self.encoder, sample)
 
-    def _standardise(self, rows: Rows, task: Task) -> tuple[np.ndarray, np.ndarray]:
-        """The target as the network learns it, and the best outputs that ignore the inputs."""
+    def _examples(self, rows: Rows, settings: Settings) -> Examples:
+        if self.architecture.objective == "logloss":
+            target = rows.target.astype(np.int32)
+        else:
+            target = ((rows.target[:, None] - self.center) / self.scale).astype(np.float32)
+        weight = None if rows.weight is None else (rows.weight / rows.weight.mean()).astype("f4")
+        splits = [(np.zeros(len(rows), bool), rows.table)]
+        if settings.early_stopping:
+            splits = [
+                (validation, table)
+                for validation, table in islice(rows.splits(), settings.members)
+                if FEWEST_TO_STOP_ON <= validation.sum() < len(rows) / 2
+            ] or splits
+        masks, tables = zip(*islice(cycle(splits), settings.members), strict=True)
+        return Examples(self.encoder, tables, target, weight, np.array(masks))
+
+    def _standardise(self, rows: Rows, task: Task) -> np.ndarray:
+        """Set the target's centre and scale, and give the best outputs that ignore the inputs."""
         self.center, self.scale = 0.0, 1.0
         if task.classes:
             counts = np.bincount(rows.target, rows.weight, task.classes)
-            return rows.target.astype(np.int32), np.log(counts / counts.sum() + 1e-9)
+            return np.log(counts / counts.sum() + 1e-9)
         if task.objective == "squared":
             self.center = float(np.average(rows.target, weights=rows.weight))
             self.scale = float(rows.target.std()) or 1.0
         else:
             self.center = float(np.quantile(rows.target, task.quantile or 0.5))
             self.scale = float(np.abs(rows.target - self.center).mean()) or 1.0
-        return ((rows.target[:, None] - self.center) / self.scale).astype(np.float32), np.zeros(1)
+        return np.zeros(1)
 
     def _design(self, shape: Shape, settings: Settings, seconds: float) -> Architecture:
         encoder, task = self.encoder, shape.task

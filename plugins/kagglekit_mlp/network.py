@@ -14,6 +14,7 @@ from kagglekit_mlp import hardware
 from kagglekit_mlp.encoder import Encoder, Inputs
 from kagglekit_mlp.layers import (
     FREQUENCIES,
+    GAIN_PACE,
     TERM_WIDTH,
     USUAL_INPUTS,
     Bag,
@@ -24,6 +25,7 @@ from kagglekit_mlp.layers import (
     Periodic,
     Scaling,
 )
+from kagglekit_mlp.settings import Settings
 
 Weights = list[np.ndarray]
 
@@ -126,12 +128,12 @@ class Network(keras.Model):
             variable.assign(values)
 
     def random_weights(
-        self, prior: np.ndarray, sharpness: float, rng: np.random.Generator
+        self, prior: np.ndarray, settings: Settings, rng: np.random.Generator
     ) -> Weights:
         """Weights to start from, whose outputs lie near `prior`."""
         spreads = {
             "embeddings": 0.02,
-            "frequency": sharpness,
+            "frequency": settings.sharpness,
             "phase": np.pi,
             "mix": FREQUENCIES**-0.5,
             "kernel": USUAL_INPUTS**-0.5,
@@ -140,6 +142,8 @@ class Network(keras.Model):
         for variable in self.trainable_variables:
             values = rng.standard_normal(variable.shape, np.float32)
             values *= spreads.get(variable.name, 0)
+            if variable is self.gains.gain:
+                values += settings.input_gain / GAIN_PACE
             if variable is self.dense[-1].kernel:
                 values *= 0.1
             if variable is self.dense[-1].bias:
@@ -158,8 +162,8 @@ class Network(keras.Model):
 
     def influence(self, encoder: Encoder, sample: Table) -> np.ndarray:
         """How far each number column, each category column and all text move the first layer."""
-        rows = np.tile(np.arange(len(sample)), self.shape.members)
-        batch = encoder.batch(sample, encoder.codes(sample), rows)
+        rows = np.tile(np.arange(len(sample)), (self.shape.members, 1))
+        batch = encoder.batch([sample] * len(rows), encoder.codes(sample), rows)
         joined = ops.convert_to_numpy(self.joined(batch))
         power = joined.var(axis=1) * np.square(self.dense[0].kernel.numpy()).sum(axis=2)
         numbers, text = len(encoder.spreads), len(encoder.spreads) + len(sample.cardinalities)

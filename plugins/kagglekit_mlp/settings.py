@@ -13,6 +13,8 @@ SMALL = 10_000
 BIG = 100_000
 # From here on, two folds score a Run as well as five.
 HUGE = 400_000
+WIDE = 40  # Columns.
+MANY_CLASSES = 10
 # Every step updates every embedding, so their number sets its cost.
 MOST_CODES = 60_000
 MOST_TERMS = 50_000
@@ -35,6 +37,7 @@ class Settings:
     sharpness: float
     numbers_as_categories: bool
     text: bool
+    input_gain: float
     dropout: float
     input_dropout: float
     weight_decay: float
@@ -88,26 +91,57 @@ def _check(name: str, kind: Any, value: Any) -> None:
 
 
 def _suited(shape: Shape) -> Settings:
-    small, big, huge = shape.rows < SMALL, shape.rows >= BIG, shape.rows >= HUGE
-    batch_size = 2 ** round(math.log2(min(max(2.5 * shape.rows**0.5, 128), 1024)))
-    return Settings(
-        width=64 if small else 128,
+    rows = shape.rows
+    usual = Settings(
+        width=128,
         depth=2,
         activation="silu",
-        embedding=8 if huge else 4,
-        embedding_penalty=60.0 if small or huge else 120.0,
-        min_count=20 if huge else 10,
-        embedded_numbers=8 if huge else 32,
+        embedding=4,
+        embedding_penalty=150.0,
+        min_count=20 if rows >= HUGE else 10,
+        embedded_numbers=32,
         periodic=4,
-        sharpness=3.0,
-        numbers_as_categories=not (small or huge),
+        sharpness=5.0,
+        numbers_as_categories=True,
         text=False,
-        dropout=0.2 if small else 0.0 if big else 0.1,
-        input_dropout=0.2 if small else 0.0 if big else 0.03,
-        weight_decay=0.5 if small else 0.1 if big else 0.2,
-        learning_rate=0.015 if huge else 0.01,
-        batch_size=batch_size,
-        epochs=max(round(105 * shape.rows**-0.25), 2),
+        input_gain=1.0,
+        dropout=0.0,
+        input_dropout=0.0,
+        weight_decay=0.1,
+        learning_rate=0.015,
+        batch_size=2 ** round(math.log2(min(max(1.5 * rows**0.5, 128), 1024))),
+        epochs=max(round(105 * rows**-0.25), 2),
         early_stopping=False,
-        members=4 if small else 1,
+        members=1,
     )
+    if rows < SMALL:
+        return replace(
+            usual,
+            width=64,
+            embedding_penalty=60.0,
+            sharpness=3.0,
+            numbers_as_categories=False,
+            input_gain=0.3,
+            dropout=0.2,
+            input_dropout=0.15,
+            weight_decay=0.4,
+            learning_rate=0.01,
+            epochs=round(1.6 * usual.epochs),
+            early_stopping=True,
+            members=5,
+        )
+    if rows < BIG and shape.numbers + len(shape.cardinalities) > WIDE:
+        usual = replace(usual, input_gain=0.5, dropout=0.2, input_dropout=0.05, weight_decay=0.2)
+    if shape.task.classes > MANY_CLASSES:
+        # The few rows that share a value say little about each class, and categories say more.
+        return replace(
+            usual,
+            embedding=8,
+            embedding_penalty=60.0,
+            embedded_numbers=8,
+            sharpness=3.0,
+            numbers_as_categories=False,
+            input_gain=0.3,
+        )
+    # Later passes only teach the embeddings of exact values their own rows' labels.
+    return replace(usual, epochs=max(round(0.75 * usual.epochs), 2))

@@ -1,9 +1,11 @@
 """Training a network's members, and running them over rows."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from keras import ops
 
 from kagglekit import Context, Table
 from kagglekit_mlp.encoder import Encoder
@@ -19,16 +21,17 @@ class Examples:
     """Training rows, with the encoder that turns them into the network's inputs."""
 
     encoder: Encoder
-    table: Table
+    tables: Sequence[Table]
+    """For each member, the rows with target means that know none of its validation labels."""
     target: np.ndarray
     weight: np.ndarray | None
     validation: np.ndarray
-    """Marks the rows that choose the best epoch, and are not learnt from."""
+    """Members by rows: those that choose a member's best epoch, and that it does not learn from."""
 
 
 @dataclass
 class Trained:
-    """The weights of the best epoch, and each epoch's losses."""
+    """Each member's weights at its best epoch, and each epoch's mean losses."""
 
     weights: Weights = field(default_factory=list)
     training_loss: list[float] = field(default_factory=list)
@@ -43,56 +46,70 @@ def train(
     rng: np.random.Generator,
 ) -> Trained:
     """All members learn in one pass, each from the rows in an order of its own."""
-    encoder, table, size = examples.encoder, examples.table, settings.batch_size
-    learn, codes = np.flatnonzero(~examples.validation), encoder.codes(table)
-    steps = math.ceil(len(learn) / size)
+    encoder, tables, size = examples.encoder, examples.tables, settings.batch_size
+    codes, learn = encoder.codes(tables[0]), [np.flatnonzero(~each) for each in examples.validation]
+    steps = math.ceil(max(map(len, learn)) / size)
     steps_to_predict = PREDICTING * context.rows_to_predict / size
     schedule = Schedule(steps * settings.epochs, context.deadline, steps_to_predict)
-    trained = Trained()
+    trained, stops = Trained(model.learnt()), examples.validation.any()
+    lowest = _validation_losses(model, examples, codes) if stops else np.empty(0)
     for epoch in range(settings.epochs):
         context.progress(schedule.done, f"epoch {epoch + 1}/{settings.epochs}")
         # Batches of one size are traced once, so the last wraps round to the epoch's first rows.
-        orders = [np.resize(rng.permutation(learn), (steps, size)) for _ in range(settings.members)]
+        orders = [np.resize(rng.permutation(rows), (steps, size)) for rows in learn]
         losses = []
-        for rows in np.hstack(orders):
+        for rows in np.stack(orders, axis=1):
             rate = settings.learning_rate * schedule.advance()
-            weight = None if examples.weight is None else examples.weight[rows]
-            inputs = encoder.batch(table, codes, rows)
-            losses.append(model.step(inputs, examples.target[rows], weight, rate))
+            weight = None if examples.weight is None else examples.weight[rows.ravel()]
+            inputs = encoder.batch(tables, codes, rows)
+            losses.append(model.step(inputs, examples.target[rows.ravel()], weight, rate))
             if schedule.finished:
                 break
         trained.training_loss.append(float(np.mean(losses)))
-        if examples.validation.any():
-            trained.validation_loss.append(_validation_loss(model, examples))
-            if np.argmin(trained.validation_loss) == epoch:
-                trained.weights = model.learnt()
+        if stops:
+            found = _validation_losses(model, examples, codes)
+            trained.validation_loss.append(float(found.mean()))
+            for kept, now in zip(trained.weights, model.learnt(), strict=True):
+                kept[found < lowest] = now[found < lowest]
+            lowest = np.fmin(lowest, found)
         if schedule.finished:
             break
-    trained.weights = trained.weights or model.learnt()
+    if not stops:
+        trained.weights = model.learnt()
     return trained
 
 
 def mean_outputs(model: Network, encoder: Encoder, table: Table) -> np.ndarray:
     """The members' mean, rows by outputs: of probabilities, or of standardised values."""
-    members, codes = model.shape.members, encoder.codes(table)
-    size = math.ceil(PREDICTION_BATCH / members)
-    found = np.empty((len(table), model.shape.outputs), np.float32)
-    for start in range(0, len(table), size):
-        rows = np.arange(start, min(start + size, len(table)))
-        # Batches of one size are traced once.
-        batch = encoder.batch(table, codes, np.tile(np.resize(rows, size), members))
-        each = model.predict_on_batch(batch).reshape(members, size, -1)[:, : len(rows)]
+    rows = np.broadcast_to(np.arange(len(table)), (model.shape.members, len(table)))
+    found = [np.empty((0, model.shape.outputs), np.float32)]
+    for each in _outputs(model, encoder, [table] * len(rows), encoder.codes(table), rows):
         if model.shape.objective == "logloss":
             each = np.exp(each - each.max(axis=2, keepdims=True))
             each /= each.sum(axis=2, keepdims=True)
-        found[rows] = each.mean(axis=0)
-    return found
+        found.append(each.mean(axis=0))
+    return np.concatenate(found)
 
 
-def _validation_loss(model: Network, examples: Examples) -> float:
-    rows = examples.validation
-    predicted = mean_outputs(model, examples.encoder, examples.table.take(rows))
-    if model.shape.objective == "logloss":
-        predicted = np.log(np.maximum(predicted, 1e-30))
-    weight = None if examples.weight is None else examples.weight[rows]
-    return float(model.loss(examples.target[rows], predicted, weight))
+def _outputs(
+    model: Network, encoder: Encoder, tables: Sequence[Table], codes: np.ndarray, rows: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Batch by batch, members by rows by outputs. The arguments are `Encoder.batch`'s."""
+    size = math.ceil(PREDICTION_BATCH / len(rows))
+    for start in range(0, rows.shape[1], size):
+        some = rows[:, start : start + size]
+        # Batches of one size are traced once.
+        batch = encoder.batch(tables, codes, np.pad(some, [(0, 0), (0, size - some.shape[1])]))
+        yield model.predict_on_batch(batch).reshape(len(rows), size, -1)[:, : some.shape[1]]
+
+
+def _validation_losses(model: Network, examples: Examples, codes: np.ndarray) -> np.ndarray:
+    """Each member's, on its own validation rows."""
+    counts = examples.validation.sum(axis=1)
+    rows = np.array([np.resize(np.flatnonzero(each), counts.max()) for each in examples.validation])
+    found = np.hstack(list(_outputs(model, examples.encoder, examples.tables, codes, rows)))
+    losses = model.loss.call(examples.target[rows], found)
+    weight = np.arange(counts.max()) < counts[:, None]
+    if examples.weight is not None:
+        weight = weight * examples.weight[rows]
+    return np.average(ops.convert_to_numpy(losses), axis=1, weights=weight)

@@ -118,7 +118,7 @@ def test_members_differ_and_each_learns():
     rows = easy_rows(CLASSES)
     model = fitted(rows, members=3, text=True)
     batch = model.encoder.batch(
-        rows.table, model.encoder.codes(rows.table), np.tile(np.arange(len(rows)), 3)
+        [rows.table] * 3, model.encoder.codes(rows.table), np.tile(np.arange(len(rows)), (3, 1))
     )
     each = network(model.architecture, model.device).predict_on_batch(batch).reshape(3, -1, 4)
     assert np.mean(each.argmax(axis=2) == rows.target, axis=1).min() > 0.9
@@ -134,6 +134,30 @@ def test_learns_what_exact_values_say_and_their_size_does_not():
     assert np.corrcoef(model.predict(rows.table), rows.target)[0, 1] > 0.9
     rows.table.numbers[:4, 0] = -1, 0.5, 1e9, np.nan
     assert len(set(model.encoder.codes(rows.table)[:4, -1])) == 1
+
+
+def test_an_update_follows_a_drift_and_keeps_what_still_holds(tmp_path):
+    task = Task("squared")
+    fitted(easy_rows(task), task).save(tmp_path)
+
+    def errors(drift, count):
+        model, new = Mlp().load(tmp_path), easy_rows(task, count=count, seed=1)
+        later = easy_rows(task, seed=2)
+        before = np.mean((model.predict(later.table) - later.target - drift) ** 2)
+        model.partial_fit(replace(new, target=new.target + drift), Context(task))
+        return np.mean((model.predict(later.table) - later.target - drift) ** 2) / before
+
+    assert errors(easy_rows(task).target.std(), 240) < 0.7
+    assert errors(0, 240) < 1.05
+    assert errors(0, 1) < 1.05
+
+
+@pytest.mark.parametrize("task", [TASKS["binary"], CLASSES, Task("logloss", 40), Task("squared")])
+@pytest.mark.parametrize("rows", [500, 30_000, 130_000, 2_000_000])
+def test_candidates_are_valid_and_span_cheap_to_dear(task, rows):
+    shape = Shape(task, rows, rows // 2, 15, (3, 20_000), sparse_columns=100)
+    costs = [Mlp(**each.params).plan(shape).seconds for each in Mlp().candidates(shape)]
+    assert max(costs) > 3 * min(costs)
 
 
 def test_offers_nothing_for_a_forecast():
