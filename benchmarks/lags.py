@@ -1,9 +1,11 @@
-"""Lags and window means for every row of generated sales of M5's size, beside mlforecast."""
+"""Lags and window means on generated sales of M5's size, beside mlforecast."""
 
 import argparse
 import json
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,8 @@ import polars as pl
 from m5 import DAYS, HORIZON, SERIES, STORES, store_sales
 from measure import measure
 
-from kagglekit import Past
+from kagglekit import Past, Series
+from kagglekit.contracts.series import MOST_DESCRIBED_ROWS
 from kagglekit.data.series import Forecast, Steps
 from kagglekit.resources import cores
 
@@ -19,15 +22,22 @@ PEER = Path(__file__).with_name("mlforecast_peer.py")
 LAGS, WINDOWS = [28, 29, 35, 42, 364], [7, 28, 91, 364]
 
 
-def ours(sales: pl.DataFrame) -> tuple[float, list[float]]:
-    """The seconds from the long table to the columns, and each column's sum."""
-    started = time.perf_counter()
+def placed(sales: pl.DataFrame) -> Series:
     steps = Steps.of(sales["date"])
-    series = Forecast("date", ("series",), steps, DAYS, 0, HORIZON).locate(sales, sales)
-    grid = series.grid(sales["sales"].to_numpy())
-    past = Past(grid, series.number, series.step, series.step - HORIZON)
-    made = [*map(past.lag, LAGS), *map(past.mean, WINDOWS)]
-    return time.perf_counter() - started, [np.nansum(each, dtype=float) for each in made]
+    return Forecast("date", ("series",), steps, DAYS, 0, HORIZON).locate(sales, sales)
+
+
+def lags(series: Series, sales: np.ndarray, rows: np.ndarray | slice) -> list[np.ndarray]:
+    step = series.step[rows]
+    past = Past(series.grid(sales), series.number[rows], step, step - HORIZON)
+    return [*map(past.lag, LAGS), *map(past.mean, WINDOWS)]
+
+
+@contextmanager
+def timed(work: str) -> Iterator[None]:
+    started = time.perf_counter()
+    yield
+    print(f"| {work} | {time.perf_counter() - started:.2f} s |")
 
 
 def main(series: int, mlforecast: str, scratch: Path) -> None:
@@ -45,9 +55,19 @@ def main(series: int, mlforecast: str, scratch: Path) -> None:
     asked = {"lags": LAGS, "windows": WINDOWS, "horizon": HORIZON, "threads": cores()}
     wanted.write_text(json.dumps(asked), encoding="utf-8")
     theirs = json.loads(measure(mlforecast, PEER, file, wanted).stdout)
-    seconds, sums = ours(sales)
-    np.testing.assert_allclose(sums, theirs["sums"], rtol=1e-4)
-    print(f"{len(sales):,} rows: kagglekit {seconds:.2f} s, mlforecast {theirs['seconds']:.2f} s")
+    print(f"| Work on {len(sales):,} rows | Wall time |\n|---|---|")
+    print(f"| mlforecast: the lags of every row | {theirs['seconds']:.2f} s |")
+    with timed("kagglekit: finding each row's series and step"):
+        places, values = placed(sales), sales["sales"].to_numpy()
+    with timed("kagglekit: the lags of every row"):
+        made = lags(places, values, slice(None))
+    np.testing.assert_allclose(
+        [np.nansum(each, dtype=float) for each in made], theirs["sums"], 1e-4
+    )
+    count = min(len(sales), MOST_DESCRIBED_ROWS)
+    sample = np.sort(np.random.default_rng(0).choice(len(sales), count, replace=False))
+    with timed("kagglekit: the lags of the rows that a fit uses"):
+        lags(places, values, sample)
 
 
 if __name__ == "__main__":

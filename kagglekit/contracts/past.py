@@ -9,6 +9,9 @@ import numpy as np
 
 from kagglekit.contracts.groups import group_means
 
+# Few enough for their indices to stay in the processor's cache.
+_ROWS_AT_ONCE = 32_000
+
 
 class Past:
     """Each method gives a value for each row, or NaN. None can see beyond the row's origin."""
@@ -26,15 +29,18 @@ class Past:
         self._origin, self._groups = np.minimum(origin, grid.shape[1] - 1), groups or {}
         self._sums: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
-    @property
+    @cached_property
     def horizon(self) -> np.ndarray:
         """How many steps the row lies beyond its origin."""
-        return self._step - self._origin
+        horizon = self._step - self._origin
+        horizon.flags.writeable = False
+        return horizon
 
     def lag(self, steps: int | np.ndarray) -> np.ndarray:
         """The value that many steps before the row."""
-        when = self._step - steps
-        return np.where((when >= 0) & (when <= self._origin), self._at(self._grid, when), np.nan)
+        values = self._grid.take(self._cell - steps, mode="clip")
+        values[(self._step < steps) | (self.horizon > steps)] = np.nan
+        return values
 
     def last(self, back: int = 0) -> np.ndarray:
         """The latest value at the origin, or at that many steps before it."""
@@ -54,22 +60,29 @@ class Past:
         With a `cycle` such as 7, of the last `window` steps that share the row's place in it.
         """
         if cycle not in self._sums:
+            is_gap = np.isnan(self._grid)
             self._sums[cycle] = (
-                _running(np.nan_to_num(self._grid), cycle),
-                _running(~np.isnan(self._grid), cycle),
+                _running(np.where(is_gap, 0, self._grid), cycle),
+                _running(~is_gap, cycle),
             )
         sums, counts = self._sums[cycle]
-        end = self._origin - back
-        end = end - (end - self._step) % cycle
-        # The running sums start with one empty cycle.
-        first = self._series * sums.shape[1] + cycle
-        now, before = (
-            first + np.clip(at, -1, self._grid.shape[1] - 1) for at in (end, end - window * cycle)
-        )
-        count = counts.take(now) - counts.take(before)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            mean = (sums.take(now) - sums.take(before)) / count
-        return np.where((count > 0) & (end <= self._origin), mean, np.nan).astype(np.float32)
+        back = np.broadcast_to(back, self._step.shape)
+        means = np.empty(len(back), np.float32)
+        for start in range(0, len(means), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            origin, end = self._origin[rows], self._origin[rows] - back[rows]
+            if cycle > 1:
+                end -= (end - self._step[rows]) % cycle
+            # The running sums start with one empty cycle.
+            first = self._series[rows] * sums.shape[1] + cycle
+            now, before = (
+                first + at.clip(-1, self._grid.shape[1] - 1) for at in (end, end - window * cycle)
+            )
+            count = counts.take(now) - counts.take(before)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                means[rows] = (sums.take(now) - sums.take(before)) / count
+            means[rows][(count <= 0) | (end > origin)] = np.nan
+        return means
 
     def by(self, key: str | None = None) -> Past:
         """The past of the mean over all series that share the row's `key`, or else over all."""
@@ -96,6 +109,11 @@ class Past:
 
     def _on(self, grid: np.ndarray) -> Past:
         return Past(grid, self._series, self._step, self._origin, self._groups)
+
+    @cached_property
+    def _cell(self) -> np.ndarray:
+        """Each row's place in the flattened grid, as if its series went on to the row's step."""
+        return self._series * self._grid.shape[1] + self._step
 
     @cached_property
     def _latest(self) -> np.ndarray:

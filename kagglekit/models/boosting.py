@@ -21,6 +21,7 @@ from kagglekit.errors import ModelError, nearest
 from kagglekit.models.inner import Batch, inner_splits, require_memory, shape_of
 from kagglekit.models.later_trees import LaterTrees, grow_later_trees, predicted
 from kagglekit.models.matrix import Matrix
+from kagglekit.models.sampling import sampled_by_weight
 
 # Beyond this a tenth of the rows is a steady guide, and too little to pay for a second fit.
 REFIT_ROWS = 30_000
@@ -190,8 +191,7 @@ class BoostedModel(Model):
     def fit(self, rows: Rows, context: Context) -> None:
         self.shape = shape = self.sampled(shape_of(rows, context.task))
         if shape.rows < len(rows):
-            drawn = np.random.default_rng(context.seed).choice(len(rows), shape.rows, replace=False)
-            rows = rows.take(np.sort(drawn))
+            rows = sampled_by_weight(rows, shape.rows, context.seed)
         self.matrix = self.new_matrix(shape).fit(rows.table)
         self.threads = context.threads
         self._curve: Sequence[float] = []

@@ -7,7 +7,6 @@ import time
 import warnings
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +24,7 @@ from kagglekit.metrics.formulas import row_pinball
 from kagglekit.models.calibration import Calibration
 from kagglekit.models.inner import Batch, inner_splits, require_memory, shape_of
 from kagglekit.models.matrix import Matrix
+from kagglekit.models.sampling import repeated_by_weight
 
 
 class EstimatorModel(Model):
@@ -101,7 +101,8 @@ class EstimatorModel(Model):
         rows = _sample(rows, self.rows_used(shape), context)
         estimator = self._configured(shape, context)
         if shape.timeline and not has_fit_parameter(_last_step(estimator)[0], "sample_weight"):
-            rows = _repeated_by_weight(rows)
+            # Refusing would be no help: a forecast has weights for its series' sizes alone.
+            rows = repeated_by_weight(rows)
         self.matrix = self.new_matrix(shape).fit(rows.table)
         batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
         choices = [c for c in self.inner_choices(shape) if not c.keys() & self.params.keys()]
@@ -250,14 +251,6 @@ def _sample(rows: Rows, count: int, context: Context) -> Rows:
         one_of_each = order[np.unique(rows.target[order], return_index=True)[1]]
         chosen = np.concatenate([chosen, one_of_each])
     return rows.take(np.unique(chosen))
-
-
-def _repeated_by_weight(rows: Rows) -> Rows:
-    """As many rows, without weights. A forecast nearly always has some, for its series' sizes."""
-    if rows.weight is None:
-        return rows
-    ends = np.cumsum(rows.weight) / rows.weight.mean()
-    return replace(rows.take(ends.searchsorted(np.arange(len(rows)) + 0.5)), weight=None)
 
 
 def _last_step(estimator: Any) -> tuple[Any, str]:

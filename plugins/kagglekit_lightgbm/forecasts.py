@@ -8,6 +8,9 @@ import numpy as np
 from kagglekit import Candidate, Shape
 from kagglekit_lightgbm.settings import default_params
 
+# On fewer rows, the default number of rounds already learns all that there is.
+_ROWS_FOR_LONGER = 100_000
+
 
 def objective(usual: str, changes: np.ndarray) -> dict[str, Any]:
     """Rounded off within a typical change, the absolute loss is quicker and steadier."""
@@ -25,7 +28,11 @@ def candidates(shape: Shape, sampled: Shape) -> Sequence[Candidate]:
         Candidate(random_cuts, 0.6),
         Candidate({"num_leaves": max(4, leaves // 4), "feature_fraction": 0.25}, 0.35),
     ]
+    longer = {"num_iterations": 600, "learning_rate": 0.06, "feature_fraction": 0.25}
+    if sampled.rows >= _ROWS_FOR_LONGER:
+        found.append(Candidate(longer, 0.55))
     if sampled.rows < shape.rows:
         more = {"max_rows": 5 * sampled.rows}
-        found += [Candidate(more, 0.7), Candidate(more | random_cuts, 0.4)]
+        found += [Candidate(more, 0.7), Candidate(more | longer, 0.45)]
+        found.append(Candidate(more | random_cuts, 0.4))
     return found
