@@ -73,7 +73,11 @@ class Level:
         ahead = (step - when).clip(0).astype(np.float32)
         shared = self.shared_slope[origin].astype(np.float32)
         flat = [level, np.zeros_like(level[:1])] if self.fades else [level]
-        drifting = [level + shared * ahead, level + _slope(level, when) * ahead]
+        # Beyond the horizons that the history could try, a drift dies away.
+        tried = self.knots[-1]
+        beyond = (step - origin - tried).clip(0)
+        carried = (ahead - beyond - tried * np.expm1(-beyond / tried)).astype(np.float32)
+        drifting = [level + shared * carried, level + _slope(level, when) * carried]
         return np.vstack([*flat, *drifting]), ahead[0]
 
     def _smooth(self, series: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

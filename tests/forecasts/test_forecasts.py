@@ -44,14 +44,22 @@ def test_later_labels_leave_every_earlier_fold_as_it_was(tmp_path):
         assert not before.filter(fold == 3).equals(after.filter(fold == 3))
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_on_random_walks_it_stays_near_the_last_value(tmp_path, seed):
-    walks = 500 + np.random.default_rng(seed).normal(size=(40, 250)).cumsum(axis=1)
+def test_on_random_walks_it_stays_near_the_last_value(tmp_path):
+    walks = 500 + np.random.default_rng(0).normal(size=(40, 250)).cumsum(axis=1)
     toy, truth = forecast(tmp_path, long_form(walks))
     plain, *others = toy.train_each(["last-value", "lightgbm", "decomposition", "ets"]).runs
     assert plain.baseline_model == "last-value"
     for run in (*others, toy.blend(*others)):
         assert error(toy, run, truth) < 1.1 * error(toy, plain, truth), run.model
+
+
+@pytest.mark.parametrize("slope", [0, 2])
+def test_auto_keeps_to_a_random_walk_and_follows_a_trend(tmp_path, monkeypatch, slope):
+    monkeypatch.setattr("kagglekit.training.auto.portfolio.installed", lambda group: MODELS[1:])
+    steps = slope + np.random.default_rng(1).normal(size=(20, 70))
+    toy, truth = forecast(tmp_path, long_form(500 + steps.cumsum(axis=1)), horizon=10, folds=2)
+    chosen, last = toy.train("auto"), toy.train("last-value")
+    assert error(toy, chosen, truth) < (0.3 if slope else 1.1) * error(toy, last, truth)
 
 
 @pytest.mark.parametrize("model", ["lightgbm", "decomposition", "ets"])

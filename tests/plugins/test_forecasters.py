@@ -174,6 +174,12 @@ def test_under_pinball_that_share_of_the_truth_lies_below(make, quantile):
     assert np.mean(truth < forecast) == pytest.approx(quantile, abs=0.05)
 
 
+def test_a_drift_dies_away_beyond_the_horizons_that_were_tried():
+    forecast = backtest(ExponentialSmoothing, 100 + np.arange(440.0)[None], 400, unit="numbers")[0]
+    assert forecast[19] == pytest.approx(159, abs=2)
+    assert forecast[19] < forecast[-1] < 190
+
+
 def test_decomposition_uses_known_columns_but_none_fitted_to_the_target():
     promotion = np.random.default_rng(3).random((12, 500)) < 0.3
     values = sales(steps=500) * np.where(promotion, 2, 1)

@@ -14,13 +14,16 @@ from kagglekit.io.headers import loose
 
 _MOST_COUNTRIES = 250
 _LEAST_KNOWN = 0.8
+# A feast such as Easter moves sales for about this many days after it.
+_AFTERMATH = 9
 _CALENDAR = np.array([date.min, date.max], "datetime64[D]")
 
 
 class Holidays(Block):
-    """The holiday's name, and the days until the next and since the last."""
+    """The holiday's name, a recent one's, and the days until the next and since the last."""
 
     name = "holidays"
+    version = 2
 
     def fit(self, rows: Frame, y: np.ndarray | None) -> None:
         self.column_, self.countries_ = None, {}
@@ -57,8 +60,10 @@ class Holidays(Block):
         cell = np.where(is_dated, place, len(places)), np.searchsorted(days, dates)
         until, since = steps_between(np.not_equal(np.array(names, object), np.array(None)))
         flat = pl.Series([name for country in names for name in country], dtype=pl.String)
+        own = cell[0] * len(days) + cell[1]
         return [
-            Column("holiday", flat[cell[0] * len(days) + cell[1]], "category"),
+            Column("holiday", flat[own], "category"),
+            Column("recent holiday", flat.forward_fill(_AFTERMATH)[own], "category"),
             Column("days to holiday", pl.Series(until[cell]), "number"),
             Column("days since holiday", pl.Series(since[cell]), "number"),
         ]
