@@ -125,9 +125,13 @@ def features_table(
         data = rebuilder.of_run(run) if run else rebuilder.of_options(options)
         folds = data.problem.folds
         if fold is not None and not 1 <= fold <= folds.count:
-            raise DataError(f"There is no fold {fold}. Give one from 1 to {folds.count}.")
+            raise DataError(
+                f"There is no fold {fold}. Give one from 1 to {folds.count}: one more than in the "
+                "file that `folds` writes."
+            )
         is_refit = test and fold is None and (data.recipe.refit or folds.ordered)
         place = folds.count if is_refit else (fold or 1) - 1
+        workspace.reporter.note(_which_fit(place, folds.count))
         table = feature_table(data, place, _target(data, target), "test" if test else "fold")
     if path:
         with writing(workspace, path) as draft:
@@ -152,6 +156,15 @@ def _single_model(workspace: Workspace, run: Run, options: Options) -> Run:
             f"{run.label} was imported, so its features are not known. Name another Run."
         )
     return members[0] if members else run
+
+
+def _which_fit(place: int, count: int) -> str:
+    if place == count:
+        return "The columns are those of the refit on all training rows."
+    return (
+        f"The columns are those of fold {place + 1}/{count}, "
+        f"which is {place} in the file that `folds` writes."
+    )
 
 
 def _target(data: TrainingData, name: str | None) -> int:

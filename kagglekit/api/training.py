@@ -19,7 +19,7 @@ from kagglekit.runs.ranking import contenders
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.storage.atomic import scratch_folder
-from kagglekit.training.options import Options, as_list
+from kagglekit.training.options import Options, as_list, check_complete
 from kagglekit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -163,6 +163,7 @@ def _trainer(
     workspace: Workspace, options: Options, sources: Sequence[ModelSource]
 ) -> Iterator[tuple["Trainer", list[Recipe]]]:
     """A trainer with the features built, and a recipe for each model."""
+    check_complete(options)
     with ExitStack() as stack:
         on_gpu = options.get("device") == "gpu"
         machines = stack.enter_context(closing(_machines(workspace, options)))

@@ -206,7 +206,7 @@ def features(
     competition: Competition,
     out: Annotated[Path, Option(help="The .csv or .parquet to write.")],
     run: Annotated[str | None, Argument(metavar="[RUN]", help="Else as train builds them.")] = None,
-    fold: Annotated[int | None, Option(help="Whose fit, from 1; the first unless set.")] = None,
+    fold: Annotated[int | None, Option(help="From 1, the default; `folds` counts from 0.")] = None,
     test: Annotated[bool, Option("--test", help="The test rows, not the fold's.")] = False,
     for_target: Annotated[str | None, Option(help="Of several targets, which one's.")] = None,
     features: Annotated[

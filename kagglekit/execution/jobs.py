@@ -19,6 +19,7 @@ from kagglekit.execution.fold_data import FoldData, SoftLabels
 from kagglekit.execution.levels import as_changes, from_changes, learns_changes, shape_for
 from kagglekit.execution.source import ModelSource
 from kagglekit.execution.stacks import has_margin, on_margin, predicted_rows, with_margin
+from kagglekit.features.target.labels import origin_of
 from kagglekit.models.adapting import as_model
 from kagglekit.models.output import checked, widened
 from kagglekit.storage.mapped import read_mapped
@@ -28,7 +29,6 @@ Progress = Callable[[float, str], None]
 
 _ROWS_AT_ONCE = 100_000
 _MOST_RUNGS = 4
-_FAR_FROM_ZERO = 1_000  # In standard deviations.
 
 
 @dataclass(frozen=True)
@@ -201,8 +201,7 @@ class FitJob(_TableJob):
                 rows = on_margin(rows, model, np.empty(0))
             elif learns_changes(model, rows.table):
                 rows = as_changes(rows, self.task)
-            middle = float(np.median(rows.target))
-            fit = Fit([], middle if abs(middle) > _FAR_FROM_ZERO * rows.target.std() else 0.0)
+            fit = Fit([], origin_of(rows.target))
             rows = replace(rows, target=rows.target - fit.offset)
         model.fit(rows, context)
         (folder := self.out / f"seed-{context.seed}").mkdir()

@@ -49,14 +49,19 @@ class Selection:
         ]
 
     def remarks(self, names: Collection[str]) -> list[str]:
-        """Raises for a slip. But whether a column is made from others depends on the selection."""
+        """A warning for each unmatched name that a search might have made. Any other is refused."""
         remarks = []
         for option, pattern in self.unmatched(names):
             said = f"{option} {pattern!r} fits no column of this Run."
-            if not any(re.search(rf"(?<!\S){re.escape(name)}[: ]", pattern) for name in names):
+            if not any(_is_made_from(pattern, name) for name in names):
                 raise DataError(f"{said} {nearest(pattern, names)} `features` lists them all.")
             remarks.append(said)
         return remarks
+
+
+def _is_made_from(name: str, column: str) -> bool:
+    """As `a: count`, `a's digit of 1` and `(a - b) * c` are from `a`."""
+    return re.search(rf"(?<![^\s(]){re.escape(column)}(:| |'s )", name) is not None
 
 
 def _matching(patterns: Iterable[str], names: Collection[str]) -> set[str]:

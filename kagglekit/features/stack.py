@@ -8,7 +8,7 @@ import polars as pl
 from kagglekit.contracts.feature import Column, Frame
 from kagglekit.contracts.table import MARGIN, STACKED
 from kagglekit.features.steps import STACK
-from kagglekit.features.target.labels import Labels
+from kagglekit.features.target.labels import Labels, origin_of
 from kagglekit.features.target.out_of_fold import CrossFitted
 
 _LEAST_PROBABILITY = 1e-7
@@ -23,11 +23,13 @@ class Stack(CrossFitted):
     def __init__(self, runs: Sequence[str], margin: bool) -> None:
         """With `margin`, the first Run's columns are where the model starts from."""
         self._runs, self._margin = runs, margin
+        self.origin_ = 0.0
 
     def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
+        if not labels.classes:
+            self.origin_ = origin_of(labels.y)
         columns = [each.values.to_numpy()[labels.rows] for each in self.transform(rows)]
-        # An early fold in time has few training rows that the Runs predicted, so it does without.
-        if np.isfinite(columns).all(axis=0).sum() < min(_ENOUGH_ROWS, len(labels.rows) // 2):
+        if np.isfinite(columns).all(axis=0).sum() < _fewest_predicted(labels):
             columns = []
         return [columns for _ in labels.inner.sources]
 
@@ -35,11 +37,22 @@ class Stack(CrossFitted):
         made = []
         for place, id in enumerate(self._runs):
             title = MARGIN if self._margin and not place else f"{STACKED}{place + 1}"
-            columns = _scores(rows.predictions[id])
+            columns = _scores(rows.predictions[id]) - self.origin_
             for number, values in enumerate(columns, start=1):
                 name = title + (f", class {number}" if len(columns) > 1 else "")
                 made.append(Column(name, pl.Series(values), "number", "target"))
         return made
+
+
+def _fewest_predicted(labels: Labels) -> int:
+    """A fit does without the stack if the Runs predicted fewer of its training rows.
+
+    That befalls early folds in time, which train mostly on rows from before the first fold.
+    """
+    if not labels.inner.in_time:
+        return 1
+    own = len(labels.rows) - (0 if labels.is_extra is None else int(labels.is_extra.sum()))
+    return max(1, min(_ENOUGH_ROWS, own // 2))
 
 
 def _scores(predictions: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from rich.jupyter import JupyterMixin
 from rich.table import Column, Table
 from rich.text import Text
 
-from kagglekit.features.steps import FAMILIES, OWN
+from kagglekit.features.steps import BY_NAME, OWN
 from kagglekit.progress import plain
 from kagglekit.wording import number, setting, with_margin
 
@@ -56,16 +56,20 @@ def settings_of(run: Run) -> str:
         said["seed"] = recipe.seeds[0]
     if recipe.seeds[1:]:
         said["seeds"] = len(recipe.seeds)
-    if own := [step.label for step in recipe.features if step.name == OWN]:
-        said["features"] = "+".join(own)
-    if families := [step.name for step in recipe.features if step.name in FAMILIES]:
-        said["features"] = "+".join([*own, *families])
+    if chosen := [step.label for step in recipe.features if step.name in (OWN, *BY_NAME)]:
+        said["features"] = "+".join(chosen)
+    if recipe.extra_weight != 1:
+        said["extra-weight"] = recipe.extra_weight
     named = {**vars(recipe.selection), "stack": recipe.stack["runs"]}
     said |= {key: ",".join(values) for key, values in named.items() if values}
     if recipe.pseudo:
         said["pseudo"] = recipe.pseudo
     words = [f"{key}={setting(value)}" for key, value in said.items()]
-    flags = {"extra-train": recipe.extra_fingerprint, "refit": recipe.refit}
+    flags = {
+        "margin": recipe.stack["margin"],
+        "extra-train": recipe.extra_fingerprint,
+        "refit": recipe.refit,
+    }
     return " ".join([*words, *(flag for flag, is_set in flags.items() if is_set)])
 
 

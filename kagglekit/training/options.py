@@ -52,13 +52,22 @@ def checked_options(given: Mapping[str, Any]) -> Options:
         raise DataError(f"The extra rows' weight is {weight}. Give a number above 0.")
     if weight != 1 and not options.keys() & {"extra_train", "like"}:
         raise DataError("--extra-weight weighs the rows of --extra-train. Give that file too.")
-    if options.get("margin") and not options.keys() & {"stack", "like"}:
-        raise DataError("--margin starts from a Run's predictions. Name that Run with --stack.")
     for key in ("drop", "keep"):
         if not all(isinstance(each, str) for each in as_list(given.get(key) or [])):
             raise DataError(f"{key} takes a column's name or a pattern, or a list of them.")
     check_name(options.get("name"))
     return options
+
+
+def check_complete(options: Options) -> None:
+    """Some options need another. This comes after `like` has filled in what it can."""
+    if options.get("margin") and not as_list(options.get("stack", [])):
+        raise DataError("--margin starts from a Run's predictions. Name that Run with --stack.")
+    names = [each for each in as_list(options.get("features", [])) if isinstance(each, str)]
+    if "original" in names and not as_list(options.get("extra_train", [])):
+        raise DataError(
+            "--features original makes columns from the rows of --extra-train. Give that file too."
+        )
 
 
 def check_name(name: str | None) -> None:

@@ -4,7 +4,7 @@ A Run's own test predictions are the mean of all its fits, and so have seen ever
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -51,14 +51,8 @@ class PseudoLabels:
                 "its labels would flatter the local score. Give --pseudo a model that was trained "
                 "here, or a blend of such."
             )
-        if teacher.recipe.stack["runs"]:
-            say(
-                "A stack's inputs have seen every fold, so the labels come from a blend of "
-                f"the Runs that {teacher.label} stacks."
-            )
-        for part in self._parts(teacher):
-            if fault := self._fault(part):
-                say(f"{part.label} {fault}, so it is left out of each fold's labels.")
+        for remark in dict.fromkeys(self._remarks(teacher)):
+            say(remark)
         folds = [*range(teacher.covered), problem.folds.count]
 
         def fetch(fold: int) -> Path:
@@ -70,6 +64,19 @@ class PseudoLabels:
 
     def folder(self, fold: int, target: int) -> Path:
         return self._folders[fold] / str(target)
+
+    def _remarks(self, run: Run) -> Iterator[str]:
+        """On each Run behind the labels, at any depth, that is replaced or left out."""
+        if fault := self._fault(run):
+            yield f"{run.label} {fault}, so it is left out of each fold's labels."
+            return
+        if run.recipe.stack["runs"]:
+            yield (
+                f"The inputs of {run.label} have seen every fold, so a blend of the Runs that it "
+                "stacks gives the labels in its place."
+            )
+        for part in self._parts(run):
+            yield from self._remarks(part)
 
     def _write(self, fold: int, folder: Path) -> None:
         if fold == self._problem.folds.count:  # The refit is never scored, so it may know all.

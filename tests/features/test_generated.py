@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from pipelines import Built
+from pipelines import Built, inner_folds
 
 from kagglekit import Adapter
-from kagglekit.features.generated.terms import Term, readings
+from kagglekit.features.generated.terms import Term, Terms, readings
 from kagglekit.features.steps import FAMILIES
 
 ROWS, TRAINING = 9_000, np.arange(8_000)
@@ -72,6 +72,44 @@ def test_a_new_row_counts_itself_and_those_like_it():
     built.fit_to_target(TRAINING, y[TRAINING])
     new = built.predicted(rows.head(50))
     assert list(new.numbers[:, new.number_names.index("item & shop: count")]) == list(y[:50] + 1)
+
+
+@pytest.mark.parametrize("family", ["frequencies", "groups"])
+def test_in_time_later_rows_do_not_describe_earlier_ones(family):
+    """Their columns may summarise what has happened since, the earlier rows' labels included."""
+    rows, (planted, expected) = table(), PLANTED[family]
+    y = rows[TRAINING].select(planted.cast(pl.Float64)).to_series().to_numpy()
+    inner, scored = inner_folds(len(TRAINING), ordered=True), slice(8_000, 8_500)
+    later = pl.int_range(pl.len()) >= scored.stop
+    changed = rows.with_columns(
+        pl.when(later).then(pl.col("price", "item").reverse()).otherwise(pl.col("price", "item"))
+    )
+    found = []
+    for each in (rows, changed):
+        made, names = Built(each, Plain(), own=[family]).fit_to_target(TRAINING, y, inner)
+        assert names[0] in expected
+        found.append(made[scored, 0])
+    np.testing.assert_array_equal(*found)
+    assert family == "groups" or found[0].min() == 1
+
+
+def test_neither_the_targets_unit_nor_a_taken_name_spoils_the_search():
+    taken = PLANTED["arithmetic"][1]
+    rows = table().with_columns(pl.col("item").alias(name) for name in taken)
+    y = rows[TRAINING].select(PLANTED["arithmetic"][0]).to_series().to_numpy()
+    built = Built(rows, Plain(), own=["arithmetic"])
+    names, in_small_units = (built.fit_to_target(TRAINING, y * unit)[1] for unit in (1, 2**-20))
+    assert names == in_small_units
+    assert names
+    assert not taken & set(names)
+
+
+def test_digits_and_steps_are_as_written_below_zero_too():
+    cents = np.arange(-2_000, 2_000)
+    terms = Terms(Built(pl.DataFrame({"x": cents / 100}), Plain()).table)
+    assert list(terms.values(Term("x", "digit", 0.01))) == list(abs(cents) % 10)
+    assert list(terms.values(Term("x", "digit", 0.1))) == list(abs(cents) // 10 % 10)
+    assert list(terms.values(Term("x", "rounded", 0.1))) == list(cents // 10)
 
 
 def test_a_number_is_read_at_the_steps_and_digits_that_it_was_written_with():

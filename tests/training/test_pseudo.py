@@ -81,6 +81,14 @@ def test_imports_give_no_labels(comp, capsys):
     assert mixed.local_score == pytest.approx(alone.local_score)
 
 
+def test_a_stack_is_replaced_by_its_runs_at_any_depth_and_that_is_said(comp, capsys):
+    stack = comp.train(toy("Ridge"), stack=["teacher", "mine"], name="stack")
+    comp.train("prior", pseudo=comp.blend(stack, "teacher", method="mean"))
+    said = " ".join(capsys.readouterr().err.split())
+    assert "The inputs of stack have seen every fold" in said
+    assert "mine was imported, so it is left out" in said
+
+
 def test_extra_rows_that_repeat_the_test_rows_are_pointed_to_it(comp, capsys):
     comp.train("prior", extra_train=tables().test.with_columns(y=1))
     assert "use --pseudo RUN" in capsys.readouterr().err

@@ -56,7 +56,9 @@ def test_what_cannot_be_stacked_is_refused_with_the_next_step(tmp_path):
     with pytest.raises(ModelError, match="Leave out --margin"):
         made.train(toy("Ridge"), stack=first, margin=True)
     with pytest.raises(DataError, match="Name that Run with --stack"):
-        made.train(toy("Ridge"), margin=True)
+        made.train(like=first, margin=True)
+    with pytest.raises(DataError, match="from the rows of --extra-train"):
+        made.train(like=first, features="original")
     with pytest.raises(DataError, match="train --like"):
         competition(tmp_path, folds=3).train(toy("Ridge"), stack=first)
 
@@ -69,7 +71,9 @@ def test_a_stack_in_time_or_on_fewer_folds_uses_only_predicted_rows(tmp_path, mo
     [shown] = run_json(*words, "--stack", part.id, "--margin")
     assert len(shown["fold_scores"]) == 3
     assert shown["local_score"] < 1.1 * part.local_score
-    assert f"--stack {part.id} --margin" in run("show", *words[1:4], shown["run"]).stdout
+    said = run("show", *words[1:4], shown["run"]).stdout
+    assert f"--stack {part.id} --margin" in said
+    assert f"stack={part.id} margin" in said
 
     rows = tables("regression")
     train, test = rows.train.with_columns(day=np.arange(400) // 2), rows.test.with_columns(day=300)
@@ -79,6 +83,18 @@ def test_a_stack_in_time_or_on_fewer_folds_uses_only_predicted_rows(tmp_path, mo
     stacked = made.train(toy("Ridge"), stack=first, margin=True)
     assert stacked.fold_scores[0] == first.fold_scores[0]
     assert stacked.local_score < stacked.baseline
+
+
+def test_a_stack_keeps_its_runs_beside_many_extra_rows_and_far_from_zero(tmp_path):
+    rows, far = tables("regression"), pl.col("y") + 1e9
+    made = competition(
+        tmp_path, "regression", replace(rows, train=rows.train.with_columns(far)), folds=2
+    )
+    first = made.train(toy("Ridge"))
+    extra = tables("regression", 600, seed=1).train.with_columns(far)
+    stacked = made.train(toy("Ridge"), stack=first, margin=True, extra_train=extra, keep="z")
+    assert stacked.local_score < 1.05 * first.local_score
+    predicts_its_file(made, stacked, rows.test)
 
 
 def test_changing_a_folds_labels_leaves_its_generated_columns(tmp_path):

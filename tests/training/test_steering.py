@@ -75,7 +75,7 @@ def test_the_command_spells_selections_families_stacks_and_pseudo_labels(made):
     shown = made[0].show("stack")
     assert [each.name for each in shown.inputs["stack"] + shown.inputs["pseudo"]] == ["kept"] * 2
     assert run_json(*shlex.split(shown.command)[1:])[0]["run"] == shown.run.id
-    assert f"stacked Run: {made[0].run('kept').id}" in made[0].show("stack", True).importance.losses
+    assert "prediction of stacked Run 1" in made[0].show("stack", True).importance.losses
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_the_command_spells_selections_families_stacks_and_pseudo_labels(made):
         ({"drop": "colur"}, "--drop 'colur' fits no column of this Run. Did you mean colour"),
         ({"keep": "x", "drop": "x"}, "leave no column"),
         ({"drop": 3}, "takes a column's name"),
-        ({"fold": 0}, "from 1 to 2"),
+        ({"fold": 0}, "from 1 to 2: one more than in the file"),
         ({"run": "kept", "drop": "z"}, "are settled"),
     ],
 )
@@ -96,7 +96,9 @@ def test_slips_are_refused(made, options, message):
 def test_features_writes_what_the_fit_saw(made):
     comp, folder = made
     where = ["--workspace", folder / "ws", "--out", folder / "fold.csv"]
-    assert run_json("features", "toy", "kept", "--fold", 2, *where)["rows"] == 400
+    result = run("features", "toy", "kept", "--fold", 2, *where)
+    assert "400 rows" in result.stdout
+    assert "fold 2/2, which is 1 in the file" in result.stderr
     table = pl.read_csv(folder / "fold.csv", schema_overrides={"id": pl.String}).sort("id")
     train, scored = tables().train, comp.folds()["fold"] == 1
     assert table.columns == ["id", "use", "y", "gap", "red[1]", "by shop", "colour"]
@@ -144,6 +146,13 @@ def test_each_folds_score_is_told_beside_the_best_runs(tmp_path, metric):
 def test_a_columns_own_name_means_that_column_alone(names):
     assert Selection(drop=(names[0],)).hidden(names) == {names[0]}
     assert Selection(keep=(names[0],)).hidden(names) == set(names[1:])
+
+
+@pytest.mark.parametrize("name", ["a: count", "a's digit of 1: count", "(a - b) * c"])
+def test_a_column_that_a_search_did_not_make_only_gets_a_warning(name):
+    assert Selection(drop=(name,)).remarks(["a"]) == [
+        f"--drop {name!r} fits no column of this Run."
+    ]
 
 
 def test_brackets_in_a_pattern_stand_for_themselves():

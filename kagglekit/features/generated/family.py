@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from kagglekit.features.target.residuals import Residuals, coarse_codes
 
 # In standard errors. Among hundreds of formulas chance reaches 4, so a family needs one clear find.
 # Beside that, weak columns cost a model little and often help it.
-_FOR_A_FAMILY, _FOR_NEWS, _FOR_A_COLUMN = 5.5, 2.5, 1.0
+_FOR_A_FAMILY, _FOR_A_COLUMN = 5.5, 1.0
+_TO_ADD_TO_OTHERS = 2.5
 _VARIED, _COMPARED = 4, 80
 _FEWEST_COLUMNS, _MOST_CELLS = 6, 20_000_000
 
@@ -42,6 +44,8 @@ class Search:
         self.all_rows = Terms(table)
         self.sample = Terms(table, self.screen.for_bins.rows)
         self.numbers = [each for each in self.screen.columns if each.column in table.number_names]
+        self.pooled: np.ndarray | slice = labels.rows if labels.inner.in_time else slice(None)
+        """The rows to count or average. In time, later rows' columns may tell earlier labels."""
 
 
 class Family(CrossFitted):
@@ -53,13 +57,16 @@ class Family(CrossFitted):
         return search.screen.for_bins
 
     @abstractmethod
-    def formulas(self, search: Search) -> Iterable[Formula]: ...
+    def formulas(self, search: Search) -> Iterable[Formula]:
+        """Those to try first."""
 
     @abstractmethod
-    def variations(self, good: Formula, search: Search) -> Iterable[Formula]: ...
+    def variations(self, good: Formula, search: Search) -> Iterable[Formula]:
+        """Those to try next, beside one of the best."""
 
     @abstractmethod
-    def title(self, formula: Formula) -> str: ...
+    def title(self, formula: Formula) -> str:
+        """The column's name. A formula is skipped if the table has that name already."""
 
     @abstractmethod
     def groups(self, formula: Formula, search: Search) -> np.ndarray:
@@ -73,7 +80,8 @@ class Family(CrossFitted):
         """
 
     @abstractmethod
-    def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray: ...
+    def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray:
+        """The column for rows that the fit predicts, whose `terms` these are."""
 
     def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
         assert rows.encoded is not None
@@ -88,7 +96,7 @@ class Family(CrossFitted):
             for place, (state, values) in enumerate(made, start=1):
                 name = self.title(formula) + (f" {place}" if len(made) > 1 else "")
                 self.columns_.append({"name": name, "formula": formula, "state": state})
-                for columns, each in zip(inner, values * len(inner), strict=False):
+                for columns, each in zip(inner, cycle(values)):
                     columns.append(each)
         return inner
 
@@ -105,7 +113,7 @@ class Family(CrossFitted):
     def _found(self, search: Search) -> list[Formula]:
         """Those that each add to the ones before. Then twice as many that are strong alone."""
         residuals, signals = self.residuals(search), dict[Formula, float]()
-        tried = set(search.table.number_names)
+        tried = set(search.table.names)
 
         def consider(formulas: Iterable[Formula], least: float) -> None:
             for formula in formulas:
@@ -118,7 +126,8 @@ class Family(CrossFitted):
             strong = sorted(signals, key=lambda each: -signals[each])[:_COMPARED]
             groups = [self.groups(each, search).astype(np.int32) for each in strong]
             left = replace(residuals, left=residuals.left.copy())
-            return [strong[at] for at in left.best(groups, self.most_columns, _FOR_NEWS)], strong
+            adding = left.best(groups, self.most_columns, _TO_ADD_TO_OTHERS)
+            return [strong[at] for at in adding], strong
 
         consider(self.formulas(search), _FOR_A_COLUMN)
         if max(signals.values(), default=0) < _FOR_A_FAMILY:
@@ -131,4 +140,5 @@ class Family(CrossFitted):
 
 
 def bins(values: np.ndarray) -> np.ndarray:
+    """Each value's bin, as `Family.groups` returns them."""
     return coarse_codes(values.astype(np.float32))[0]

@@ -33,27 +33,27 @@ class Groups(Family):
         return f"{number} {formula.operation} by {group}"
 
     def groups(self, formula: Formula, search: Search) -> np.ndarray:
-        return bins(_compared(formula, _state(formula, search.all_rows), search.sample))
+        return bins(_compared(formula, _state(formula, search), search.sample))
 
     def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
-        state = _state(formula, search.all_rows)
+        state = _state(formula, search)
         return [(state, [_compared(formula, state, search.all_rows)[search.labels.rows]])]
 
     def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray:
         return _compared(formula, state, terms)
 
 
-def _state(formula: Formula, terms: Terms) -> State:
-    number, group = formula.terms
-    values = terms.values(number)
+def _state(formula: Formula, search: Search) -> State:
+    (number, group), terms, pooled = formula.terms, search.all_rows, search.pooled
+    values = terms.values(number)[pooled]
     present = np.isfinite(values)
     if formula.operation == _RANK:
         every = max(1, len(values) // _ROWS_FOR_RANKS)
-        return {"ordered": np.sort(_in_group_order(formula, terms)[present][::every])}
+        return {"ordered": np.sort(_in_group_order(formula, terms)[pooled][present][::every])}
     levels, codes = terms.levels(group)
-    counts = np.bincount(codes, present)
-    means = np.bincount(codes, np.nan_to_num(values))[counts > 0] / counts[counts > 0]
-    return {"levels": levels[counts > 0], "means": means.astype(np.float32)}
+    counts = np.bincount(codes[pooled], present)
+    sums, filled = np.bincount(codes[pooled], np.nan_to_num(values)), np.flatnonzero(counts)
+    return {"levels": levels[filled], "means": (sums[filled] / counts[filled]).astype(np.float32)}
 
 
 def _compared(formula: Formula, state: State, terms: Terms) -> np.ndarray:

@@ -39,17 +39,21 @@ class Frequencies(KeyFamily):
 
     def groups(self, formula: Formula, search: Search) -> np.ndarray:
         _, codes = levels_of(search.all_rows.key(formula.terms))
-        return bins(np.bincount(codes)[codes[search.screen.for_bins.rows]])
+        return bins(np.bincount(codes[search.pooled])[codes[search.screen.for_bins.rows]])
 
     def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
         levels, codes = levels_of(search.all_rows.key(formula.terms))
-        counts = np.bincount(codes)
-        state = {"levels": levels, "counts": counts.astype(np.min_scalar_type(counts.max()))}
+        counts = np.bincount(codes[search.pooled], minlength=len(levels))
+        state = {
+            "levels": levels,
+            "counts": counts.astype(np.min_scalar_type(counts.max())),
+            "only_training": search.labels.inner.in_time,
+        }
         return [(state, [counts[codes[search.labels.rows]].astype(np.float32)])]
 
     def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray:
-        # A row that is new to `predict` also counts itself.
-        is_new = rows.position < 0
+        # A row that was not counted, such as one that is new to `predict`, also counts itself.
+        is_new = (rows.position < 0) | state["only_training"]
         return looked_up(terms.key(formula.terms), state["levels"], state["counts"], 0) + is_new
 
 

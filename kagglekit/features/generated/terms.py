@@ -59,9 +59,11 @@ class Terms:
     def _read(self, term: Term) -> np.ndarray:
         table = self._table
         if term.reading != "exact":
+            units = self.values(Term(term.column)) / np.float64(term.unit)
             # The nudge undoes float32's error, by which 0.3 could lie just below three tenths.
-            steps = np.floor(self.values(Term(term.column)) / np.float64(term.unit) * (1 + 1e-7))
-            return (steps if term.reading == "rounded" else steps % 10).astype(np.float32)
+            if term.reading == "digit":
+                return (np.floor(np.abs(units) * (1 + 1e-7)) % 10).astype(np.float32)
+            return np.floor(units + np.abs(units) * 1e-7).astype(np.float32)
         if term.column in table.number_names:
             values = table.numbers[self._rows, table.number_names.index(term.column)]
         else:

@@ -7,6 +7,8 @@ import numpy as np
 
 from kagglekit.validation.inner import InnerFolds
 
+_FAR_FROM_ZERO = 1_000  # In standard deviations.
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -49,3 +51,9 @@ class Labels:
             return self.y[None].astype(np.float64)
         commonest = np.argsort(-np.bincount(self.y), kind="stable")[:3]
         return (self.y == commonest[:, None]).astype(np.float64)
+
+
+def origin_of(values: np.ndarray) -> float:
+    """What to take from them so that float32 keeps their spread: 0, unless they lie far from it."""
+    middle = float(np.median(values))
+    return middle if abs(middle) > _FAR_FROM_ZERO * values.std() else 0.0

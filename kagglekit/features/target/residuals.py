@@ -25,8 +25,9 @@ class Residuals:
 
     rows: np.ndarray
     half: np.ndarray
+    """0 or 1 for each row. Rows of one inner part share a half."""
     left: np.ndarray
-    """Outcomes by rows."""
+    """What is not yet explained: outcomes by rows."""
 
     @classmethod
     def of(cls, labels: Labels, rows: int = _MOST_ROWS, among: np.ndarray | None = None) -> Self:
@@ -36,7 +37,9 @@ class Residuals:
         chosen = np.sort(order[: max(_FEWEST_ROWS, min(_MOST_ROWS, rows))])
         outcomes = labels.main_outcomes()[:, chosen]
         half = labels.inner.part[chosen].astype(np.int64) % 2
-        return cls(labels.rows[chosen], half, outcomes - outcomes.mean(1, keepdims=True))
+        left = outcomes - outcomes.mean(1, keepdims=True)
+        # The target's unit must not matter. Scaling by a power of two changes no digit.
+        return cls(labels.rows[chosen], half, np.ldexp(left, -np.frexp(np.abs(left).max())[1]))
 
     def explain(self, groupings: Sequence[np.ndarray]) -> None:
         """Take away what the groupings explain, each by itself."""
