@@ -1,6 +1,6 @@
 """A stored fit predicts rows of the table that it learnt from, as they are or shuffled."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,9 @@ from kagglekit.contracts.table import Table
 from kagglekit.execution.fold_data import FoldData
 from kagglekit.execution.jobs import PredictJob, Progress
 
+Shuffles = Mapping[str, Mapping[str, np.ndarray]]
+"""Each column to shuffle, with what that adds to the columns of any stacked Runs' predictions."""
+
 
 @dataclass(frozen=True)
 class ReplayJob(PredictJob):
@@ -18,7 +21,7 @@ class ReplayJob(PredictJob):
 
     fold: Path
     rows: np.ndarray
-    shuffled: tuple[str, ...] = ()
+    shuffled: Shuffles
 
     def run(self, progress: Progress) -> np.ndarray:
         table = FoldData(self.fold).view(self.read_table(), self.rows)
@@ -32,20 +35,23 @@ class ReplayJob(PredictJob):
 
 
 def _shuffled_copies(
-    table: Table, names: Sequence[str], donors: np.ndarray, places: np.ndarray
+    table: Table, shuffled: Shuffles, donors: np.ndarray, places: np.ndarray
 ) -> Table:
     """Those places of the table's copies, where copy n + 1 takes column n from the `donors`."""
     copy, rows = np.divmod(places, len(table))
     made, text_rows = table.take(rows), dict.fromkeys(table.text_names, rows)
-    for number in np.unique(copy[copy > 0]):
-        name, here = names[number - 1], copy == number
+    for number, (name, changes) in enumerate(shuffled.items(), start=1):
+        if not (here := copy == number).any():
+            continue
+        for stacked in changes.keys() & set(table.number_names):
+            made.numbers[here, table.number_names.index(stacked)] += changes[stacked][rows[here]]
         if name in table.number_names:
             at = table.number_names.index(name)
             made.numbers[here, at] = table.numbers[donors[rows[here]], at]
         elif name in table.category_names:
             at = table.category_names.index(name)
             made.categories[here, at] = table.categories[donors[rows[here]], at]
-        else:
+        elif name in text_rows:
             text_rows[name] = np.where(here, donors[rows], rows)
     if table.sparse is None:
         return made

@@ -34,14 +34,22 @@ class Stack(CrossFitted):
         return [columns for _ in labels.inner.sources]
 
     def transform(self, rows: Frame) -> list[Column]:
-        made = []
-        for place, id in enumerate(self._runs):
-            title = MARGIN if self._margin and not place else f"{STACKED}{place + 1}"
-            columns = _scores(rows.predictions[id]) - self.origin_
-            for number, values in enumerate(columns, start=1):
-                name = title + (f", class {number}" if len(columns) > 1 else "")
-                made.append(Column(name, pl.Series(values), "number", "target"))
-        return made
+        columns = stack_columns([rows.predictions[id] for id in self._runs], self._margin)
+        return [
+            Column(name, pl.Series(values - self.origin_), "number", "target")
+            for name, values in columns.items()
+        ]
+
+
+def stack_columns(predictions: Sequence[np.ndarray], margin: bool) -> dict[str, np.ndarray]:
+    """By name, from each Run's predictions of one target on the training scale."""
+    made = {}
+    for place, each in enumerate(predictions):
+        title = MARGIN if margin and not place else f"{STACKED}{place + 1}"
+        columns = _scores(each)
+        for number, values in enumerate(columns, start=1):
+            made[title + (f", class {number}" if len(columns) > 1 else "")] = values
+    return made
 
 
 def _fewest_predicted(labels: Labels) -> int:

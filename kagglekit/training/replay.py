@@ -1,11 +1,11 @@
 """A Run's fits on the Problem's own rows: each fold's model alone, with that fold's features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from kagglekit.errors import DataError
-from kagglekit.execution.replay import ReplayJob
+from kagglekit.execution.replay import ReplayJob, Shuffles
 from kagglekit.execution.workers import Workers
 from kagglekit.resources import cores
 from kagglekit.runs.run import Run
@@ -30,10 +30,10 @@ class Replay:
         data = self.data_of(run)
         some = data.problem.folds.scored(fold)[:_ROWS_TO_CHECK]
         rows = np.append(some, data.test_rows)
-        return self._predict(run, fold, target, rows, len(some), ())[0, len(some) :]
+        return self._predict(run, fold, target, rows, len(some), {})[0, len(some) :]
 
     def shuffled(
-        self, run: Run, fold: int, target: int, rows: np.ndarray, columns: Sequence[str]
+        self, run: Run, fold: int, target: int, rows: np.ndarray, columns: Shuffles
     ) -> np.ndarray:
         """Some of the fold's scored rows as they are, then with each column shuffled among them."""
         return self._predict(run, fold, target, rows, len(rows), columns)
@@ -45,7 +45,7 @@ class Replay:
         target: int,
         rows: np.ndarray,
         scored: int,
-        columns: Sequence[str],
+        columns: Shuffles,
     ) -> np.ndarray:
         """The first `scored` rows must get the Run's stored predictions."""
         data, recipe = self.data_of(run), run.recipe
@@ -62,7 +62,7 @@ class Replay:
             fit=fit_folder(self.store.folder(run.id), fold, target),
             fold=data.fold(fold, target),
             rows=rows,
-            shuffled=tuple(columns),
+            shuffled=columns,
         )
         found = from_training(layout, target, self._workers.run(job))
         stored = self.store.predictions(run, "oof")[target][rows[:scored]]

@@ -48,6 +48,10 @@ def test_a_booster_that_barely_moves_stays_at_its_margin(tmp_path, model, kind):
     np.testing.assert_allclose(made_of_it, given, atol=0.15 if kind == "regression" else 1e-4)
     if model == "lightgbm":
         predicts_its_file(made, stacked, tables(kind).test)
+    if (model, kind) == ("lightgbm", "multiclass"):
+        own, inherited = (made.show(each, importance=True).importance for each in (start, stacked))
+        assert inherited.losses == pytest.approx(own.losses, abs=1e-3)
+        assert own.losses["x"] > 0.1
 
 
 def test_what_cannot_be_stacked_is_refused_with_the_next_step(tmp_path):

@@ -75,7 +75,9 @@ def test_the_command_spells_selections_families_stacks_and_pseudo_labels(made):
     shown = made[0].show("stack")
     assert [each.name for each in shown.inputs["stack"] + shown.inputs["pseudo"]] == ["kept"] * 2
     assert run_json(*shlex.split(shown.command)[1:])[0]["run"] == shown.run.id
-    assert "prediction of stacked Run 1" in made[0].show("stack", True).importance.losses
+    losses = made[0].show("stack", True).importance.losses
+    assert losses["by shop"], "a column that only the stacked Run sees"
+    assert not [name for name in losses if "stacked" in name]
 
 
 @pytest.mark.parametrize(
