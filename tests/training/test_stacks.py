@@ -101,7 +101,7 @@ def test_a_stack_keeps_its_runs_beside_many_extra_rows_and_far_from_zero(tmp_pat
     predicts_its_file(made, stacked, rows.test)
 
 
-def test_changing_a_folds_labels_leaves_its_generated_columns(tmp_path):
+def test_changing_a_folds_labels_leaves_its_generated_columns_and_what_they_teach(tmp_path):
     def table(rows, seed):
         rng = np.random.default_rng(seed)
         a, b = rng.uniform(1, 9, (2, rows))
@@ -124,6 +124,8 @@ def test_changing_a_folds_labels_leaves_its_generated_columns(tmp_path):
     predicts_its_file(made, first, test)
     hidden = made.folds()["fold"] == 0
     other, second = trained("second", train.with_columns(y=pl.when(hidden).then(9).otherwise("y")))
-    before, after = made.predictions(first)["y"], other.predictions(second)["y"]
-    assert before.filter(hidden).equals(after.filter(hidden))
-    assert not before.filter(~hidden).equals(after.filter(~hidden))
+    taught = made.train(toy("Ridge"), pseudo=first), other.train(toy("Ridge"), pseudo=second)
+    for own, others in ((first, second), taught):
+        before, after = made.predictions(own)["y"], other.predictions(others)["y"]
+        assert before.filter(hidden).equals(after.filter(hidden))
+        assert not before.filter(~hidden).equals(after.filter(~hidden))
