@@ -115,7 +115,7 @@ def _auto(workspace: Workspace, options: Options) -> Run:
         from kagglekit.training.auto.portfolio import Portfolio
 
         deadline = workspace.clock.deadline(options.get("budget") or _AUTO_SECONDS)
-        return Portfolio(trainer, base, deadline).run(_FIRST_OF_AUTO)
+        return Portfolio(trainer, base, deadline).run()
 
 
 def _starting_from(

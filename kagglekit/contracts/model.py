@@ -68,6 +68,8 @@ class Shape:
     category_roles: tuple[Role, ...] = ()
     timeline: Timeline | None = None
     """Set where the competition is a forecast."""
+    has_margin: bool = False
+    """Whether the fit starts from another Run's predictions, and so has little left to learn."""
 
 
 @dataclass(frozen=True)

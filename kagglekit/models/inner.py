@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kagglekit.contracts.model import Shape, Task
-from kagglekit.contracts.table import Rows
+from kagglekit.contracts.table import MARGIN, Rows
 from kagglekit.errors import ModelError
 from kagglekit.models.matrix import Matrix
 from kagglekit.resources import memory
@@ -60,6 +60,7 @@ def shape_of(rows: Rows, task: Task) -> Shape:
         text,
         table.category_roles,
         table.series.timeline if table.series else None,
+        any(name.startswith(MARGIN) for name in table.number_names),
     )
 
 

@@ -84,13 +84,17 @@ class TrainingData:
         self._labels: dict[str, Labels] = {}
         self._seconds: dict[bool, dict[tuple[int, int], float]] = {False: {}, True: {}}
 
+    def has_table_of(self, recipe: Recipe) -> bool:
+        """Whether their blocks that see no target are the same."""
+        own, other = (
+            [step for step in each.features if not step.uses_target]
+            for each in (self.recipe, recipe)
+        )
+        return own == other
+
     def like(self, recipe: Recipe) -> Self:
         """The same rows, for a recipe with other bundled blocks or another weight of extra rows."""
-        steps = [
-            [step for step in each.features if not step.uses_target]
-            for each in (recipe, self.recipe)
-        ]
-        if steps[0] != steps[1]:
+        if not self.has_table_of(recipe):
             return type(self)(self.problem, recipe, self._extra, self._cache, self._scratch)
         other = copy.copy(self)
         other.recipe, other._folds = recipe, {}

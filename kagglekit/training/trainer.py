@@ -11,11 +11,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-import numpy as np
-
 from kagglekit.contracts.model import Plan
-from kagglekit.data.layout import known
-from kagglekit.errors import listed
+from kagglekit.errors import ModelError
 from kagglekit.execution.cluster import Cluster
 from kagglekit.execution.jobs import Fit, FitJob, PlanJob
 from kagglekit.execution.machines import Machines, local_slots
@@ -39,12 +36,12 @@ from kagglekit.training.fits import (
     out_of_fold,
     predicting_folds,
 )
+from kagglekit.training.notes import run_notes
 from kagglekit.training.pseudo import PseudoLabels
 from kagglekit.training.scoring import publish, scored_run, task_of
 
 EARLY_FOLDS = 2
 """How many folds a trial is judged on."""
-CUT_SHORT = "The budget may have cut its training short."
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class Trainer:
         self._pseudo = pseudo
         self.problem, self.machines, self.reporter = problem, machines, reporter
         self.store, self.other_metrics = RunStore(problem.home), other_metrics
-        self._first_data, self.shape = data, data.shape()
+        self.shape = data.shape()
         self._data = {_data_key(data.recipe): data}
         self._making = KeyedLocks()
         self.targets = len(problem.dataset.truth)
@@ -98,16 +95,26 @@ class Trainer:
             self.slots = local_slots(1 if on_gpu else fits, data.size)
             self.threads = cores() // self.slots
         self._queue = ThreadPoolExecutor(self.slots)
+        self._is_stopped = False
+
+    def stop(self) -> None:
+        """End the fits that are under way, and start no other until `resume`."""
+        self._is_stopped = True
+        self.machines.stop()
+
+    def resume(self) -> None:
+        self._is_stopped = False
+        self.machines.resume()
 
     def close(self) -> None:
-        self.machines.stop()
+        self.stop()
         self._queue.shutdown(cancel_futures=True)
 
     @contextmanager
     def until(self, deadline: float) -> Iterator[None]:
         """Stop at the deadline, whether or not the model heeds it."""
         seconds = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
-        timer = threading.Timer(seconds, self.machines.stop)
+        timer = threading.Timer(seconds, self.stop)
         timer.start()
         try:
             yield
@@ -119,7 +126,9 @@ class Trainer:
         key = _data_key(recipe)
         with self._making[key]:
             if key not in self._data:
-                self._data[key] = self._first_data.like(recipe)
+                made = list(self._data.values())
+                nearest = next((each for each in made if each.has_table_of(recipe)), made[0])
+                self._data[key] = nearest.like(recipe)
         return self._data[key]
 
     def resolved(self, recipe: Recipe, plan: Plan | None = None) -> Recipe:
@@ -243,6 +252,9 @@ class Trainer:
     def _fit(
         self, recipe: Recipe, fold: int, target: int, draft: Path, pace: Pace, waves: int
     ) -> None:
+        if self._is_stopped:
+            # Before its features are built, since that can't be interrupted.
+            raise ModelError("The work was stopped.")
         layout, count = self.problem.dataset.layout, self.problem.folds.count
         title = [_source(recipe).name, f"fold {fold + 1}/{count}" if fold < count else "refit"]
         if self.targets > 1:
@@ -278,13 +290,9 @@ class Trainer:
     ) -> Run:
         layout, targets = self.problem.dataset.layout, range(self.targets)
         predicting = predicting_folds(recipe, self.problem.folds.count)
-        notes = self._absent_classes(recipe.folds)
+        notes = run_notes(self.problem, self.data(recipe), fits)
         stacked = list(map(self.store.read, recipe.stack["runs"]))
         caveats = list(dict.fromkeys(said for each in stacked for said in each.caveats))
-        if stacked and (recipe.extra_rows or (self.problem.folds.fold < 0).any()):
-            notes.append("It learnt only from the rows that the stacked Runs had predicted.")
-        if any(fit.cut_short for fit in fits.values()):
-            notes.append(CUT_SHORT)
         allowed = min(fit.seconds_allowed for fit in fits.values())
         write_json(draft / "insight.json", insight_of_fits(fits, self.data(recipe).column_names))
         self.data(recipe).keep(draft, list(product(predicting, targets)))
@@ -313,17 +321,6 @@ class Trainer:
             for target in targets
         )
         return publish(self.problem, draft, run, oof, test)
-
-    def _absent_classes(self, covered: int) -> list[str]:
-        dataset, folds = self.problem.dataset, self.problem.folds
-        absent = set()
-        for target, truth in zip(dataset.layout.targets, dataset.truth, strict=True):
-            for fold in range(0 if target.is_numeric else covered):
-                seen = truth[folds.training(fold)]
-                counts = np.bincount(seen[known(seen)], minlength=len(target.classes))
-                absent |= {target.classes[number] for number in np.flatnonzero(counts == 0)}
-        note = f"Too rare to be in every fold's training rows: {listed(sorted(absent))}."
-        return [note] if absent else []
 
 
 def _data_key(recipe: Recipe) -> str:

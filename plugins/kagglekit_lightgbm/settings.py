@@ -54,6 +54,9 @@ def default_params(shape: Shape) -> dict[str, Any]:
     if shape.timeline:
         # The rows of one step share its noise, which a small leaf would learn.
         params |= {"min_data_in_leaf": min(max(rows // 100, 5), 50), "max_bin": 63}
+    if shape.has_margin:
+        params |= {"num_leaves": min(params["num_leaves"], 24), "extra_trees": True}
+        params["min_data_in_leaf"] = min(max(rows // 100, 3), 100)
     if shape.task.classes:
         # A rare class has almost no curvature, so its unbounded steps would be huge.
         params |= {"max_delta_step": 3.0, "min_sum_hessian_in_leaf": min(rows / 100_000, 5.0)}

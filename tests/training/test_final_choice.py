@@ -56,9 +56,10 @@ def portfolio(tmp_path, monkeypatch):
 
 
 def assert_is_best_and_all_are_named(made, chosen, said):
+    used = [chosen.id, *chosen.needs]
     for other in (each.run for each in made.leaderboard().standings):
         assert chosen.gain(made.compare(chosen, other).difference) >= 0
-        if other.kind == "model" and other.id not in (chosen.id, *chosen.members):
+        if other.kind == "model" and not other.needs and other.id not in used:
             assert any(
                 other.id in line for line in said.splitlines() if line.startswith("Left out")
             )
@@ -135,3 +136,41 @@ def test_scores_side_by_side_come_from_the_same_rows(tmp_path, monkeypatch):
     assert shown.count(f"{part.local_score:.5f}") == 2
     assert f"{whole.local_score:.5f}" not in shown
     assert made.predictions(part).select(pl.col("y").count()).item() == 160
+
+
+def test_auto_carries_on_from_stored_runs_and_never_ends_worse(tmp_path, portfolio, capsys):
+    portfolio(ridge="toy_models:Ridge", noisier="portfolio:Noisier")
+    made = competition(tmp_path)
+    own = made.train("ridge", params={"penalty": 30.0})
+    unrelated = made.train("ridge", features=lambda rows: {"x": rows["z"]})
+    first = made.train()
+    said = capsys.readouterr().err
+    assert f"Carrying on from {own.id}." in said
+    assert unrelated.id not in said.partition("Carrying on")[2]
+    count = len(made.leaderboard().standings)
+    second = made.train()
+    assert second.local_score >= first.local_score
+    assert "noisier, fold" not in capsys.readouterr().err.partition("Carrying on")[0]
+    assert len(made.leaderboard().standings) <= count + 3
+
+
+def test_auto_races_on_one_fold_finishes_the_good_and_tries_a_stack(
+    tmp_path, portfolio, capsys, monkeypatch
+):
+    portfolio(
+        lightgbm="kagglekit_lightgbm:LightGbm", ridge="toy_models:Ridge", wild="portfolio:Wild"
+    )
+    monkeypatch.setattr("kagglekit.training.auto.portfolio._ROWS_TO_RACE", 50)
+    made = competition(tmp_path, "regression", tables("regression", 900), folds=3)
+    chosen = made.train()
+    said = capsys.readouterr().err
+    assert "wild, fold 1/3" in said
+    assert "wild, fold 2/3" not in said
+    assert "after one fold, as not worth the time left: wild (1)" in said
+    assert ", a stack: rmse" in said
+    assert "resuming" not in said
+    assert_is_best_and_all_are_named(made, chosen, said)
+    [stack] = [each.run for each in made.leaderboard().standings if each.run.recipe.stack["runs"]]
+    assert made.train(like=stack).local_score == pytest.approx(stack.local_score, rel=0.02)
+    sent = pl.read_csv(made.submit(run=stack).file)["y"]
+    np.testing.assert_allclose(made.predict(stack, tables("regression", 900).test)["y"], sent, 1e-4)

@@ -1,4 +1,4 @@
-"""What `auto` ends with: the best of its Runs, their blends and the baseline, on the same rows."""
+"""What `auto` ends with: the best of its Runs, their blends, a stack and the baseline."""
 
 import time
 from collections.abc import Sequence
@@ -8,9 +8,11 @@ import numpy as np
 
 from kagglekit.errors import listed
 from kagglekit.execution.source import ModelSource
+from kagglekit.features.steps import STACK
 from kagglekit.runs.ranking import compare, distinct, ranked
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
+from kagglekit.training.auto.stacker import Stacker
 from kagglekit.training.blends import blend_runs
 from kagglekit.training.costs import seconds_a_pass
 from kagglekit.training.scoring import baseline
@@ -23,30 +25,36 @@ _STEADY_SHARE = 0.9
 _NEAR = 1.2
 
 
-def final_choice(trainer: Trainer, base: Recipe, runs: Sequence[Run], deadline: float) -> Run:
+def final_choice(
+    trainer: Trainer,
+    base: Recipe,
+    runs: Sequence[Run],
+    earlier: Sequence[Run],
+    stacker: Stacker,
+    deadline: float,
+) -> Run:
+    """`earlier` are the blends and stacks that other commands made of these Runs."""
     runs = ranked(runs)
-    chosen = _best(trainer, runs, deadline) if runs else None
+    chosen = _best(trainer, runs, earlier, stacker, deadline) if runs else None
     if chosen is None or chosen.gain(chosen.local_score - chosen.baseline) < 0:
         plain = baseline(trainer.problem, trainer.problem.folds.count)["model"]
         if chosen:
             trainer.reporter.warn(
                 f"No Run beats the baseline, not even {chosen.id}. This is `{plain}`."
             )
-        return trainer.train(trainer.resolved(replace(base, model=ModelSource.find(plain))))
-    if unused := [run.id for run in runs if run.id not in (chosen.id, *chosen.members)]:
-        reason = (
-            "adding nothing to the blend" if chosen.members else f"not improving on {chosen.id}"
-        )
-        trainer.reporter.note(f"Left out as {reason}: {listed(unused, len(unused))}.")
+        steps = tuple(step for step in base.features if step.name != STACK)
+        recipe = replace(base, model=ModelSource.find(plain), features=steps)
+        return trainer.train(trainer.resolved(recipe))
+    used = [chosen.id, *chosen.needs]
+    used += [id for each in chosen.needs for id in trainer.store.read(each).needs]
+    if unused := [run.id for run in runs if run.id not in used]:
+        reason = "adding nothing to" if chosen.needs else "not improving on"
+        trainer.reporter.note(f"Left out as {reason} {chosen.id}: {listed(unused, len(unused))}.")
     return chosen
 
 
-def seconds_to_stack(trainer: Trainer, runs: Sequence[Run], budget: float) -> float:
-    return 0
-
-
 def steady(runs: Sequence[Run], baselines: Sequence[float]) -> list[Run]:
-    """Of ranked Runs, those that cover the best one's folds and come near it on each."""
+    """Of ranked Runs, those that come near the best one on each of its folds."""
     best = runs[0]
     lead = np.abs(np.subtract(best.fold_scores, baselines))
 
@@ -54,12 +62,20 @@ def steady(runs: Sequence[Run], baselines: Sequence[float]) -> list[Run]:
         behind = best.gain(1) * np.subtract(best.fold_scores, run.fold_scores[: best.covered])
         return bool((behind <= (1 - _STEADY_SHARE) * lead).all())
 
-    return [run for run in runs if run.covered >= best.covered and keeps_up(run)]
+    return [run for run in runs if keeps_up(run)]
 
 
-def _best(trainer: Trainer, runs: list[Run], deadline: float) -> Run:
-    blends = ranked(_blends(trainer, distinct(runs), deadline))
-    best = ranked([*runs, *blends])[0]
+def _best(
+    trainer: Trainer, runs: list[Run], earlier: Sequence[Run], stacker: Stacker, deadline: float
+) -> Run:
+    deadline -= 4 * seconds_a_pass(trainer.problem)
+    # A Run of fewer folds would cut the blend down to those.
+    members = [run for run in distinct(runs) if run.covered >= runs[0].covered]
+    blends = ranked(_blends(trainer, members, deadline))
+    stacks = list(filter(None, (stacker.stack(each, runs, deadline - 1) for each in blends[:1])))
+    for stack in stacks:
+        trainer.reporter.note(f"{stack.id}, a stack: {stack.metric} {number(stack.local_score)}")
+    best = ranked([*runs, *blends, *stacks, *earlier])[0]
     # A forecast has few origins, so one Run's narrow lead over the blend is mostly luck.
     if trainer.problem.dataset.forecast and blends and not compare(blends[0], best).better:
         return blends[0]
@@ -68,14 +84,12 @@ def _best(trainer: Trainer, runs: list[Run], deadline: float) -> Run:
 
 def _near_the_best(runs: list[Run], perfect: float) -> list[Run]:
     most = _NEAR * abs(runs[0].local_score - perfect)
-    covering = [run for run in runs if run.covered >= runs[0].covered]
-    return [run for run in covering if abs(run.local_score - perfect) <= most]
+    return [run for run in runs if abs(run.local_score - perfect) <= most]
 
 
 def _blends(trainer: Trainer, runs: list[Run], deadline: float) -> list[Run]:
-    """The blend of all. If a Run spoils it or cuts its folds, that of the steady ones too."""
+    """The blend of all. If a Run spoils it, that of the steady ones too."""
     problem, best = trainer.problem, runs[0]
-    deadline -= 4 * seconds_a_pass(problem)
 
     def blend(members: list[Run]) -> Run:
         with trainer.reporter.stage(f"Blending {len(members)} Runs"):
@@ -90,7 +104,7 @@ def _blends(trainer: Trainer, runs: list[Run], deadline: float) -> list[Run]:
         return []
     whole = blend(runs)
     fewer = steady(runs, baseline(problem, best.covered)["fold_scores"])
-    is_sound = whole.covered == best.covered and compare(whole, best).better is whole
+    is_sound = compare(whole, best).better is whole
     if is_sound or not 1 < len(fewer) < len(runs) or time.monotonic() > deadline:
         return [whole]
     return [whole, blend(fewer)]

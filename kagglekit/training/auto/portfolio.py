@@ -5,16 +5,17 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from kagglekit.errors import KagglekitError, ModelError, ModelUnavailable, listed
+from kagglekit.errors import KagglekitError, ModelUnavailable, listed
 from kagglekit.execution.source import ModelSource
 from kagglekit.extensions import MODELS, installed
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
-from kagglekit.training.auto.final_choice import final_choice, seconds_to_stack
+from kagglekit.training.auto.attempts import Attempts
+from kagglekit.training.auto.final_choice import final_choice
 from kagglekit.training.auto.judge import Judge
 from kagglekit.training.auto.proposals import earlier_runs, proposals_of
 from kagglekit.training.auto.schedule import Move, Proposal, Result, State, Work, next_move
-from kagglekit.training.auto.standings import Standings
+from kagglekit.training.auto.stacker import Stacker
 from kagglekit.training.auto.text import with_embeddings
 from kagglekit.training.costs import seconds_to_finish
 from kagglekit.training.trainer import Pace, Probe, Trainer
@@ -24,24 +25,32 @@ _ROWS_TO_RACE, _ROWS_TO_BLEND = 3_000, 15_000
 _SEARCH_SECONDS_A_ROW = 1.5e-5
 
 
+Offer = tuple[list[tuple[Proposal, Run]], list[Proposal]]
+"""A model's earlier Runs, and its proposals."""
+
+
 @dataclass
 class _Running:
     move: Move
-    open_fits: int
-    since: float
-    """When it started, or one of its fits last ended."""
+    times: list[float]
+    """When it started, and when each of its fits ended."""
+
+    @property
+    def open_fits(self) -> int:
+        return max(0, self.move.fits + 1 - len(self.times))
 
 
 class Portfolio:
     """One run of `auto`."""
 
     def __init__(self, trainer: Trainer, base: Recipe, deadline: float) -> None:
-        """`base` gives the features, seeds and the like."""
+        """`base` gives the features, seeds and the like, and the booster that goes first."""
         self._trainer, self._deadline, self._reporter = trainer, deadline, trainer.reporter
         self._base = with_embeddings(base, trainer, deadline)
         self._work = _work(trainer, base, max(deadline - time.monotonic(), 1e-3))
         judge = Judge(trainer.problem, 1 if self._work.races else self._work.fold_count)
-        self._standings = Standings(trainer, judge, base.extra_rows > 0 and base.extra_weight == 1)
+        self._attempts = Attempts(trainer, judge, base.extra_rows > 0 and base.extra_weight == 1)
+        self._stacker = Stacker(trainer, self._base, self._work)
         self._stored = trainer.store.all()
         self._running: dict[Future[Run | Probe], _Running] = {}
         self._changed = threading.Event()
@@ -50,22 +59,28 @@ class Portfolio:
         self._accounted_for = {"prior"}
         self._unsuited: list[str] = []
 
-    def run(self, first: str) -> Run:
-        """The model `first` is asked first, so that a tiny budget still yields a real one."""
+    def run(self) -> Run:
+        # So that a tiny budget still yields a real model.
+        first = self._base.model and self._base.model.name
         models = sorted(installed(MODELS), key=lambda name: name != first)
         self._train([name for name in models if name != "prior"])
         self._name_the_left_out(models)
-        if not (runs := list(self._standings.runs.values())):
+        if not (runs := list(self._attempts.runs.values())):
             late = time.monotonic() >= self._last_moment()
             cause = "No model finished in time. Raise --budget." if late else "No model could run."
             self._reporter.warn(f"{cause} This is the baseline.")
-        self._trainer.machines.resume()
-        return final_choice(self._trainer, self._base, runs, self._deadline)
+        self._trainer.resume()
+        ids = {run.id for run in runs}
+        for run in self._stored:  # Oldest first, so a stack comes after its blend.
+            if run.needs and ids.issuperset(run.needs) and run.kind != "tuned":
+                ids.add(run.id)
+        earlier = [run for run in self._stored if run.needs and run.id in ids and run not in runs]
+        return final_choice(self._trainer, self._base, runs, earlier, self._stacker, self._deadline)
 
     def _train(self, unasked: list[str]) -> None:
         # A thread for each move that can be under way, and one to ask the models.
         with ThreadPoolExecutor(4 * self._work.slots + 1) as pool:
-            asking: Future[tuple[list[Run], list[Proposal]]] | None = None
+            asking: Future[Offer] | None = None
             try:
                 while (left := self._last_moment() - time.monotonic()) > 0:
                     self._changed.clear()
@@ -85,11 +100,11 @@ class Portfolio:
                     self._changed.clear()
                     self._collect()
             finally:
-                self._trainer.machines.stop()
+                self._trainer.stop()
         self._collect(stopped=True)
 
-    def _ask(self, name: str) -> tuple[list[Run], list[Proposal]]:
-        """A model's earlier Runs and its proposals. If it has none, the user is told why."""
+    def _ask(self, name: str) -> Offer:
+        """If the model has nothing to offer, the user is told why."""
         try:
             source = ModelSource.find(name)
             proposals = proposals_of(source, name, self._base, self._trainer)
@@ -104,28 +119,27 @@ class Portfolio:
             self._accounted_for.add(name)
         earlier = earlier_runs(source, self._base, self._trainer, self._stored)
         needed = 1 if self._work.races else self._work.fold_count
-        whole = (self._trainer.store.whole(run.id) for run in earlier if run.covered >= needed)
-        return list(filter(None, whole)), proposals
+        return [(proposal, run) for proposal, run in earlier if run.covered >= needed], proposals
 
-    def _take(self, earlier: list[Run], proposals: list[Proposal]) -> None:
-        for run in earlier:
+    def _take(self, earlier: list[tuple[Proposal, Run]], proposals: list[Proposal]) -> None:
+        for proposal, run in earlier:
             self._accounted_for.add(run.model)
-            self._standings.add_run(Proposal(run.recipe, run.model, 0, 0, is_proven=True), run)
+            self._attempts.add_run(proposal, run)
         for proposal in proposals:
-            self._standings.propose(proposal)
+            self._attempts.propose(proposal)
         if earlier:
-            self._reporter.note(f"Carrying on from {listed(run.label for run in earlier)}.")
-            self._standings.weigh()
+            self._reporter.note(f"Carrying on from {listed(run.label for _, run in earlier)}.")
+            self._attempts.weigh()
 
     def _launch(self, pool: ThreadPoolExecutor, more_to_come: bool) -> None:
         while sum(each.open_fits for each in self._running.values()) < self._work.slots:
             if (move := next_move(self._state(more_to_come))) is None:
                 return
-            self._standings.start(move.proposal)
-            running = _Running(move, move.fits, time.monotonic())
+            self._attempts.start(move.proposal)
+            running = _Running(move, [time.monotonic()])
 
             def fit_ended(running: _Running = running) -> None:
-                running.open_fits, running.since = max(0, running.open_fits - 1), time.monotonic()
+                running.times.append(time.monotonic())
                 # After a probe's last fit, the next move should wait for its result.
                 if running.open_fits or running.move.folds:
                     self._changed.set()
@@ -149,18 +163,18 @@ class Portfolio:
         setup = self._setup()
         backlog = sum(
             each.open_fits * (each.move.seconds + setup[each.move.proposal.generated])
-            - min(each.open_fits, 1) * min(now - each.since, 0.8 * each.move.seconds)
+            - min(each.open_fits, 1) * min(now - each.times[-1], 0.8 * each.move.seconds)
             for each in running
         )
         # Features that a Run under way is building are in the backlog, and cost no other Run.
         building = {each.proposal.generated for each in moves if each.folds}
         results = [
             replace(each, folds=self._work.fold_count) if each.proposal in finishing else each
-            for each in self._standings.results.values()
+            for each in self._attempts.results.values()
         ]
         return State(
             self._work,
-            list(self._standings.waiting.values()),
+            list(self._attempts.waiting.values()),
             results,
             max(self._last_moment() - now, 1e-3),
             moves,
@@ -188,8 +202,12 @@ class Portfolio:
             self._accounted_for.add(proposal.model)
             try:
                 made = future.result()
-            except ModelError as error:
-                self._standings.drop(proposal)
+            except KagglekitError as error:
+                self._attempts.drop(proposal)
+                if not (
+                    self._attempts.runs or any(each.move.folds for each in self._running.values())
+                ):
+                    self._folds = None
                 if stopped:
                     self._reporter.note(f"Left out: a Run of {proposal.model} ran out of time.")
                 else:
@@ -198,15 +216,15 @@ class Portfolio:
             if isinstance(made, Probe):
                 seconds = sum(fit.seconds for fit in made.fits) / len(made.fits)
                 self._probing += move.fits * (seconds - move.seconds)
-                self._standings.add(Result(proposal, 0, seconds, move.limit), made.oof)
+                self._attempts.add(Result(proposal, 0, seconds, move.limit), made.oof)
             else:
-                self._standings.add_run(proposal, made)
+                self._attempts.add_run(proposal, made)
                 self._reporter.note(f"{made.id}: {made.metric} {number(made.local_score)}")
         if done and not stopped:
-            self._standings.weigh()
+            self._attempts.weigh()
 
     def _name_the_left_out(self, models: list[str]) -> None:
-        say, results = self._reporter.note, self._standings.results.values()
+        say, results = self._reporter.note, self._attempts.results.values()
         if self._unsuited:
             say(f"Left out as unsuited to this data: {listed(self._unsuited, 20)}.")
         if untrained := [name for name in models if name not in self._accounted_for]:
@@ -217,10 +235,10 @@ class Portfolio:
 
     def _last_moment(self, stacking: bool = True) -> float:
         """On a busy machine, stopping the workers and blending take longer than planned."""
-        runs = list(self._standings.runs.values())
+        runs = list(self._attempts.runs.values())
         kept_back = 0.02 * self._work.budget + seconds_to_finish(self._trainer.problem, len(runs))
         if stacking:
-            kept_back += seconds_to_stack(self._trainer, runs, self._work.budget)
+            kept_back += self._stacker.seconds(runs)
         return self._deadline - kept_back
 
 

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
 
-from kagglekit.contracts.model import Shape
+from kagglekit.contracts.model import Plan, Shape
 from kagglekit.execution.jobs import CandidatesJob
 from kagglekit.execution.source import ModelSource
 from kagglekit.features.catalog import with_families
-from kagglekit.features.steps import EMBEDDINGS, FAMILIES
+from kagglekit.features.steps import FAMILIES
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.training.auto.schedule import Proposal, Result
+from kagglekit.training.notes import CUT_SHORT
 from kagglekit.training.trainer import Trainer
 
 # On fewer rows, a search finds little that it can tell from chance.
@@ -31,8 +32,8 @@ def proposals_of(source: ModelSource, name: str, base: Recipe, trainer: Trainer)
     if shape.rows < _ROWS_TO_SEARCH or shape.timeline or base.selection.keep:
         return plain
     wider = replace(shape, numbers=shape.numbers + _TYPICAL_GENERATED_COLUMNS)
-    worthy = (each for each in _offered(base, name, wider, trainer))
-    worthy = (each for each in worthy if each.value >= _VALUE_FOR_A_SEARCH)
+    offered = _offered(base, name, wider, trainer)
+    worthy = (each for each in offered if each.value >= _VALUE_FOR_A_SEARCH)
     return [*plain, *map(_with_generated, worthy, cycle(_FAMILIES_IN_TURN))]
 
 
@@ -58,25 +59,33 @@ def follow_ups(result: Result, is_leader: bool, free_extra_weight: bool) -> Iter
 
 def earlier_runs(
     source: ModelSource, base: Recipe, trainer: Trainer, stored: Sequence[Run]
-) -> list[Run]:
-    """The stored Runs that this command could have made itself with that model."""
+) -> Iterator[tuple[Proposal, Run]]:
+    """The stored Runs that this command could have made itself with that model, the fullest last.
 
-    def essence(recipe: Recipe) -> list[object]:
-        steps = (each for each in recipe.features if each.name not in (*FAMILIES, EMBEDDINGS))
-        model = recipe.model and recipe.model.fingerprint
-        others = recipe.extra_fingerprint, recipe.selection, recipe.pseudo
-        return [model, *others, *(step.identity() for step in steps)]
+    Their recipes are made anew from `base`, so that nothing stale or foreign is trained from.
+    """
+    info = trainer.problem.info
+    for run in sorted(stored, key=lambda run: (run.covered, CUT_SHORT not in run.notes)):
+        old = run.recipe
+        if (run.kind, run.model, run.problem) != ("model", source.name, info) or run.caveats:
+            continue
+        families = [step.name for step in old.features if step.name in FAMILIES]
+        recipe = replace(
+            base,
+            model=source,
+            features=tuple(with_families(base.features, families)),
+            seeds=old.seeds,
+            refit=old.refit or base.refit,
+            extra_weight=old.extra_weight if base.extra_weight == 1 else base.extra_weight,
+        )
+        recipe = trainer.resolved(recipe.with_params(old.params), Plan(0))
+        if trainer.probe_id(recipe) == trainer.probe_id(old) and trainer.store.whole(run.id):
+            seconds = seconds_a_fit(run, trainer)
+            yield Proposal(recipe, run.model, 0, seconds, generated=bool(families)), run
 
-    info, wanted = trainer.problem.info, replace(base, model=source)
-    libraries = trainer.libraries(wanted)
-    return [
-        run
-        for run in stored
-        if run.kind == "model" and not run.leaks and not run.caveats
-        if (run.problem.id, run.problem.snapshot) == (info.id, info.snapshot)
-        if essence(run.recipe) == essence(wanted) and run.recipe.libraries == libraries
-        if run.recipe.refit >= base.refit and base.extra_weight in (1, run.recipe.extra_weight)
-    ]
+
+def seconds_a_fit(run: Run, trainer: Trainer) -> float:
+    return run.fit_seconds / (run.covered + run.recipe.refit) / trainer.targets
 
 
 def _offered(base: Recipe, name: str, shape: Shape, trainer: Trainer) -> Iterator[Proposal]:

@@ -11,11 +11,11 @@ from functools import cached_property
 from kagglekit.runs.recipe import Recipe
 
 # Shares of all the time that the slots have.
-_FOR_PROBES, _TRIFLING, _BEFORE_ALL_ARE_HEARD = 0.3, 0.03, 0.25
+_FOR_PROBES, _TRIFLING, _WHILE_MORE_MAY_COME = 0.3, 0.03, 0.25
 _WORTH_FINISHING = 0.06  # A weight in the blend.
 _WORTH_EXPLORING = 0.12  # A priority.
 _RUNS_TO_BLEND = 4
-_MARGIN = 1.08
+_SAFETY = 1.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Proposal:
     generated: bool = False
     """Whether it has generated columns."""
     candidate: object = None
-    """Equal for proposals that differ only in their columns."""
+    """Equal for proposals that differ only in their columns. A follow-up has none."""
     longer: tuple["Proposal", ...] = ()
     """Ever slower and better fits of the same kind."""
     is_proven: bool = False
@@ -82,7 +82,7 @@ class State:
     work: Work
     waiting: Sequence[Proposal]
     results: Sequence[Result]
-    """Without those that are being finished."""
+    """One that is being finished counts as covering all folds."""
     seconds_left: float
     running: Sequence[Move] = ()
     backlog: float = 0.0
@@ -121,11 +121,16 @@ def next_move(state: State) -> Move | None:
         for proposal in (each for each in waiting if priority(each) >= _WORTH_EXPLORING):
             probe, whole = _probe(state, proposal), _whole(state, proposal, folds)
             # It may take the place of the leader, or of any other.
-            plans = [whole], [probe, *shortlist[:1]]
+            plans = [[whole], [probe, *shortlist[:1]]]
+            if not proposal.candidate:
+                # A follow-up only refines, so it takes no one's place.
+                plans = [
+                    [*shortlist, _whole(state, proposal, state.folds or state.work.fold_count)]
+                ]
             if not proposal.is_proven and all(_fit_in(state, plan) for plan in plans):
                 return probe
     for move in shortlist or _leftovers(state, folds, waiting):
-        if not state.more_to_come or _cost(state, [move]) < _BEFORE_ALL_ARE_HEARD * state.capacity:
+        if not state.more_to_come or _cost(state, [move]) < _WHILE_MORE_MAY_COME * state.capacity:
             return move
     return None if state.running or state.more_to_come else _last_resort(state)
 
@@ -166,21 +171,24 @@ def _folds_to_cover(state: State) -> int:
     work, leaders = state.work, state.probed[:_RUNS_TO_BLEND]
     if not work.races:
         return work.fold_count
+    # Fewer folds than an earlier command's Runs cover would cut their blend short.
+    fewest = max([work.fewest_folds, *(each.folds for each in state.results)])
     if not leaders:
-        return work.fewest_folds
+        return fewest
     total = sum(each.weight for each in leaders) or 1
     typical = sum(each.weight * each.seconds for each in leaders) / total
     a_fold = work.targets * (_RUNS_TO_BLEND * typical + sum(state.setup))
     affordable = 1 + int((state.seconds_left * work.slots - state.backlog) / max(a_fold, 1e-3))
-    return max(work.fewest_folds, min(affordable, work.fold_count))
+    return max(fewest, min(affordable, work.fold_count))
 
 
 def _shortlist(state: State, folds: int, least_weight: float) -> list[Move]:
     """The probed proposals that there is time to finish."""
     chosen: list[Move] = []
-    for result in state.probed:
-        move = _finishing(state, result, folds)
-        if result.weight >= least_weight and _fit_in(state, [*chosen, move]):
+    worthy = [each for each in state.probed if each.weight >= least_weight and each.folds < folds]
+    # After the leader, a quick one goes before a slow one that weighs little more.
+    for result in worthy[:1] + sorted(worthy[1:], key=lambda each: each.seconds**0.5 / each.weight):
+        if _fit_in(state, [*chosen, move := _finishing(state, result, folds)]):
             chosen.append(move)
     return chosen
 
@@ -222,7 +230,7 @@ def _fit_in(state: State, moves: Sequence[Move]) -> bool:
     idle = (slots - 1) * max(each.seconds for each in moves)
     if sum(each.fits for each in moves) % slots == 0:
         idle /= 2
-    return _MARGIN * (state.backlog + _cost(state, moves) + idle) / slots <= state.seconds_left
+    return _SAFETY * (state.backlog + _cost(state, moves) + idle) / slots <= state.seconds_left
 
 
 class _Priority:
@@ -230,7 +238,9 @@ class _Priority:
 
     def __init__(self, state: State) -> None:
         self._state = state
-        tried = [each.proposal for each in (*state.results, *state.running)]
+        tried = [each.proposal for each in state.results] + [
+            each.proposal for each in state.running
+        ]
         self._candidates = {each.candidate for each in tried} - {None}
         self._has_tried = {each.generated for each in tried}
         self._has_judged = {each.proposal.generated for each in state.results}

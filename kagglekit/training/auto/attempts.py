@@ -6,15 +6,16 @@ from dataclasses import replace
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions
 from kagglekit.training.auto.judge import Judge
-from kagglekit.training.auto.proposals import follow_ups
+from kagglekit.training.auto.proposals import follow_ups, seconds_a_fit
 from kagglekit.training.auto.schedule import Proposal, Result
-from kagglekit.training.trainer import CUT_SHORT, Trainer
+from kagglekit.training.notes import CUT_SHORT
+from kagglekit.training.trainer import Trainer
 
 # Among fewer results than these, a large weight says little.
 _RESULTS_TO_COMPARE = 4
 
 
-class Standings:
+class Attempts:
     """Each recipe stands once: waiting, running, or with a result."""
 
     def __init__(self, trainer: Trainer, judge: Judge, free_extra_weight: bool) -> None:
@@ -46,8 +47,12 @@ class Standings:
 
     def drop(self, proposal: Proposal) -> None:
         """One that failed is not tried again."""
-        self.results.pop(key := self.key(proposal), None)
-        self._judge.remove(key)
+        if (key := self.key(proposal)) in self.runs:
+            # An earlier command's Run stays as it is.
+            self.results[key] = replace(self.results[key], folds=self._trainer.problem.folds.count)
+        else:
+            self.results.pop(key, None)
+            self._judge.remove(key)
 
     def add(self, result: Result, oof: Predictions, run: Run | None = None) -> None:
         self.results[key := self.key(result.proposal)] = result
@@ -56,9 +61,8 @@ class Standings:
             self.runs[key] = run
 
     def add_run(self, proposal: Proposal, run: Run) -> None:
-        fits = (run.covered + run.recipe.refit) * self._trainer.targets
-        limit = run.seconds_allowed or math.inf
-        result = Result(proposal, run.covered, run.fit_seconds / fits, limit)
+        seconds, limit = seconds_a_fit(run, self._trainer), run.seconds_allowed or math.inf
+        result = Result(proposal, run.covered, seconds, limit)
         self.add(result, self._trainer.store.predictions(run, "oof"), run)
 
     def weigh(self) -> None:
