@@ -30,9 +30,9 @@ def dataset_of(
     if not _FEWEST_CELLS <= rows.x.size <= _MOST_CELLS:
         return data
     arrays = (each for each in vars(rows).values() if each is not None)
-    content = tuple((each.shape, zlib.crc32(np.ascontiguousarray(each))) for each in arrays)
+    content = tuple((each.shape, zlib.crc32(np.ascontiguousarray(each).data)) for each in arrays)
     key = content, tuple(categories), repr(sorted(data.get_params().items()))
-    _binned[key] = _binned.pop(key, None) or data.construct()
+    _binned[key] = _binned.pop(key, data).construct()
     while sum(each.num_data() * each.num_feature() for each in _binned.values()) > _MOST_CELLS:
         del _binned[next(iter(_binned))]
     return _binned[key]

@@ -1,5 +1,6 @@
 """`auto` never sends worse than it has, and names what it leaves out."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -37,7 +38,7 @@ class Noisier(Ridge):
 def portfolio(tmp_path, monkeypatch):
     """Installs those models, and lets `auto` see no other."""
 
-    def install(**entries):
+    def install(*bundled, **entries):
         first_x = f"FIRST_X = np.float32({tables().train['x'][0]})"
         (tmp_path / "portfolio.py").write_text(PLUGINS + first_x)
         (tmp_path / "broken.py").write_text("print('loading'); raise ImportError('no such symbol')")
@@ -48,7 +49,7 @@ def portfolio(tmp_path, monkeypatch):
         monkeypatch.syspath_prepend(tmp_path)
         monkeypatch.syspath_prepend(TOYS.parent)
         monkeypatch.setattr(
-            "kagglekit.training.auto.portfolio.installed", lambda group: list(entries)
+            "kagglekit.training.auto.portfolio.installed", lambda group: [*bundled, *entries]
         )
         monkeypatch.setattr("kagglekit.execution.machines.cores", lambda: 2)
 
@@ -157,16 +158,14 @@ def test_auto_carries_on_from_stored_runs_and_never_ends_worse(tmp_path, portfol
 def test_auto_races_on_one_fold_finishes_the_good_and_tries_a_stack(
     tmp_path, portfolio, capsys, monkeypatch
 ):
-    portfolio(
-        lightgbm="kagglekit_lightgbm:LightGbm", ridge="toy_models:Ridge", wild="portfolio:Wild"
-    )
+    portfolio("lightgbm", ridge="toy_models:Ridge", wild="portfolio:Wild")
     monkeypatch.setattr("kagglekit.training.auto.portfolio._ROWS_TO_RACE", 50)
     made = competition(tmp_path, "regression", tables("regression", 900), folds=3)
     chosen = made.train()
     said = capsys.readouterr().err
     assert "wild, fold 1/3" in said
     assert "wild, fold 2/3" not in said
-    assert "after one fold, as not worth the time left: wild (1)" in said
+    assert re.search(r"Left out after one fold.*wild \(1\)", said)
     assert ", a stack: rmse" in said
     assert "resuming" not in said
     assert_is_best_and_all_are_named(made, chosen, said)
