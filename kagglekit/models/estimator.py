@@ -53,6 +53,10 @@ class EstimatorModel(Model):
         """Settings to try in order on inner rows, for as long as each beats the one before."""
         return [{}]
 
+    def inner_folds(self, rows: int) -> int:
+        """On how many cuts of that many rows each choice is tried."""
+        return min(self.most_inner_folds, max(1, 8_000 // rows))
+
     def scores(self, estimator: Any, x: Any) -> np.ndarray:
         """What is calibrated: for each row and class a number that grows with its chance."""
         if hasattr(estimator, "predict_proba"):
@@ -181,7 +185,7 @@ class EstimatorModel(Model):
         context: Context,
     ) -> Any:
         """The estimator with the best of `choices`, whose calibration is kept."""
-        count = min(self.most_inner_folds, max(1, 8_000 // len(rows)))
+        count = self.inner_folds(len(rows))
         folds = list(islice(inner_splits(rows, batch, self.matrix, self.task, parts=2), count))
         calibrating = self._needs_calibration(estimator)
         shares = np.bincount(rows.target) / len(rows) if calibrating else np.ones(1)

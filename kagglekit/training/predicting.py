@@ -11,7 +11,7 @@ import polars as pl
 
 from kagglekit.blending.blend import apply_blend
 from kagglekit.data.dataset import Dataset
-from kagglekit.errors import DataError, listed
+from kagglekit.errors import DataError, ModelError, ModelUnavailable, listed
 from kagglekit.execution.jobs import PredictJob
 from kagglekit.execution.machines import local_slots
 from kagglekit.execution.workers import Workers
@@ -95,18 +95,18 @@ class Predictor:
             id: tuple(each[some] for each in self._store.predictions(self._store.read(id), "test"))
             for id in run.needs
         }
-        pairs = zip(
-            self._from_models(run, dataset, features, others),
-            self._store.predictions(run, "test"),
-            strict=True,
-        )
+        since = f"The code of {listed(changed)} has changed since {run.label} was trained"
+        try:
+            found = self._from_models(run, dataset, features, others)
+        except ModelUnavailable:
+            raise
+        except ModelError as error:
+            raise CannotPredict(f"{since}, and fails on its saved models") from error
+        pairs = zip(found, self._store.predictions(run, "test"), strict=True)
         if not all(
             np.allclose(now, then[some], rtol=1e-3, atol=1e-4 * then.std()) for now, then in pairs
         ):
-            raise CannotPredict(
-                f"The code of {listed(changed)} has changed since {run.label} was trained, and no "
-                "longer gives its test predictions"
-            )
+            raise CannotPredict(f"{since}, and no longer gives its test predictions")
 
     def _fitted(
         self, run: Run, dataset: Dataset, ids: pl.Series, rows: pl.DataFrame

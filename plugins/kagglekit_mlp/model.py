@@ -20,6 +20,7 @@ from kagglekit_mlp.training import Examples, Trained, mean_outputs, train
 XLA_SECONDS = 2.0  # Of a fit's training. Below this, compiling takes longer than it saves.
 FEWEST_TO_STOP_ON = 20
 IMPORTANCE_ROWS = 256
+MOST_MEMBERS = 16
 UPDATE_RATE = 0.2  # As a share of the first fit's learning rate.
 
 
@@ -35,6 +36,11 @@ class Mlp(Model):
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         return candidates_for(shape)
+
+    def longer(self, shape: Shape) -> Mapping[str, Any] | None:
+        # More passes may overfit, and more members never do.
+        members = settings_for(shape, self.params).members
+        return {"members": 3 * members} if 3 * members <= MOST_MEMBERS else None
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         epochs = settings_for(shape, {}).epochs

@@ -37,10 +37,10 @@ class Knn(_ByDistance):
 
     def seconds(self, shape: Shape) -> float:
         rows, width = self.rows_used(shape), self.new_matrix(shape).width(shape)
-        return 0.2 + rows * (rows + shape.rows_to_predict) * (4e-9 + 5e-11 * width)
+        return 0.2 + rows * (rows + shape.rows_to_predict) * (2e-9 + 2e-11 * width)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
-        return self._candidates(shape, 0.15)
+        return self._candidates(shape, 0.3 if shape.task.classes > 2 else 0.15)
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         return {
@@ -63,10 +63,11 @@ class Svm(_ByDistance):
     def seconds(self, shape: Shape) -> float:
         rows, width = self.rows_used(shape), self.new_matrix(shape).width(shape)
         pairs = 3e-7 * shape.task.classes**2 * shape.rows_to_predict
-        return 0.2 + pairs + rows * (3 * rows + shape.rows_to_predict) * (2e-8 + 2e-10 * width)
+        return 0.2 + pairs + rows * (3 * rows + shape.rows_to_predict) * (1e-8 + 1e-10 * width)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
-        return self._candidates(shape, 0.3) if shape.task.classes <= 20 else []
+        # `kernel-ridge` does much the same, and better.
+        return self._candidates(shape, 0.15) if shape.task.classes <= 20 else []
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         usual = 1 / (1 + shape.numbers + len(shape.cardinalities))

@@ -96,6 +96,8 @@ class Linear(EstimatorModel):
             strengths = [0.05, 0.4, 3.0, 10.0, 30.0]
         elif shape.rows > 10_000:
             strengths = strengths[2:]
+        elif _has_many_classes(shape):
+            strengths = [*strengths[2:], 1e3, 1e4]
         return [{"C": c} if shape.task.classes else {"alpha": 1 / c} for c in strengths]
 
     def seconds(self, shape: Shape) -> float:
@@ -109,7 +111,7 @@ class Linear(EstimatorModel):
         bent = Candidate({"pieces": 4}, 0.5)
         # Elsewhere straight lines add nothing to bent ones, and outliers throw them further.
         many_values = sum(shape.cardinalities) > 5_000 or "pair" in shape.category_roles
-        return [Candidate({}, 0.8), bent] if many_values else [bent]
+        return [Candidate({}, 0.8), bent] if many_values or _has_many_classes(shape) else [bent]
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         penalty = "C" if shape.task.classes else "alpha"
@@ -166,6 +168,11 @@ class Linear(EstimatorModel):
     def _entries(self, shape: Shape) -> int:
         terms = min(shape.sparse_columns, TERMS_A_ROW)
         return 1 + shape.numbers * self._pieces() + len(shape.cardinalities) + terms
+
+
+def _has_many_classes(shape: Shape) -> bool:
+    """With few rows for each. Straight lines often part those, and need little penalty to."""
+    return shape.task.classes > 10 and shape.rows < 100 * shape.task.classes
 
 
 def _outputs(shape: Shape) -> int:

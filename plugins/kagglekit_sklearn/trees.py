@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from kagglekit import Batch, Candidate, Context, EstimatorModel, Matrix, Range, Shape
+from kagglekit import Batch, Candidate, Context, EstimatorModel, Matrix, ModelError, Range, Shape
 
 # Each node of a tree stores 64 bytes and a share for each class.
 FOREST_BYTES = 150e6
@@ -55,6 +55,13 @@ class _Forest(_Trees):
     regressor: type
     value: float
     split_seconds: float
+    defaults: Mapping[str, Any] = {**_Trees.defaults, "calibrate": False}
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**params)
+        self.calibrates = self.params["calibrate"]
+        if not isinstance(self.calibrates, bool):
+            raise ModelError(f"calibrate must be true or false, not {self.calibrates!r}.")
 
     def new_estimator(self, shape: Shape) -> Any:
         rows, trees = self.rows_used(shape), self._trees(shape)
@@ -82,10 +89,14 @@ class _Forest(_Trees):
 
     def seconds(self, shape: Shape) -> float:
         rows = self.rows_used(shape)
-        split = self.split_seconds * (1 + shape.task.classes / 30) * self._columns_a_split(shape)
+        columns: float = self._columns_a_split(shape)
+        if isinstance(share := self.params.get("max_features"), float):
+            columns = share * self._width(shape)
+        split = self.split_seconds * (1 + shape.task.classes / 30) * columns
         predicting = shape.rows_to_predict * (1.5e-7 + 5e-9 * shape.task.classes)
         trees = self.params.get("n_estimators", self._trees(shape))
-        return trees * (6e-4 + split * rows * math.log2(rows + 1) + predicting)
+        fits = 1 + 0.8 * self.inner_folds(rows) if self.calibrates and shape.task.classes else 1
+        return trees * (fits * (6e-4 + split * rows * math.log2(rows + 1)) + predicting)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         return [Candidate({}, self.value if shape.rows < 100_000 else self.value / 3)]
@@ -114,4 +125,13 @@ class ExtraTrees(_Forest):
     classifier = ensemble.ExtraTreesClassifier
     regressor = ensemble.ExtraTreesRegressor
     value = 0.5
-    split_seconds = 6e-9
+    split_seconds = 4.5e-9
+
+    def candidates(self, shape: Shape) -> Sequence[Candidate]:
+        usual = super().candidates(shape)
+        if shape.task.classes < 3 or not 5_000 <= shape.rows < 100_000:
+            return usual
+        # Among several classes a forest's votes are far too unsure, which hides what it knows.
+        leaf = max(2, math.ceil(0.6 * self.new_estimator(shape).min_samples_leaf))
+        sharp = {"calibrate": True, "max_features": 0.4, "min_samples_leaf": leaf}
+        return [Candidate(sharp, 0.8), Candidate({}, 0.2)]

@@ -4,7 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from kagglekit_sklearn import ExtraTrees, HistGb, Knn, Linear, NaiveBayes, RandomForest, Svm, Tree
+from kagglekit_sklearn import (
+    ExtraTrees,
+    HistGb,
+    KernelRidge,
+    Knn,
+    Lda,
+    Linear,
+    NaiveBayes,
+    RandomForest,
+    Svm,
+    Tree,
+)
 from sklearn.cluster import KMeans
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import ExtraTreesClassifier
@@ -20,7 +31,7 @@ from kagglekit.testing import ModelChecks
 from kagglekit.testing.samples import TASKS, easy_rows
 
 CLASSES = TASKS["multiclass"]
-ALL = [ExtraTrees, HistGb, Knn, Linear, NaiveBayes, RandomForest, Svm, Tree]
+ALL = [ExtraTrees, HistGb, KernelRidge, Knn, Lda, Linear, NaiveBayes, RandomForest, Svm, Tree]
 
 
 def fitted(thing, params=None, task=CLASSES, rows=None, **context):
