@@ -32,13 +32,13 @@ class Effect:
         return self.groups[number] * self.factor.size + codes
 
     def refit(
-        self, left: np.ndarray, weight: np.ndarray, cells: np.ndarray, half: np.ndarray
+        self, left: np.ndarray, weight: np.ndarray, cells: np.ndarray, in_second_half: np.ndarray
     ) -> float:
         """Fits the effect to `left` and takes it out, in place. Returns the squares it explains."""
         from scipy.ndimage import uniform_filter1d
 
         before, size = self.table, len(self.table)
-        index = cells + half * size
+        index = np.where(in_second_half, cells + size, cells)
         counts = np.bincount(index, weight, 2 * size).reshape(2, size)
         sums = np.bincount(index, left * weight, 2 * size).reshape(2, size) + counts * before
         totals = np.stack([sums, counts]).reshape(2, 2, self.group_count, -1)
@@ -114,17 +114,18 @@ class Halves:
         series, year = series_of(table), history.timeline.year
         # Thirds of a year put the same date of the next year in the other half.
         block = year / 3 if history.spans_a_year else history.steps / 4
-        self.by_years = {0: (series.step // block % 2).astype(np.intp)}
+        self.by_years = {0: series.step // block % 2 == 1}
         self.by_series = None
         if history.spans_a_year:
             years = year_and_place(table, history.steps)[0]
-            self.by_years |= {length: years // length % 2 for length in (1, 2)}
+            self.by_years |= {length: years // length % 2 == 1 for length in (1, 2)}
             # Too little of the year has come twice, so what series share must stand in for it.
             if history.steps < 1.5 * year:
-                coins = np.random.default_rng(seed).permutation(len(history.values)) % 2
+                coins = np.random.default_rng(seed).permutation(len(history.values)) % 2 == 1
                 self.by_series = coins[series.number]
 
     def of(self, effect: Effect) -> np.ndarray:
+        """For each row, whether it is in the second half."""
         is_shared = effect.group_count < len(effect.groups) - 1
         if effect.factor.years and is_shared and self.by_series is not None:
             return self.by_series
