@@ -59,6 +59,23 @@ def models(folder):
     return own, own.blend(*runs, method="mean"), hidden
 
 
+def updated_stack(folder):
+    own = generated.competition(folder, folds=2, quiet=True)
+    first = own.train("lightgbm", features=["key-means", "frequencies", "groups"], **FEW_TREES)
+    stack = own.train("xgboost", stack=first, margin=True, drop="z", **FEW_TREES)
+    run = own.update(stack, generated.tables(seed=2).train).run
+    return own, run, unseen(generated.tables(rows=900, seed=1).test)
+
+
+def embeddings(folder):
+    """It needs the `text` extra."""
+    made = generated.tables()
+    made = kagglekit.Tables(with_notes(made.train), with_notes(made.test), made.sample)
+    own = generated.competition(folder, made=made, folds=2, quiet=True)
+    run = own.train("lightgbm", features="embeddings", **FEW_TREES)
+    return own, run, unseen(with_notes(generated.tables(rows=100, seed=1).test))
+
+
 def network(folder):
     own = generated.competition(folder, folds=2, quiet=True)
     run = own.train("mlp", params={"epochs": 3})
@@ -133,7 +150,8 @@ if __name__ == "__main__":
     if not venv.exists():
         subprocess.run(["uv", "venv", "--python", PYTHON, venv], check=True)
         subprocess.run(["uv", "pip", "install", "--python", venv, *IMAGE.split()], check=True)
-    cases = {each.__name__: each for each in (models, network, side_tables, forecast, adapter)}
+    all_cases = (models, network, updated_stack, side_tables, forecast, adapter, embeddings)
+    cases = {each.__name__: each for each in all_cases}
     for name in sys.argv[2:] or cases:
         with tempfile.TemporaryDirectory() as folder:
             check(cases[name], venv, Path(folder))

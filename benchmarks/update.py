@@ -6,6 +6,7 @@ Without a competition's FOLDER, the data is generated and drifts: two of its eff
 the new rows begin. The scores are on 5% further rows, which no Run has seen.
 """
 
+import json
 import resource
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import kagglekit, score
+from measure import kagglekit
 
 ROWS = 100_000
 
@@ -70,7 +71,8 @@ def main(folder: Path, model: str = "lightgbm", source: str = "", metric: str = 
     for name, (wall, cpu) in times.items():
         competition, out = "anew" if name == "anew" else "old", folder / f"{name}.csv"
         kagglekit("predict", competition, name, folder / "later.csv", "--out", out, *where)
-        found = score(competition, out, folder / "answers.csv", folder / "ws")
+        truth = ["--answers", folder / "answers.csv", "--metric", metric, "--json"]
+        found = json.loads(kagglekit("score", "later", out, *truth, *where).stdout)["score"]
         print(f"| {name} | {wall:.1f} | {cpu:.1f} | {found:.5f} |")
     wall, cpu = np.divide(times["anew"], times["updated"])
     print(f"The update is {wall:.1f} times faster than training anew, and {cpu:.1f} in CPU time.")

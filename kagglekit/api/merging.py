@@ -16,6 +16,7 @@ from kagglekit.uploads.ledger import Ledger, Upload, read_uploads
 from kagglekit.wording import counted
 from kagglekit.workspace.incoming import SETTINGS, Copier, is_namesake, other_home
 from kagglekit.workspace.merging import RunMerger
+from kagglekit.workspace.opened import Opened
 from kagglekit.workspace.workspace import Workspace
 
 
@@ -31,13 +32,13 @@ def merge(workspace: Workspace, source: str | Path) -> Merged:
         if today and not is_namesake(workspace, other):
             _check_same_data(workspace, other, runs)
         notes = []
-        if not today and (today := _take_settings(workspace, other, runs)):
+        if not today and _take_settings(workspace, other):
             notes.append(f"{workspace.name} had no settings here, and takes theirs.")
         with workspace.reporter.stage(f"Merging {counted(len(runs), 'Run')}"):
             merger = RunMerger(workspace.home, other, runs, workspace.demo_rows is not None)
             merger.merge()
             uploads, faults = _merge_uploads(workspace, other, merger.ids)
-    notes += [*merger.notes, *_set_apart(workspace, today, merger.added)]
+    notes += [*merger.notes, *(_set_apart(workspace, today, merger.added) if today else [])]
     left_out = [*theirs.damaged, *merger.left_out, *faults]
     return Merged(merger.added, merger.present, uploads, notes, left_out)
 
@@ -58,18 +59,16 @@ def _fingerprint(home: Path, info: ProblemInfo) -> str | None:
     return None
 
 
-def _take_settings(workspace: Workspace, other: Path, runs: list[Run]) -> ProblemInfo | None:
+def _take_settings(workspace: Workspace, other: Path) -> bool:
     """For a new workspace. Code that the settings name runs only once the user accepts it."""
-    from kagglekit.workspace.opened import Opened
-
     opened = Opened.read(other)
     if not (opened and opened.problem.demo == (workspace.demo_rows is not None)):
-        return None
+        return False
     for name in SETTINGS:
         if (other / name).is_file() and not (other / name).is_symlink():
             with atomic(workspace.home / name) as draft:
                 draft.write_bytes((other / name).read_bytes())
-    return opened.problem
+    return True
 
 
 def _merge_uploads(
@@ -94,14 +93,13 @@ def _merge_uploads(
     return added, [f"The upload {name} is left out: its record is damaged." for name in lost]
 
 
-def _set_apart(workspace: Workspace, today: ProblemInfo | None, runs: list[Run]) -> Iterator[str]:
+def _set_apart(workspace: Workspace, today: ProblemInfo, runs: list[Run]) -> Iterator[str]:
     """A sentence for each Problem, other than today's, that Runs have arrived for."""
     by_problem: dict[str, list[Run]] = {}
     for run in runs:
-        if today and run.problem.id != today.id and not run.parent:
+        if run.problem.id != today.id and not run.parent:
             by_problem.setdefault(run.problem.id, []).append(run)
     for group in by_problem.values():
-        assert today
         info, names = group[0].problem, listed(run.label for run in group)
         if (info.metric, info.weight) != (today.metric, today.weight):
             weights = f"weights from {info.weight}" if info.weight else "no weights"

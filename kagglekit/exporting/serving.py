@@ -21,7 +21,7 @@ from kagglekit.data.snapshot import load_dataset, saved_metric
 from kagglekit.errors import DataError, KagglekitError, listed
 from kagglekit.execution.workers import Workers
 from kagglekit.features.sentence_model import FOLDER_VARIABLE
-from kagglekit.io.archives import on_disk
+from kagglekit.io.archives import COMPRESSED, on_disk
 from kagglekit.io.discovery import find_tables, stem_of
 from kagglekit.io.tables import TABLE_SUFFIXES, read_table
 from kagglekit.metrics.catalog import find_metric
@@ -37,6 +37,7 @@ from kagglekit.training.predicting import Predictor
 
 TEXT_MODEL = "text-model"
 _ROWS_TO_CHECK = 200
+_SIDE_TABLE_DEPTH = 3
 # Of the predictions' spread. A GPU's arithmetic stays far below it, and a misread model far above.
 _TOLERANCE = 0.02
 
@@ -106,19 +107,21 @@ def _answers(
         if isinstance(found := find_tables(test), pl.DataFrame):
             raise DataError(f"{test} holds no competition's files. Name the test file.")
         source = found.test
-    beside = _tables_in(test if test.is_dir() else test.parent)
+    folder = test if test.is_dir() else test.parent
 
     @cache
-    def renewed(name: str, digest: str) -> SideTable:
-        table = SideTable.read(on_disk(beside[name]), home / "sides")
+    def renewed(name: str, digest: str) -> SideTable | None:
+        if not (file := _tables_in(folder, _SIDE_TABLE_DEPTH).get(name)):
+            return None
+        table = SideTable.read(on_disk(file), home / "sides")
         if table.digest != digest:
-            say(f"Side table {name}: reading {beside[name]} in place of the exported one.")
+            say(f"Side table {name}: reading {file} in place of the exported one.")
         return table
 
     def dataset_of(member: Run) -> Dataset:
         dataset = _dataset(home, member)
         tables = {
-            name: _typed_like(old, renewed(name, old.digest), name) if name in beside else old
+            name: _typed_like(old, new, name) if (new := renewed(name, old.digest)) else old
             for name, old in dataset.side_tables.tables.items()
         }
         return replace(dataset, side_tables=replace(dataset.side_tables, tables=tables))
@@ -126,18 +129,21 @@ def _answers(
     table = answers_for(
         RunStore(home), dataset_of, run, source, workers, home, say, checks_code=False
     )
-    samples = (file for name, file in beside.items() if re.search("sample.*sub", name.lower()))
-    sample = next(samples, None)
-    return _as_in_sample(table, read_table(sample), _dataset(home, run)) if sample else table
+    for name, file in _tables_in(folder, 1).items():
+        if re.search("sample.*sub", name.lower()):
+            return _as_in_sample(table, read_table(file), _dataset(home, run))
+    return table
 
 
-def _tables_in(folder: Path) -> dict[str, Path]:
+@cache
+def _tables_in(folder: Path, depth: int) -> dict[str, Path]:
     """By the names that side tables get. Of two files with one name, the nearer counts."""
-    endings = (*TABLE_SUFFIXES, ".zip", ".gz", ".bz2", ".xz")
-    files = [file for depth in ("*/*/*", "*/*", "*") for file in sorted(folder.glob(depth))]
+    endings = (*TABLE_SUFFIXES, ".zip", *COMPRESSED)
+    patterns = ("/".join("*" * level) for level in range(depth, 0, -1))
     return {
         name: file
-        for file in files
+        for pattern in patterns
+        for file in sorted(folder.glob(pattern))
         if file.suffix.lower() in endings and file.is_file()
         for name in (stem_of(file.name), file.relative_to(folder).as_posix())
     }
