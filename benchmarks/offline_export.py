@@ -28,6 +28,7 @@ import sales
 IMAGE = """polars==1.35.2 keras==3.13.2 kaggle==2.0.2 tensorflow==2.20.0 numpy==2.0.2 pandas==2.3.3
 scipy==1.16.3 scikit-learn==1.6.1 lightgbm==4.6.0 xgboost-cpu==3.2.0 catboost==1.2.10 joblib==1.5.3
 pyarrow==18.1.0 cloudpickle==3.1.2 rich==13.9.4 psutil==5.9.5 threadpoolctl==3.6.0 holidays==0.96
+tokenizers==0.22.2
 """
 PYTHON = "3.12"
 FEW_TREES = {"params": {"n_estimators": 30}}
@@ -78,7 +79,7 @@ def embeddings(folder):
 
 def network(folder):
     own = generated.competition(folder, folds=2, quiet=True)
-    run = own.train("mlp", params={"epochs": 3})
+    run = own.update(own.train("mlp", params={"epochs": 3}), generated.tables(seed=2).train).run
     return own, run, unseen(generated.tables(rows=900, seed=1).test)
 
 
