@@ -4,12 +4,15 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from kagglekit.errors import DataError, listed
 from kagglekit.io.archives import readable
 from kagglekit.io.limits import MAX_ARCHIVE_BYTES, check_size
+from kagglekit.resources import cores
 from kagglekit.storage.atomic import scratch_folder
 from kagglekit.storage.folders import checksum
 from kagglekit.workspace.workspace import Workspace
@@ -17,6 +20,7 @@ from kagglekit.workspace.workspace import Workspace
 SETTINGS = ("opened.json", "competition.toml")
 _PARTS = ("runs", "snapshots", "folds", "uploads", *SETTINGS)
 _RECORDS = ("runs/*/run.json", "uploads/*/upload.json")
+_RECORD_NAMES = ("run.json", "upload.json")
 # As in project/.kagglekit/COMP/demo, below the folder that a zip may add.
 _DEPTH = 5
 
@@ -35,19 +39,29 @@ def other_home(workspace: Workspace, source: Path) -> Iterator[Path]:
         zipfile.ZipFile(source) as archive,
     ):
         # Some Windows tools separate folders by backslashes.
-        paths = {PurePosixPath(each.filename.replace("\\", "/")): each for each in archive.filelist}
-        homes = {path.parents[2] for path in paths if any(map(path.match, _RECORDS))}
+        entries = {each.filename.replace("\\", "/"): each for each in archive.filelist}
+        records = (PurePosixPath(name) for name in entries if name.endswith(_RECORD_NAMES))
+        homes = {path.parents[2] for path in records if any(map(path.match, _RECORDS))}
         below = _chosen(workspace, source, [Path(home) for home in homes])
-        home = scratch / (below.name or source.stem)
-        wanted = []
-        for path, entry in paths.items():
-            parts = path.parts[len(below.parts) :] if path.is_relative_to(below) else ()
-            if parts and parts[0] in _PARTS and not entry.is_dir():
-                entry.filename = "/".join(parts)
+        start, wanted = "".join(f"{part}/" for part in below.parts), []
+        for name, entry in entries.items():
+            if name.startswith(start) and name[len(start) :].partition("/")[0] in _PARTS:
+                entry.filename = name[len(start) :]
                 wanted.append(entry)
         check_size(source.name, sum(entry.file_size for entry in wanted), MAX_ARCHIVE_BYTES)
-        archive.extractall(home, wanted)
+        _extract(archive, wanted, home := scratch / (below.name or source.stem))
         yield home
+
+
+def _extract(archive: zipfile.ZipFile, entries: list[zipfile.ZipInfo], folder: Path) -> None:
+    """Unzipping takes most of a merge's time, and lets other threads run."""
+    # Folders first, since threads would race to make them.
+    for name in {entry.filename.rpartition("/")[0] for entry in entries} - {""}:
+        archive.extract(zipfile.ZipInfo(f"{name}/"), folder)
+    files = [entry for entry in entries if not entry.is_dir()]
+    with ThreadPoolExecutor(count := cores()) as pool:
+        shares = (files[first::count] for first in range(count))
+        list(pool.map(partial(archive.extractall, folder), shares))
 
 
 def _homes_below(workspace: Workspace, folder: Path) -> list[Path]:
