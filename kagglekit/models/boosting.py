@@ -186,7 +186,11 @@ class BoostedModel(Model):
 
     def longer(self, shape: Shape) -> Mapping[str, Any] | None:
         rate = self._rounds(self.sampled(shape), Context(shape.task)).rate
-        return {"learning_rate": round(0.4 * rate, 4)} if rate > SLOW_RATE else None
+        if rate <= SLOW_RATE:
+            return None
+        rounds = self.given().get(self.rounds_key)
+        more = {self.rounds_key: round(2.5 * rounds)} if rounds else {}
+        return {"learning_rate": round(rate / 2.5, 4), **more}
 
     def fit(self, rows: Rows, context: Context) -> None:
         self.shape = shape = self.sampled(shape_of(rows, context.task))

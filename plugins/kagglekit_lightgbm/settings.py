@@ -5,6 +5,7 @@ from typing import Any
 
 from kagglekit import Candidate, Range, Shape
 
+_MOST_STEPS = 50  # Rounds times their rate.
 _NARROW = {"feature_fraction": 0.2, "max_bin": 63}
 # From the portfolio that AutoGluon learnt on TabArena's tables, rounded, each after its value.
 _LEARNT_KEYS = (
@@ -72,29 +73,29 @@ def default_params(shape: Shape) -> dict[str, Any]:
 def candidates(shape: Shape, rate: float, seconds: float) -> Sequence[Candidate]:
     defaults = default_params(shape)
     leaves, leaf = defaults["num_leaves"], defaults["min_data_in_leaf"]
-    narrow = {
-        "num_leaves": max(4, round(0.4 * leaves)),
-        "lambda_l2": max(10, defaults["lambda_l2"]),
-    }
-    narrow |= {key: min(most, defaults[key]) for key, most in _NARROW.items()}
+    narrow = {key: min(most, defaults[key]) for key, most in _NARROW.items()}
+    narrow |= {"num_leaves": max(4, min(leaves, round(0.4 * leaves) + 12))}
     random_cuts = {"extra_trees": True, "feature_fraction": 0.5, "max_cat_to_onehot": 8}
     random_cuts |= {
         "num_leaves": max(6, round(0.6 * leaves)),
         "min_data_in_leaf": max(2, leaf // 4),
     }
-    found = [Candidate({}, 1.0), Candidate(narrow, 0.95), Candidate(random_cuts, 0.7)]
-    if seconds > 8 and rate < 0.125:
-        # Under a tight budget, half the rounds leave time for a model that errs differently.
-        found.append(Candidate(narrow | {"learning_rate": 2 * rate}, 0.6))
+    shallow = narrow | {"num_leaves": max(4, leaves // 3), "lambda_l2": 10.0}
+    others = [(narrow, 0.95), (random_cuts, 0.6), (shallow, 0.4)]
     if shape.cardinalities:
         one_at_a_time = {"max_cat_to_onehot": native_levels(shape), "min_data_in_leaf": 3}
-        found.append(Candidate(one_at_a_time, 0.55))
-    found.append(Candidate({"leave_out": "target", "bagging_fraction": 0.7}, 0.29))
+        others.append((one_at_a_time | {"feature_fraction": 0.3}, 0.65))
+    others.append((narrow | {"leave_out": "target", "bagging_fraction": 0.8}, 0.29))
     # A blend of few rows keeps its weights near equal, so many boosters would crowd others out.
     for value, *row in _LEARNT[: 0 if is_vast(shape) else shape.rows // 2_000]:
         params = dict(zip(_LEARNT_KEYS, row, strict=True))
-        params["num_leaves"] = min(params["num_leaves"], 3 * leaves)
-        found.append(Candidate(params, value))
+        others.append((params | {"num_leaves": min(params["num_leaves"], 3 * leaves)}, value))
+    # Their trees learn less each, so they may need more rounds than the default stops at.
+    rounds = {} if is_vast(shape) else {"num_iterations": round(_MOST_STEPS / rate)}
+    found = [Candidate({}, 1.0), *(Candidate(params | rounds, value) for params, value in others)]
+    if seconds > 8 and rate < 0.125:
+        # Under a tight budget, half the rounds leave time for a model that errs differently.
+        found.append(Candidate(narrow | {"learning_rate": 2 * rate}, 0.6))
     return found
 
 

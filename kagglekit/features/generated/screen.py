@@ -70,12 +70,17 @@ def screen_for(table: Table, labels: Labels) -> Screen:
     return _screens[labels]
 
 
-def _boosted(columns: list[np.ndarray], outcome: np.ndarray) -> np.ndarray:
+def booster_class() -> type:
+    """Loading it takes a second."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
+    return HistGradientBoostingRegressor
+
+
+def _boosted(columns: list[np.ndarray], outcome: np.ndarray) -> np.ndarray:
     x = np.column_stack([_as_number(each, outcome) for each in columns])
     some = _spread(len(x))
-    booster = HistGradientBoostingRegressor(
+    booster = booster_class()(
         learning_rate=0.3,
         max_iter=25,
         max_leaf_nodes=int(np.clip(len(some) // 1_500, 4, 24)),

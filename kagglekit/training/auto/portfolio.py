@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from kagglekit.errors import KagglekitError, ModelUnavailable, listed
 from kagglekit.execution.source import ModelSource
 from kagglekit.extensions import MODELS, installed
+from kagglekit.features.generated.screen import booster_class
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.training.auto.attempts import Attempts
 from kagglekit.training.auto.final_choice import final_choice
 from kagglekit.training.auto.judge import Judge
-from kagglekit.training.auto.proposals import earlier_runs, proposals_of
+from kagglekit.training.auto.proposals import earlier_runs, is_worth_a_search, proposals_of
 from kagglekit.training.auto.schedule import Move, Proposal, Result, State, Work, next_move
 from kagglekit.training.auto.stacker import Stacker
 from kagglekit.training.auto.text import with_embeddings
@@ -81,6 +82,9 @@ class Portfolio:
         # A thread for each move that can be under way, and one to ask the models.
         with ThreadPoolExecutor(4 * self._work.slots + 1) as pool:
             asking: Future[Offer] | None = None
+            if is_worth_a_search(self._base, self._trainer.shape):
+                # Loaded apart, or its time would be taken for that of every fold's search.
+                pool.submit(booster_class)
             try:
                 while (left := self._last_moment() - time.monotonic()) > 0:
                     self._changed.clear()

@@ -29,12 +29,17 @@ def proposals_of(source: ModelSource, name: str, base: Recipe, trainer: Trainer)
     """Each candidate as it is. The better ones also with generated columns, each with others."""
     shape, base = trainer.data(base).shape(), replace(base, model=source)
     plain = list(_offered(base, name, shape, trainer))
-    if shape.rows < _ROWS_TO_SEARCH or shape.timeline or base.selection.keep:
+    if not is_worth_a_search(base, shape):
         return plain
     wider = replace(shape, numbers=shape.numbers + _TYPICAL_GENERATED_COLUMNS)
     offered = _offered(base, name, wider, trainer)
     worthy = (each for each in offered if each.value >= _VALUE_FOR_A_SEARCH)
     return [*plain, *map(_with_generated, worthy, cycle(_FAMILIES_IN_TURN))]
+
+
+def is_worth_a_search(base: Recipe, shape: Shape) -> bool:
+    """A forecast has features of its own, and `--keep` would hide what is found."""
+    return shape.rows >= _ROWS_TO_SEARCH and not (shape.timeline or base.selection.keep)
 
 
 def follow_ups(result: Result, is_leader: bool, free_extra_weight: bool) -> Iterator[Proposal]:
