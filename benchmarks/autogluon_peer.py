@@ -15,11 +15,14 @@ from autogluon.tabular import TabularPredictor
 METRICS = {
     "accuracy": "accuracy",
     "auc": "roc_auc",
+    "f1": "f1",
     "logloss": "log_loss",
     "map@3": "log_loss",
     "qwk": "quadratic_kappa",
+    "r2": "r2",
     "rmsle": "root_mean_squared_error",
 }
+FLAT = {"num_stack_levels": 0, "dynamic_stacking": False}
 
 
 def main(folder: Path, layout: dict, preset: str, seconds: float, out: Path) -> None:
@@ -40,7 +43,7 @@ def main(folder: Path, layout: dict, preset: str, seconds: float, out: Path) -> 
                 path=models,
                 verbosity=0,
             )
-            flat = {"num_stack_levels": 0, "dynamic_stacking": False} if preset == "best" else {}
+            flat = FLAT if preset.startswith("best") else {}
             predictor.fit(rows, presets=preset, time_limit=seconds / len(layout["targets"]), **flat)
             if form in ("value", "label", "ordinal"):
                 answers = predictor.predict(test[features])

@@ -16,7 +16,7 @@ from kagglekit.io.discovery import find_tables
 from kagglekit.io.headers import matched
 
 SF_CRIME = "sf-crime"
-METRICS = {
+ELEVEN = {
     "titanic": "accuracy",
     "house-prices-advanced-regression-techniques": "rmsle",
     "spaceship-titanic": "accuracy",
@@ -28,6 +28,14 @@ METRICS = {
     "playground-series-s3e5": "qwk",
     "playground-series-s3e13": "map@3",
     "playground-series-s4e3": "auc",
+}
+METRICS = ELEVEN | {
+    "playground-series-s4e1": "auc",
+    "playground-series-s4e4": "rmsle",
+    "playground-series-s4e6": "accuracy",
+    "prudential-life-insurance-assessment": "qwk",
+    "mercedes-benz-greener-manufacturing": "r2",
+    "nlp-getting-started": "f1",
     SF_CRIME: "logloss",
 }
 
