@@ -21,8 +21,7 @@ def candidates_for(shape: Shape) -> list[Candidate]:
     else:
         found = _for_many_rows(shape, usual)
     if shape.sparse_columns:
-        text = {"text": True, "epochs": 3, "members": 1, "input_gain": 1.0, "weight_decay": 0.1}
-        found.append(Candidate(text | {"batch_size": 128, "learning_rate": 0.005}, 0.9))
+        found.append(Candidate({"text": True, "epochs": 3, "members": 1}, 0.9))
     return found
 
 

@@ -53,7 +53,10 @@ def settings_for(shape: Shape, params: Mapping[str, Any]) -> Settings:
         if field.name in params:
             _check(field.name, field.type, params[field.name])
     implied = {"input_dropout": params["dropout"] / 3} if "dropout" in params else {}
-    return replace(_suited(shape), **implied | dict(params))
+    suited = _suited(shape)
+    if params.get("text"):
+        suited = _for_text(suited, shape.rows)
+    return replace(suited, **implied | dict(params))
 
 
 def seconds_to_fit(shape: Shape, settings: Settings) -> float:
@@ -88,6 +91,22 @@ def _check(name: str, kind: Any, value: Any) -> None:
         valid = isinstance(value, int | float) and 0 <= value < (1 if is_share else math.inf)
     if not valid:
         raise ModelError(f"its parameter {name} must be {wanted}, not {value!r}.")
+
+
+def _for_text(usual: Settings, rows: int) -> Settings:
+    """Thousands of terms learn the training rows by heart within a few passes."""
+    return replace(
+        usual,
+        periodic=0,
+        numbers_as_categories=False,
+        input_gain=1.0,
+        dropout=0.2,
+        input_dropout=0.1,
+        weight_decay=0.05,
+        learning_rate=0.005,
+        batch_size=usual.batch_size if rows < SMALL else max(usual.batch_size, 512),
+        early_stopping=True,
+    )
 
 
 def _suited(shape: Shape) -> Settings:

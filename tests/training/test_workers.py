@@ -76,6 +76,21 @@ def test_a_bare_estimator_behind_an_entry_point_is_a_plugin(tmp_path, monkeypatc
     assert "ridges 1.0" in run("list").stdout
 
 
+def test_a_plugin_that_cannot_load_its_older_models_asks_for_a_rebuild(tmp_path, monkeypatch):
+    source = (
+        "import numpy, kagglekit\n"
+        "class Even(kagglekit.Model):\n"
+        "    def fit(self, rows, context): ...\n"
+        "    def predict(self, table): return numpy.full((len(table), 2), 0.5)\n"
+    )
+    (tmp_path / "evolving.py").write_text(source)
+    install(tmp_path, monkeypatch, "evolving", "even = evolving:Even")
+    trained = competition(tmp_path).train("even")
+    (tmp_path / "evolving.py").write_text(source + "    def load(self, folder): raise KeyError\n")
+    with pytest.raises(KagglekitError, match=r"fails on its saved models.*--like"):
+        competition(tmp_path).predict(trained, tables().test)
+
+
 def test_a_name_claimed_twice_names_both_packages(tmp_path, monkeypatch):
     install(tmp_path, monkeypatch, "rival", "knn = sklearn.neighbors:KNeighborsClassifier")
     with pytest.raises(KagglekitError, match=r"(?=.*rival 1\.0)(?=.*kagglekit 0)"):
