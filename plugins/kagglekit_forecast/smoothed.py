@@ -6,7 +6,7 @@ import numpy as np
 
 from kagglekit import Candidate, Context, Range, Rows, Shape, Table
 from kagglekit_forecast.base import Forecaster
-from kagglekit_forecast.grids import changes, filled, mean, moving_average, precision
+from kagglekit_forecast.grids import changes, filled, mean, moving_average, precision, trend
 from kagglekit_forecast.history import series_of
 from kagglekit_forecast.level import Level
 from kagglekit_forecast.scale import Scale
@@ -16,7 +16,7 @@ MOST_YEARS = 5
 
 
 class SmoothedSeasonal(Forecaster):
-    """What earlier years did at this time, plus the recent change from them, which fades.
+    """What earlier years did at this time, plus the recent change from them.
 
     `rank` is the number of patterns kept in each group of related series, `neighbours` the share
     of the steps on either side, and `decay` what a year counts beside the one after it.
@@ -42,17 +42,23 @@ class SmoothedSeasonal(Forecaster):
         self.centre = mean(grid, axis=1)
         grid -= self.centre[:, None]
         self.strength = 0.0
+        # Copied with its level, a year would carry on its change from the last, tried or not.
+        # Under two years, though, the level can't be told from the season.
+        copies_level = history.steps < 2 * timeline.year
         if history.spans_a_year:
-            self.clean = self._clean(grid, context.seed)
+            self.clean = self.copied = self._clean(grid, context.seed)
+            if not copies_level:
+                self.copied = self.clean - trend(self.clean, round(timeline.year))
             profile = self._profile(np.arange(len(grid))[:, None], np.arange(history.steps))
             profile[:, : round(timeline.year)] = np.nan
             self.strength = _strength(grid, profile, self.scale.cost, timeline.year)
             if self.strength:
                 # A series seen only in the first year is measured against that year itself.
                 once = history.last < round(timeline.year)
-                profile[once] = self.clean[once]
+                profile[once] = self.copied[once]
                 grid -= self.strength * profile
-        self.level = Level(grid, self.scale, timeline.horizon, context.seed, self.strength > 0)
+        fades = copies_level and self.strength > 0
+        self.level = Level(grid, self.scale, timeline.horizon, context.seed, fades)
 
     def forecast(self, table: Table) -> np.ndarray:
         number, step = series_of(table).number, series_of(table).step
@@ -85,7 +91,7 @@ class SmoothedSeasonal(Forecaster):
         for older in range(min(MOST_YEARS, int(steps / year) + 1)):
             then = step - np.floor((nearest + older) * year + 0.5).astype(np.intp)
             weight = (self.params["decay"] ** older * (then >= 0)).astype(np.float32)
-            total = total + weight * self.clean[number, then.clip(0, steps - 1)]
+            total = total + weight * self.copied[number, then.clip(0, steps - 1)]
             weights = weights + weight
         return total / np.maximum(weights, 1e-9)
 

@@ -155,6 +155,12 @@ def test_last_years_lockdown_is_not_expected_again(make):
     assert error(make, shocked, 52, unit="weeks") < 1.05 * error(make, usual, 52, unit="weeks")
 
 
+def test_less_than_a_third_of_last_years_fall_is_expected_again():
+    values = sales(count=6, steps=1820)[:, ::7] * np.where(np.arange(260) < 156, 1, 0.7)
+    forecast, truth = backtest(SmoothedSeasonal, values, 52, unit="weeks")
+    assert 0.9 < forecast.mean() / truth.mean() < 1.02
+
+
 def test_walks_that_move_together_are_not_given_a_drift_by_chance():
     steps = np.random.default_rng(8).normal(size=(8, 9, 100))
     walks = 500 + (steps[:, :1] + 0.4 * steps[:, 1:]).cumsum(axis=2)

@@ -30,11 +30,8 @@ class History(CrossFitted):
     version = 2
 
     def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
-        table, series, whole = (
-            _encoded(rows),
-            series_of(rows).take(labels.rows),
-            labels.whole or labels,
-        )
+        whole = labels.whole or labels
+        table, series = _encoded(rows), series_of(rows).take(labels.rows)
         timeline, earlier = series.timeline, series_of(rows).take(whole.rows)
         self.offsets_ = earlier.offsets(whole.y)
         y = labels.y - self.offsets_[series.number]
