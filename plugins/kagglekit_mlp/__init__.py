@@ -1,4 +1,4 @@
-"""A multilayer perceptron in Keras, with embeddings for categories, numbers and text."""
+"""An ensemble of multilayer perceptrons in Keras, with embeddings for categories, numbers and text."""
 
 import os
 

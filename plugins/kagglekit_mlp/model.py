@@ -68,9 +68,8 @@ class Mlp(Model):
         prior = self._standardise(rows, task)
         rng = np.random.default_rng(context.seed)
         with hardware.running_on(self.device):
-            self._train(
-                self._network().random_weights(prior, settings, rng), rows, settings, context, rng
-            )
+            start = self._network().random_weights(prior, settings, rng)
+            self._train(start, rows, settings, context, rng)
 
     def partial_fit(self, rows: Rows, context: Context) -> None:
         """A few gentle passes over the new rows. A member that they make worse stays as it was."""

@@ -114,7 +114,7 @@ class Network(keras.Model):
 
     def take_columns(self, encoder: Encoder) -> None:
         """Set what the layers must know of the encoder's columns."""
-        spreads = np.tile(np.float32([0, 1, 0, 1]), (self.shape.numbers, 1))
+        spreads = np.tile(np.array([0, 1, 0, 1], np.float32), (self.shape.numbers, 1))
         spreads[: len(encoder.spreads)] = encoder.spreads
         self.scaling.spreads.assign(spreads.T)
         if self.shape.periodic_columns:
