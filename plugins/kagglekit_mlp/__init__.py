@@ -1,4 +1,4 @@
-"""An ensemble of multilayer perceptrons in Keras, with embeddings for categories, numbers and text."""
+"""Multilayer perceptrons in Keras, with embeddings for categories, numbers and text."""
 
 import os
 
