@@ -75,11 +75,13 @@ def _merge_uploads(
     workspace: Workspace, other: Path, ids: dict[str, str]
 ) -> tuple[list[Upload], list[str]]:
     """Those that are new here, and a sentence for each that can't be read."""
+    if workspace.demo_rows is not None:
+        return [], []
     ledger, added = Ledger(workspace), []
-    found = {} if workspace.demo_rows is not None else read_uploads(other / "uploads")
-    for folder, upload in found.items():
-        final = ledger.folder(upload)
-        if final.name != folder.name or final.exists():
+    for folder, upload in read_uploads(other / "uploads").items():
+        final = workspace.home / "uploads" / folder.name
+        # The ledger makes a folder's name out of the record, which could make it lead anywhere.
+        if ledger.folder(upload) != final or final.exists():
             continue
         upload = replace(upload, run=ids.get(upload.run or "", upload.run))
         with atomic(final) as draft:

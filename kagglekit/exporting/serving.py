@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
@@ -23,7 +22,7 @@ from kagglekit.execution.workers import Workers
 from kagglekit.features.sentence_model import FOLDER_VARIABLE
 from kagglekit.io.archives import COMPRESSED, on_disk
 from kagglekit.io.discovery import find_tables, stem_of
-from kagglekit.io.tables import TABLE_SUFFIXES, read_table
+from kagglekit.io.tables import TABLE_SUFFIXES, Say, read_table
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.custom import Declaration, declared_metric
 from kagglekit.progress import Reporter
@@ -34,6 +33,7 @@ from kagglekit.storage.records import read_record
 from kagglekit.submission.writer import check_ending, write_table
 from kagglekit.training.answering import Typed, answers_for
 from kagglekit.training.predicting import Predictor
+from kagglekit.wording import counted
 
 TEXT_MODEL = "text-model"
 _ROWS_TO_CHECK = 200
@@ -49,8 +49,8 @@ def serve(home: Path, manifest: dict[str, Any], test: Path | None, out: Path | N
     try:
         run, changed = store.read(manifest["run"]), _changed(manifest["versions"])
         with closing(Workers()) as workers:
-            if out:
-                check_ending(out)
+            if test and out:
+                _check_out(test, out)
             if changed or not test:
                 _check(home, run, workers, changed)
             if test and out:
@@ -70,6 +70,12 @@ def installed_versions(names: list[str]) -> dict[str, str]:
             return "absent"
 
     return {name: of(name) for name in names}
+
+
+def _check_out(test: Path, out: Path) -> None:
+    check_ending(out)
+    if out.resolve() == test.resolve():
+        raise DataError(f"{out} holds the rows to predict. Name another file for the answers.")
 
 
 def _changed(then: dict[str, str]) -> list[str]:
@@ -99,9 +105,7 @@ def _check(home: Path, run: Run, workers: Workers, changed: list[str]) -> None:
             raise DataError(f"The export of {run.label} gives other test predictions. {advice}")
 
 
-def _answers(
-    home: Path, run: Run, test: Path, workers: Workers, say: Callable[[str], None]
-) -> pl.DataFrame:
+def _answers(home: Path, run: Run, test: Path, workers: Workers, say: Say) -> pl.DataFrame:
     source: Any = test
     if test.is_dir():
         if isinstance(found := find_tables(test), pl.DataFrame):
@@ -121,7 +125,7 @@ def _answers(
     def dataset_of(member: Run) -> Dataset:
         dataset = _dataset(home, member)
         tables = {
-            name: _typed_like(old, new, name) if (new := renewed(name, old.digest)) else old
+            name: _typed_like(old, new, name, say) if (new := renewed(name, old.digest)) else old
             for name, old in dataset.side_tables.tables.items()
         }
         return replace(dataset, side_tables=replace(dataset.side_tables, tables=tables))
@@ -149,7 +153,7 @@ def _tables_in(folder: Path, depth: int) -> dict[str, Path]:
     }
 
 
-def _typed_like(old: SideTable, new: SideTable, name: str) -> SideTable:
+def _typed_like(old: SideTable, new: SideTable, name: str, say: Say) -> SideTable:
     schema, given = old.rows.collect_schema(), new.rows.collect_schema()
     if lacking := [column for column in schema if column not in given]:
         raise DataError(f"The side table {name} lacks {listed(lacking)}. Give it all its columns.")
@@ -157,7 +161,16 @@ def _typed_like(old: SideTable, new: SideTable, name: str) -> SideTable:
     types = {
         key: kind for key, kind in schema.items() if (kind, given[key]) != (pl.Int64, pl.Float64)
     }
-    return replace(new, rows=new.rows.select(schema.names()).cast(types, strict=False))  # type: ignore[arg-type]
+    rows = new.rows.select(schema.names())
+    typed = rows.cast(types, strict=False)  # type: ignore[arg-type]
+    before, after = (each.null_count().collect() for each in (rows, typed))
+    for column in schema:
+        if lost := after[column].item() - before[column].item():
+            say(
+                f"Side table {name}: {counted(lost, 'cell')} of {column} do not fit its type in "
+                "training, and count as missing."
+            )
+    return replace(new, rows=typed)
 
 
 def _as_in_sample(table: pl.DataFrame, sample: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:

@@ -108,18 +108,23 @@ def unpack(archive: Path, folder: Path) -> list[Path]:
     return [folder / name for name in files]
 
 
+def inner_path(archive: str, member: str) -> PurePosixPath:
+    """Where to unpack a member of an archive. Raises if that is outside the archive's folder."""
+    # Windows paths split at both kinds of slash, and know drives.
+    path = PureWindowsPath(member)
+    if path.anchor or ".." in path.parts:
+        raise DataError(
+            f"{archive} holds {member!r}, a path that leads out of its folder. "
+            "Get the archive again from its source."
+        )
+    return PurePosixPath(*path.parts)
+
+
 def _flattened(archive: Stored, below: PurePosixPath) -> dict[PurePosixPath, Stored]:
     files: dict[PurePosixPath, Stored] = {}
     size = 0
     for member in members(archive):
-        # Windows paths split at both kinds of slash, and know drives.
-        path = PureWindowsPath(member.name)
-        if path.anchor or ".." in path.parts:
-            raise DataError(
-                f"{archive.name} holds {member.name!r}, a path that leads out of its folder. "
-                "Get the archive again from its source."
-            )
-        name = below.joinpath(*path.parts)
+        name = below / inner_path(archive.name, member.name)
         found = _flattened(member, name.parent) if member.suffix == ".zip" else {name: member}
         size += sum(file.size for file in found.values())
         check_size(archive.name, size, MAX_ARCHIVE_BYTES)

@@ -30,6 +30,10 @@ _SCALES = np.array(
 _CELLS_IN_CACHE = 65_536
 
 
+class UndefinedScore(DataError):
+    """The metric has no finite value on the rows that it was given."""
+
+
 def is_rounded(target: Target, metric: Metric) -> bool:
     """Whether a target's answers have few enough digits for a float32 to hold them."""
     return target.form == "probabilities" and metric.name == "logloss"
@@ -116,7 +120,7 @@ def mean_score(scores: Sequence[float], metric: Metric) -> float:
     """Targets without a score, such as one with no positive row under AUC, are left out."""
     mean = float(mean_of_defined(np.array(scores)))
     if not np.isfinite(mean):
-        raise DataError(
+        raise UndefinedScore(
             f"{metric.name} has no finite value on these rows, as happens when they all have the "
             "same target or a prediction is enormous. Check both, or choose another --metric."
         )

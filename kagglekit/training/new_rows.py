@@ -37,7 +37,7 @@ class NewRows:
     def read(cls, dataset: Dataset, table: pl.DataFrame, weight: str | None, weigh: Weigh) -> Self:
         """Raises on any fault, since a model can't unlearn a row."""
         if table.is_empty():
-            raise DataError("The table has no rows to learn from.")
+            raise DataError("The table has no rows to learn from. Add some below its header.")
         faults: list[str] = []
         ids, rows = conform(dataset, table, faults.append)
         shaped, _, truth = conform_labelled(dataset, table, what="new")

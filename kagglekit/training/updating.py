@@ -14,6 +14,7 @@ import numpy as np
 
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.layout import known
+from kagglekit.errors import DataError
 from kagglekit.execution.machines import local_slots
 from kagglekit.execution.partial_fit import PartialFitJob
 from kagglekit.execution.workers import Workers
@@ -23,7 +24,7 @@ from kagglekit.runs.problem import Problem, write_folds
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
-from kagglekit.scoring.answers import decide, score
+from kagglekit.scoring.answers import UndefinedScore, decide, score
 from kagglekit.storage.digests import digest, loaded_digest
 from kagglekit.storage.folders import share
 from kagglekit.storage.mapped import write_mapped
@@ -33,6 +34,7 @@ from kagglekit.training.fits import fit_folder, predicting_folds
 from kagglekit.training.predicting import Predictor
 from kagglekit.training.scoring import blank, scored_run, task_of, to_training
 from kagglekit.validation.inner import InnerFolds
+from kagglekit.wording import counted
 
 CARRIED_ON, REFITTED = "carried on", "refitted"
 Refit = Callable[[Run, Problem, Path], Recipe]
@@ -117,7 +119,14 @@ class Updater(Predictor):
         dataset, rows = problem.dataset, problem.folds.scored(0)
         answers = decide(dataset.layout, self.predict(run), run.rules)
         truth = tuple(each[rows] for each in dataset.truth)
-        before = score(dataset.layout, truth, answers, data=dataset.row_data.take(rows))
+        try:
+            before = score(dataset.layout, truth, answers, data=dataset.row_data.take(rows))
+        except UndefinedScore:
+            raise DataError(
+                f"Nothing was learnt: {run.metric} has no value on the "
+                f"{counted(len(rows), 'new row')}, as happens when they all have the same target. "
+                "Update once you have more rows."
+            ) from None
         kind = "blend" if run.kind == "blend" else "model"
         fields = {"id": "", "kind": kind, "model": run.model, "seconds": 0, "parent": run.id}
         scored = scored_run(problem, Recipe(folds=1), self._oof(run), (), **fields)

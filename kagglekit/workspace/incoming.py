@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from kagglekit.errors import DataError, listed
-from kagglekit.io.archives import readable
+from kagglekit.io.archives import inner_path, readable
 from kagglekit.io.limits import MAX_ARCHIVE_BYTES, check_size
 from kagglekit.resources import cores
 from kagglekit.storage.atomic import scratch_folder
-from kagglekit.storage.folders import checksum
+from kagglekit.storage.folders import checksum, files_in
 from kagglekit.workspace.workspace import Workspace
 
 SETTINGS = ("opened.json", "competition.toml")
@@ -23,6 +23,8 @@ _RECORDS = ("runs/*/run.json", "uploads/*/upload.json")
 _RECORD_NAMES = ("run.json", "upload.json")
 # As in project/.kagglekit/COMP/demo, below the folder that a zip may add.
 _DEPTH = 5
+# It could run in place of the source that the user has read.
+_BYTECODE = "__pycache__"
 
 
 @contextmanager
@@ -40,13 +42,16 @@ def other_home(workspace: Workspace, source: Path) -> Iterator[Path]:
     ):
         # Some Windows tools separate folders by backslashes.
         entries = {each.filename.replace("\\", "/"): each for each in archive.filelist}
-        records = (PurePosixPath(name) for name in entries if name.endswith(_RECORD_NAMES))
+        records = (
+            inner_path(source.name, name) for name in entries if name.endswith(_RECORD_NAMES)
+        )
         homes = {path.parents[2] for path in records if any(map(path.match, _RECORDS))}
         below = _chosen(workspace, source, [Path(home) for home in homes])
         start, wanted = "".join(f"{part}/" for part in below.parts), []
         for name, entry in entries.items():
-            if name.startswith(start) and name[len(start) :].partition("/")[0] in _PARTS:
-                entry.filename = name[len(start) :]
+            parts = name.removeprefix(start).split("/")
+            if name.startswith(start) and parts[0] in _PARTS and _BYTECODE not in parts:
+                entry.filename = "/".join(parts)
                 wanted.append(entry)
         check_size(source.name, sum(entry.file_size for entry in wanted), MAX_ARCHIVE_BYTES)
         _extract(archive, wanted, home := scratch / (below.name or source.stem))
@@ -103,16 +108,16 @@ class Copier:
 
     def copy(self, folder: Path, draft: Path, final: Path) -> dict[str, int]:
         """The checksum of each file. The `draft` is about to be renamed to `final`."""
+        if folder.is_relative_to(self._unpacked):
+            # Moved, since deleting a zip's many small folders can take longer than all the rest.
+            folder.rename(draft)
+            return {path.relative_to(draft).as_posix(): checksum(path) for path in files_in(draft)}
         checksums, copied = {}, {}
-        # A link to another workspace's file would change with it, unlike one to an unpacked zip's.
-        is_ours = folder.is_relative_to(self._unpacked)
         for name, entry in _files(str(folder), str(draft), ""):
             state = entry.stat()
             inode, path = (state.st_dev, entry.inode()), f"{draft}/{name}"
             if inode in self._copied and _linked(self._copied[inode][0], path):
                 checksums[name] = self._copied[inode][1]
-            elif is_ours and _linked(entry.path, path):
-                checksums[name] = checksum(Path(path))
             else:
                 checksums[name] = _copied(entry.path, path)
                 copied[inode] = f"{final}/{name}", checksums[name]
@@ -124,7 +129,7 @@ def _files(folder: str, draft: str, below: str) -> Iterator[tuple[str, os.DirEnt
     """Makes the draft's folders on the way. Symbolic links could lead to any file of ours."""
     os.mkdir(f"{draft}/{below}")  # noqa: PTH102 (pathlib would double the time of a large merge)
     for entry in os.scandir(f"{folder}/{below}"):
-        if entry.is_dir(follow_symlinks=False) and entry.name != "__pycache__":
+        if entry.is_dir(follow_symlinks=False) and entry.name != _BYTECODE:
             yield from _files(folder, draft, f"{below}{entry.name}/")
         elif entry.is_file(follow_symlinks=False):
             yield below + entry.name, entry

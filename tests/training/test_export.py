@@ -116,6 +116,15 @@ def test_side_tables_beside_the_test_file_replace_the_exported_ones(tmp_path):
     answers = predicted(exported.folder, tmp_path / "hidden/test.csv", tmp_path)
     assert np.corrcoef(answers["y"], hidden["x"])[0, 1] > 0.5
 
+    def said(out):
+        command = [sys.executable, exported.folder / "predict.py", "test.csv", out]
+        return subprocess.run(command, cwd=tmp_path / "hidden", capture_output=True, text=True)
+
+    assert "holds the rows to predict" in said("test.csv").stderr
+    with (tmp_path / "hidden/sizes.csv").open("a") as sizes:
+        sizes.writelines(f"{row},large\n" for row in range(1000, 2000))
+    assert "1,000 cells of x do not fit" in said("out.csv").stderr
+
 
 def test_an_import_is_refused(tmp_path):
     mine, made = competition(tmp_path), tables()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,27 @@ def test_all_arrives_once_and_nothing_is_overwritten_or_run(sent, tmp_path, monk
     again = mine.merge(given)
     assert (again.runs, again.uploads, len(again.present)) == ([], [], 4)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_zip_writes_nothing_outside_its_folder(tmp_path):
+    with zipfile.ZipFile(tmp_path / "theirs.zip", "w") as archive:
+        archive.writestr("../runs/a-1/run.json", "{}")
+    with pytest.raises(DataError, match="leads out of its folder"):
+        competition(tmp_path).merge(tmp_path / "theirs.zip")
+    assert not list(tmp_path.rglob("run.json"))
+
+
+def test_no_bytecode_arrives_and_no_upload_leaves_the_workspace(sent, tmp_path):
+    theirs = shutil.copytree(sent / "ws", tmp_path / "theirs")
+    (folder := next(theirs.glob("toy/runs/*/code")) / "__pycache__").mkdir(exist_ok=True)
+    (folder / "mine.pyc").touch()
+    [record] = theirs.glob("toy/uploads/*/upload.json")
+    astray = {"created": "../../../x", "fingerprint": f"/{record.parent.name[:-5]}"}
+    record.write_text(json.dumps(UPLOAD | astray | {"attempt": "cdef"}))
+    merged = competition(tmp_path, folds=2).merge(shutil.make_archive(theirs, "zip", theirs))
+    assert (len(merged.runs), merged.uploads, len(merged.left_out)) == (4, [], 1)
+    assert list(tmp_path.rglob("upload.json")) == [record]
+    assert not list(tmp_path.glob("ws/**/*.pyc"))
 
 
 def test_a_new_workspace_takes_their_settings(sent, tmp_path):

@@ -89,6 +89,12 @@ def test_bad_rows_change_nothing(deployed, monkeypatch, spoil, cause):
     assert files_of(folder) == before
 
 
+def test_rows_that_the_metric_cannot_score_are_refused(tmp_path):
+    toy_data = competition(tmp_path, folds=2)
+    with pytest.raises(DataError, match=r"Nothing was learnt: auc .* more rows"):
+        toy_data.update(toy_data.train(toy("Ridge")), tables(seed=1).train.filter(y=0))
+
+
 def test_a_blend_with_a_stack_is_refitted_on_old_and_new_rows(tmp_path):
     toy_data = competition(tmp_path, "regression", folds=2)
     plain = toy_data.train(toy("Ridge"), extra_train=later(5, 50))
