@@ -106,9 +106,11 @@ def _fold_column(table: pl.DataFrame, layout: Layout, filled: np.ndarray) -> np.
     if not (names := _fold_names(table, layout)) or not filled.any():
         return None
     given = table[names[0]].filter(filled)
-    if given.n_unique() > MAX_FOLDS or is_missing_mark(given).any():
+    # One fold of all the rows would have left its fit none to learn from.
+    fewest = 2 if filled.all() else 1
+    if not fewest <= given.n_unique() <= MAX_FOLDS or is_missing_mark(given).any():
         raise DataError(
-            f"Column {given.name} of the {_OOF} must give each row one of up to {MAX_FOLDS} folds. "
+            f"Column {given.name} of the {_OOF} must give each row one of 2 to {MAX_FOLDS} folds. "
             "Mend it, or drop it if the folds are those of `kagglekit folds`."
         )
     fold = np.full(len(filled), -1, np.int16)

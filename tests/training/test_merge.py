@@ -245,3 +245,8 @@ def test_auc_takes_any_scores_in_their_order(tmp_path):
     taken = mine.import_predictions(*scores)
     assert taken.local_score == pytest.approx(mine.import_predictions(*shares).local_score)
     assert pl.read_csv(mine.submit(run=taken).file)["y"].rank().equals(scores[1]["y"])
+
+
+def test_one_fold_of_all_the_rows_is_refused(tmp_path):
+    with pytest.raises(DataError, match="one of 2 to 100 folds"):
+        imported(competition(tmp_path), fold=0)
