@@ -7,18 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kagglekit.runs.recipe import Recipe
-from kagglekit.training.auto.schedule import (
-    Proposal,
-    Result,
-    State,
-    Work,
-    expected_seconds,
-    next_move,
-)
+from kagglekit.training.auto.schedule import next_move
+from kagglekit.training.auto.state import Proposal, Result, State, Work
+from kagglekit.training.auto.timing import expected_seconds
 
 
 def proposal(model, value, seconds, **more):
-    return Proposal(Recipe(), model, value, seconds, **more)
+    return Proposal(Recipe(), model, value, seconds, candidate=object(), **more)
 
 
 def state(waiting, results=(), left=100, races=True, slots=2, **more):

@@ -7,7 +7,7 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions
 from kagglekit.training.auto.judge import Judge
 from kagglekit.training.auto.proposals import follow_ups, seconds_a_fit
-from kagglekit.training.auto.schedule import Proposal, Result
+from kagglekit.training.auto.state import Proposal, Result
 from kagglekit.training.notes import CUT_SHORT
 from kagglekit.training.trainer import Trainer
 

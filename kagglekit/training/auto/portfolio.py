@@ -15,8 +15,9 @@ from kagglekit.training.auto.attempts import Attempts
 from kagglekit.training.auto.final_choice import final_choice
 from kagglekit.training.auto.judge import Judge
 from kagglekit.training.auto.proposals import earlier_runs, is_worth_a_search, proposals_of
-from kagglekit.training.auto.schedule import Move, Proposal, Result, State, Work, next_move
+from kagglekit.training.auto.schedule import next_move
 from kagglekit.training.auto.stacker import Stacker
+from kagglekit.training.auto.state import Move, Proposal, Result, State, Work
 from kagglekit.training.auto.text import with_embeddings
 from kagglekit.training.costs import seconds_to_finish
 from kagglekit.training.trainer import Pace, Probe, Trainer

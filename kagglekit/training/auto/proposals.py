@@ -11,7 +11,7 @@ from kagglekit.features.catalog import with_families
 from kagglekit.features.steps import FAMILIES
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
-from kagglekit.training.auto.schedule import Proposal, Result
+from kagglekit.training.auto.state import Proposal, Result
 from kagglekit.training.notes import CUT_SHORT
 from kagglekit.training.trainer import Trainer
 

@@ -11,7 +11,7 @@ from kagglekit.features.catalog import with_stack
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.training.auto.proposals import seconds_a_fit
-from kagglekit.training.auto.schedule import Work
+from kagglekit.training.auto.state import Work
 from kagglekit.training.costs import seconds_a_pass
 from kagglekit.training.trainer import Pace, Trainer
 
