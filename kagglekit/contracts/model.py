@@ -106,6 +106,8 @@ class Model(ABC):
     defaults: Mapping[str, Any] = {}
     wants_text = False
     """Whether its tables should hold free text as written, in `texts`."""
+    gains_from_seeds = False
+    """Whether its fits vary enough with the seed for `auto` to repeat a good Run with another."""
     extrapolates = False
     """In a forecast, whether it learns the target itself. Others learn its change from a level."""
     reads_history = False

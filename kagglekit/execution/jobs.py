@@ -61,15 +61,27 @@ class PlanJob(Job):
 
 
 @dataclass(frozen=True)
+class Offer:
+    """One candidate, as a model offers it to `auto`."""
+
+    value: float
+    ladder: list[tuple[dict[str, Any], Plan]]
+    """The parameters and plan of the candidate itself, then of its ever longer fits."""
+    gains_from_seeds: bool
+
+
+@dataclass(frozen=True)
 class CandidatesJob(Job):
     """Asks the model what `auto` should try."""
 
     shape: Shape
 
-    def run(self, progress: Progress) -> list[tuple[float, list[tuple[dict[str, Any], Plan]]]]:
-        """For each candidate its value, then parameters and plans for it and its longer fits."""
-        candidates = self.model().candidates(self.shape)
-        return [(each.value, list(self._ladder(dict(each.params)))) for each in candidates]
+    def run(self, progress: Progress) -> list[Offer]:
+        model = self.model()
+        return [
+            Offer(each.value, list(self._ladder(dict(each.params))), model.gains_from_seeds)
+            for each in model.candidates(self.shape)
+        ]
 
     def _ladder(self, params: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Plan]]:
         for _ in range(_MOST_RUNGS):

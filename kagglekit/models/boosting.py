@@ -83,6 +83,7 @@ class BoostedModel(Model):
     objectives: Mapping[str, Sequence[str]]
     """For "binary", "multiclass", "squared" and "absolute": the default, then the others."""
     highest_rate = 0.15
+    gains_from_seeds = True
     booster: Any
     """What `grow` leaves: the library's model, with a `save_model(path)` method."""
     booster_file: str

@@ -27,6 +27,8 @@ UPDATE_RATE = 0.2  # As a share of the first fit's learning rate.
 class Mlp(Model):
     """A network in the manner of RealMLP."""
 
+    gains_from_seeds = True
+
     def parameter_names(self, task: Task) -> Collection[str]:
         return [field.name for field in fields(Settings)]
 

@@ -27,7 +27,7 @@ _ROWS_TO_RACE, _ROWS_TO_BLEND = 3_000, 15_000
 _SEARCH_SECONDS_A_ROW = 1.5e-5
 
 
-Offer = tuple[list[tuple[Proposal, Run]], list[Proposal]]
+_Reply = tuple[list[tuple[Proposal, Run]], list[Proposal]]
 """A model's earlier Runs, and its proposals."""
 
 
@@ -82,7 +82,7 @@ class Portfolio:
     def _train(self, unasked: list[str]) -> None:
         # A thread for each move that can be under way, and one to ask the models.
         with ThreadPoolExecutor(4 * self._work.slots + 1) as pool:
-            asking: Future[Offer] | None = None
+            asking: Future[_Reply] | None = None
             if is_worth_a_search(self._base, self._trainer.shape):
                 # Loaded apart, or its time would be taken for that of every fold's search.
                 pool.submit(booster_class)
@@ -108,7 +108,7 @@ class Portfolio:
                 self._trainer.stop()
         self._collect(stopped=True)
 
-    def _ask(self, name: str) -> Offer:
+    def _ask(self, name: str) -> _Reply:
         """If the model has nothing to offer, the user is told why."""
         try:
             source = ModelSource.find(name)

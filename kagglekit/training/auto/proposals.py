@@ -50,7 +50,7 @@ def follow_ups(result: Result, is_leader: bool, free_extra_weight: bool) -> Iter
     for first in proposal.longer[:1]:
         yield replace(first, value=0.25 + 0.9 * result.weight, longer=proposal.longer[1:])
     again = replace(proposal, candidate=None, longer=())
-    if result.folds and not (proposal.is_proven and recipe.refit):
+    if result.folds and proposal.gains_from_seeds and not (proposal.is_proven and recipe.refit):
         # The mean of the folds' fits beats one refit, but the two together are as good or better.
         seeds = tuple(seed + 1_000 for seed in recipe.seeds)
         reseeded = replace(recipe, seeds=seeds, refit=recipe.refit or proposal.is_proven)
@@ -96,17 +96,18 @@ def seconds_a_fit(run: Run, trainer: Trainer) -> float:
 def _offered(base: Recipe, name: str, shape: Shape, trainer: Trainer) -> Iterator[Proposal]:
     assert base.model
     offers = trainer.machines.run(CandidatesJob(base.model, {}, shape))
-    for place, (value, ladder) in enumerate(offers):
+    for place, offer in enumerate(offers):
         # With seeds of their own, a model's candidates err less alike.
         seeds = tuple(seed + place * len(base.seeds) for seed in base.seeds)
         first, *longer = (
             Proposal(
                 trainer.resolved(replace(base, seeds=seeds).with_params(params), plan),
                 name,
-                value,
+                offer.value,
                 len(seeds) * plan.seconds / trainer.threads**0.7,
+                gains_from_seeds=offer.gains_from_seeds,
             )
-            for params, plan in ladder
+            for params, plan in offer.ladder
         )
         yield replace(first, candidate=(name, place), longer=tuple(longer))
 

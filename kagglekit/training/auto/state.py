@@ -21,6 +21,7 @@ class Proposal:
     """Equal for proposals that differ only in their columns. A follow-up has none."""
     longer: tuple["Proposal", ...] = ()
     """Ever slower and better fits of the same kind."""
+    gains_from_seeds: bool = False
     is_proven: bool = False
     """Whether it only repeats a good Run with other seeds, and so needs no probe."""
 
