@@ -89,6 +89,8 @@ class Candidate:
     params: Mapping[str, Any] = field(default_factory=dict)
     value: float = 0.1
     """How much a blend is likely to gain from it, from 0 to 1. Higher goes first."""
+    with_generated: bool = True
+    """Whether to try it with generated columns too. They have the role `target`."""
 
 
 @dataclass(frozen=True)

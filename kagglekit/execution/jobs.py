@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from kagglekit.contracts.model import Context, Device, Model, Plan, Range, Shape, Task
+from kagglekit.contracts.model import Candidate, Context, Device, Model, Plan, Range, Shape, Task
 from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError, nearest
 from kagglekit.execution.fold_data import FoldData, SoftLabels
@@ -64,7 +64,7 @@ class PlanJob(Job):
 class Offer:
     """One candidate, as a model offers it to `auto`."""
 
-    value: float
+    candidate: Candidate
     ladder: list[tuple[dict[str, Any], Plan]]
     """The parameters and plan of the candidate itself, then of its ever longer fits."""
     gains_from_seeds: bool
@@ -79,7 +79,7 @@ class CandidatesJob(Job):
     def run(self, progress: Progress) -> list[Offer]:
         model = self.model()
         return [
-            Offer(each.value, list(self._ladder(dict(each.params))), model.gains_from_seeds)
+            Offer(each, list(self._ladder(dict(each.params))), model.gains_from_seeds)
             for each in model.candidates(self.shape)
         ]
 

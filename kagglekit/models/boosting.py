@@ -329,7 +329,7 @@ class BoostedModel(Model):
 
 def _stride(rounds: Rounds) -> int:
     """How many times longer a pilot fit's steps are."""
-    return max(1, min(4, round(PILOT_RATE / rounds.rate)))
+    return 1 if rounds.rate > PILOT_RATE else max(2, min(4, round(PILOT_RATE / rounds.rate)))
 
 
 def _within(context: Context, share: float) -> Context:

@@ -5,6 +5,7 @@ from typing import Any
 
 from kagglekit import Candidate, Range, Shape
 
+_QUICKEST_RATE = 0.15
 _MOST_STEPS = 50  # Rounds times their rate.
 _NARROW = {"feature_fraction": 0.2, "max_bin": 63}
 # From the portfolio that AutoGluon learnt on TabArena's tables, rounded, each after its value.
@@ -85,18 +86,21 @@ def candidates(shape: Shape, rate: float, seconds: float) -> Sequence[Candidate]
     if shape.cardinalities:
         one_at_a_time = {"max_cat_to_onehot": native_levels(shape), "min_data_in_leaf": 3}
         others.append((one_at_a_time | {"feature_fraction": 0.3}, 0.65))
-    others.append((narrow | {"leave_out": "target", "bagging_fraction": 0.8}, 0.29))
     # A blend of few rows keeps its weights near equal, so many boosters would crowd others out.
     for value, *row in _LEARNT[: 0 if is_vast(shape) else shape.rows // 2_000]:
         params = dict(zip(_LEARNT_KEYS, row, strict=True))
         others.append((params | {"num_leaves": min(params["num_leaves"], 3 * leaves)}, value))
+    # A quick fit loses little, and leaves time for others. With time to spare, `auto` slows it.
+    quick = min(2.5 * rate, _QUICKEST_RATE)
+    faster = {"learning_rate": round(quick, 4)} if seconds > 1 and quick > 1.3 * rate else {}
     # Their trees learn less each, so they may need more rounds than the default stops at.
-    rounds = {} if is_vast(shape) else {"num_iterations": round(_MOST_STEPS / rate)}
-    found = [Candidate({}, 1.0), *(Candidate(params | rounds, value) for params, value in others)]
-    if seconds > 8 and rate < 0.125:
-        # Under a tight budget, half the rounds leave time for a model that errs differently.
-        found.append(Candidate(narrow | {"learning_rate": 2 * rate}, 0.6))
-    return found
+    rounds = {"num_iterations": round(_MOST_STEPS / faster.get("learning_rate", rate))}
+    shared = faster if is_vast(shape) else faster | rounds
+    # The data's own columns alone, finely cut: made ones can drown them, and it errs differently.
+    own = {"leave_out": "target,count", "feature_fraction": 0.75 * defaults["feature_fraction"]}
+    own["max_bin"] = 4 * defaults["max_bin"] + 3
+    found = [Candidate(faster, 1.0), *(Candidate(each | shared, value) for each, value in others)]
+    return [*found, Candidate(own | shared, 0.8, with_generated=False)]
 
 
 def search_space(shape: Shape) -> Mapping[str, Range]:

@@ -112,7 +112,7 @@ class Portfolio:
         """If the model has nothing to offer, the user is told why."""
         try:
             source = ModelSource.find(name)
-            proposals = proposals_of(source, name, self._base, self._trainer)
+            proposals = proposals_of(source, self._base, self._trainer, self._work)
         except KagglekitError as error:
             if time.monotonic() < self._last_moment():
                 is_broken = isinstance(error, ModelUnavailable)

@@ -11,7 +11,7 @@ from kagglekit.features.catalog import with_families
 from kagglekit.features.steps import FAMILIES
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
-from kagglekit.training.auto.state import Proposal, Result
+from kagglekit.training.auto.state import Proposal, Result, Work
 from kagglekit.training.notes import CUT_SHORT
 from kagglekit.training.trainer import Trainer
 
@@ -22,18 +22,20 @@ _TYPICAL_GENERATED_COLUMNS = 50
 _BY_KEY, _BY_NUMBER = ("frequencies", "key-means", "original"), ("arithmetic", "groups", "original")
 _FAMILIES_IN_TURN = (FAMILIES, FAMILIES, _BY_NUMBER, _BY_KEY)
 _WEIGHT_TO_FOLLOW_UP = 0.12
+# A candidate starts with its longer fit if that Run takes less than this share of all the time.
+_CHEAP_SHARE = 0.05
 _EXTRA_WEIGHTS = (0.3, 2.0)
 
 
-def proposals_of(source: ModelSource, name: str, base: Recipe, trainer: Trainer) -> list[Proposal]:
+def proposals_of(source: ModelSource, base: Recipe, trainer: Trainer, work: Work) -> list[Proposal]:
     """Each candidate as it is. The better ones also with generated columns, each with others."""
     shape, base = trainer.data(base).shape(), replace(base, model=source)
-    plain = list(_offered(base, name, shape, trainer))
+    plain = [proposal for proposal, _ in _offered(base, shape, trainer, work)]
     if not is_worth_a_search(base, shape):
         return plain
     wider = replace(shape, numbers=shape.numbers + _TYPICAL_GENERATED_COLUMNS)
-    offered = _offered(base, name, wider, trainer)
-    worthy = (each for each in offered if each.value >= _VALUE_FOR_A_SEARCH)
+    offered = _offered(base, wider, trainer, work)
+    worthy = (each for each, may in offered if may and each.value >= _VALUE_FOR_A_SEARCH)
     return [*plain, *map(_with_generated, worthy, cycle(_FAMILIES_IN_TURN))]
 
 
@@ -93,8 +95,12 @@ def seconds_a_fit(run: Run, trainer: Trainer) -> float:
     return run.fit_seconds / (run.covered + run.recipe.refit) / trainer.targets
 
 
-def _offered(base: Recipe, name: str, shape: Shape, trainer: Trainer) -> Iterator[Proposal]:
+def _offered(
+    base: Recipe, shape: Shape, trainer: Trainer, work: Work
+) -> Iterator[tuple[Proposal, bool]]:
+    """Each candidate, and whether it may have generated columns."""
     assert base.model
+    name, cheap = base.model.name, _CHEAP_SHARE * work.budget * work.slots
     offers = trainer.machines.run(CandidatesJob(base.model, {}, shape))
     for place, offer in enumerate(offers):
         # With seeds of their own, a model's candidates err less alike.
@@ -103,13 +109,16 @@ def _offered(base: Recipe, name: str, shape: Shape, trainer: Trainer) -> Iterato
             Proposal(
                 trainer.resolved(replace(base, seeds=seeds).with_params(params), plan),
                 name,
-                offer.value,
+                offer.candidate.value,
                 len(seeds) * plan.seconds / trainer.threads**0.7,
                 gains_from_seeds=offer.gains_from_seeds,
             )
             for params, plan in offer.ladder
         )
-        yield replace(first, candidate=(name, place), longer=tuple(longer))
+        if longer and longer[0].seconds * work.fold_count * work.targets < cheap:
+            first, *longer = longer
+        first = replace(first, candidate=(name, place), longer=tuple(longer))
+        yield first, offer.candidate.with_generated
 
 
 def _with_generated(proposal: Proposal, families: Sequence[str]) -> Proposal:

@@ -5,6 +5,7 @@ those that earn a weight in the blend there are finished.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from kagglekit.training.auto.priority import priority
 from kagglekit.training.auto.state import Move, Proposal, State
@@ -15,6 +16,7 @@ _FOR_PROBES, _TRIFLING, _WHILE_MORE_MAY_COME = 0.3, 0.03, 0.25
 _WORTH_FINISHING = 0.06  # A weight in the blend.
 _WORTH_EXPLORING = 0.12  # A priority.
 _RUNS_TO_BLEND = 4
+_HURRY = 1.3
 
 
 def next_move(state: State) -> Move | None:
@@ -49,7 +51,11 @@ def _may_probe(state: State, proposal: Proposal, folds: int, shortlist: list[Mov
 
 
 def _leftovers(state: State, folds: int, waiting: Sequence[Proposal]) -> Iterator[Move]:
-    """The proposals that there is time to finish, then the probes that earned little."""
+    """A good probe that nearly fits; then new proposals; then the probes that earned little."""
+    # Most models can hurry a little, and the first probes were slowed by all that was loading.
+    yield from _shortlist(
+        replace(state, seconds_left=_HURRY * state.seconds_left), folds, _WORTH_FINISHING
+    )
     for proposal in waiting:
         if fit_in_time(state, [move := whole(state, proposal, folds)]):
             yield probing(state, proposal) if state.work.races and not proposal.is_proven else move
