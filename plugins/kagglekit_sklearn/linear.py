@@ -108,10 +108,16 @@ class Linear(EstimatorModel):
         if shape.sparse_columns:
             quick = [Candidate({"hinge": True}, 0.95)] if shape.task.classes else []
             return [*quick, Candidate({}, 0.3 if quick else 0.95)]
-        bent = Candidate({"pieces": 4}, 0.5)
+        # With many rows, other models seldom leave it anything to add.
+        share = 1 if shape.rows < 10_000 else 0.5
+        bent = Candidate({"pieces": 4}, 0.5 * share)
         # Elsewhere straight lines add nothing to bent ones, and outliers throw them further.
         many_values = sum(shape.cardinalities) > 5_000 or "pair" in shape.category_roles
-        return [Candidate({}, 0.8), bent] if many_values or _has_many_classes(shape) else [bent]
+        return (
+            [Candidate({}, 0.8 * share), bent]
+            if many_values or _has_many_classes(shape)
+            else [bent]
+        )
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         penalty = "C" if shape.task.classes else "alpha"

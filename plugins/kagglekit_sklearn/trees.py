@@ -99,7 +99,8 @@ class _Forest(_Trees):
         return trees * (fits * (6e-4 + split * rows * math.log2(rows + 1)) + predicting)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
-        return [Candidate({}, self.value if shape.rows < 100_000 else self.value / 3)]
+        # On more rows it costs as much as several boosters, and seldom adds to them.
+        return [Candidate({}, self.value if shape.rows < 10_000 else self.value / 3)]
 
     def search_space(self, shape: Shape) -> Mapping[str, Range]:
         least = self.new_estimator(shape).min_samples_leaf // 2

@@ -36,6 +36,9 @@ def proposals_of(source: ModelSource, base: Recipe, trainer: Trainer, work: Work
     wider = replace(shape, numbers=shape.numbers + _TYPICAL_GENERATED_COLUMNS)
     offered = _offered(base, wider, trainer, work)
     worthy = (each for each, may in offered if may and each.value >= _VALUE_FOR_A_SEARCH)
+    # The search looks at three classes, so it finds less where there are more.
+    share = min(1, 3 / max(shape.task.classes, 1))
+    worthy = (replace(each, value=share * each.value) for each in worthy)
     return [*plain, *map(_with_generated, worthy, cycle(_FAMILIES_IN_TURN))]
 
 

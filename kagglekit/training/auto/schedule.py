@@ -27,7 +27,7 @@ def next_move(state: State) -> Move | None:
         return trifles[0]
     priorities = {each: priority(each, state) for each in state.waiting}
     waiting = sorted(priorities, key=lambda each: -priorities[each])
-    if state.work.races and state.probing < _FOR_PROBES * state.capacity:
+    if state.work.races and state.probing < max(_FOR_PROBES, 0.8 / folds) * state.capacity:
         for each in waiting:
             if priorities[each] >= _WORTH_EXPLORING and _may_probe(state, each, folds, shortlist):
                 return probing(state, each)
@@ -93,11 +93,13 @@ def _folds_to_cover(state: State) -> int:
 
 
 def _shortlist(state: State, folds: int, least_weight: float) -> list[Move]:
-    """The probed proposals that there is time to finish."""
+    """The probed proposals that there is time to finish, and that weigh their share of it."""
     chosen: list[Move] = []
     worthy = [each for each in state.probed if each.weight >= least_weight and each.folds < folds]
     # After the leader, a quick one goes before a slow one that weighs little more.
     for result in worthy[:1] + sorted(worthy[1:], key=lambda each: each.seconds**0.5 / each.weight):
-        if fit_in_time(state, [*chosen, move := finishing(state, result, folds)]):
+        move = finishing(state, result, folds)
+        pays = result is worthy[0] or result.weight >= cost(state, [move]) / state.capacity
+        if pays and fit_in_time(state, [*chosen, move]):
             chosen.append(move)
     return chosen
