@@ -5,7 +5,7 @@ from typing import Any
 
 from kagglekit import Candidate, Range, Shape
 
-_QUICKEST_RATE = 0.15
+_QUICKEST_RATE = 0.12
 _MOST_STEPS = 50  # Rounds times their rate.
 _NARROW = {"feature_fraction": 0.2, "max_bin": 63}
 # From the portfolio that AutoGluon learnt on TabArena's tables, rounded, each after its value.

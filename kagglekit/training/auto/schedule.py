@@ -12,7 +12,7 @@ from kagglekit.training.auto.state import Move, Proposal, State
 from kagglekit.training.auto.timing import cost, finishing, fit_in_time, probing, whole
 
 # Shares of all the time that the slots have.
-_FOR_PROBES, _TRIFLING, _WHILE_MORE_MAY_COME = 0.3, 0.03, 0.25
+_FOR_PROBES, _TRIFLING, _LONG_PROBE, _LONG_RUN = 0.3, 0.03, 0.07, 0.25
 _WORTH_FINISHING = 0.06  # A weight in the blend.
 _WORTH_EXPLORING = 0.12  # A priority.
 _RUNS_TO_BLEND = 4
@@ -32,13 +32,22 @@ def next_move(state: State) -> Move | None:
             if priorities[each] >= _WORTH_EXPLORING and _may_probe(state, each, folds, shortlist):
                 return probing(state, each)
     for move in shortlist or _leftovers(state, folds, waiting):
-        if not state.more_to_come or cost(state, [move]) < _WHILE_MORE_MAY_COME * state.capacity:
+        if not _should_wait(state, move):
             return move
     return None if state.running or state.more_to_come else _last_resort(state)
 
 
+def _should_wait(state: State, move: Move) -> bool:
+    """A costly move waits for the other models' candidates, one of which may be worth more."""
+    if not state.more_to_come:
+        return False
+    if move.folds:
+        return cost(state, [move]) > _LONG_RUN * state.capacity
+    return bool(state.running) and cost(state, [move]) > _LONG_PROBE * state.capacity
+
+
 def _may_probe(state: State, proposal: Proposal, folds: int, shortlist: list[Move]) -> bool:
-    if proposal.is_proven:
+    if proposal.is_proven or _should_wait(state, probing(state, proposal)):
         return False
     if not proposal.candidate:
         # A follow-up only refines, so it takes no one's place.
