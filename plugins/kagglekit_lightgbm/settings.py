@@ -5,7 +5,7 @@ from typing import Any
 
 from kagglekit import Candidate, Range, Shape
 
-_QUICKEST_RATE = 0.12
+_QUICK_RATE = 0.11
 _MOST_STEPS = 50  # Rounds times their rate.
 _NARROW = {"feature_fraction": 0.2, "max_bin": 63}
 # From the portfolio that AutoGluon learnt on TabArena's tables, rounded, each after its value.
@@ -91,7 +91,7 @@ def candidates(shape: Shape, rate: float, seconds: float) -> Sequence[Candidate]
         params = dict(zip(_LEARNT_KEYS, row, strict=True))
         others.append((params | {"num_leaves": min(params["num_leaves"], 3 * leaves)}, value))
     # A quick fit loses little, and leaves time for others. With time to spare, `auto` slows it.
-    quick = min(2.5 * rate, _QUICKEST_RATE)
+    quick = min(2.5 * rate, _QUICK_RATE if seconds < 8 else 2 * _QUICK_RATE)
     faster = {"learning_rate": round(quick, 4)} if seconds > 1 and quick > 1.3 * rate else {}
     # Their trees learn less each, so they may need more rounds than the default stops at.
     rounds = {"num_iterations": round(_MOST_STEPS / faster.get("learning_rate", rate))}

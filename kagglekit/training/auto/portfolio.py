@@ -23,7 +23,9 @@ from kagglekit.training.costs import seconds_to_finish
 from kagglekit.training.trainer import Pace, Probe, Trainer
 from kagglekit.wording import number
 
-_ROWS_TO_RACE, _ROWS_TO_BLEND = 3_000, 15_000
+_ROWS_TO_RACE = 3_000
+# With fewer rows, each fold's fit adds much to the mean that predicts the test rows.
+_FEWEST_ROWS_COVERED = 50_000
 _SEARCH_SECONDS_A_ROW = 1.5e-5
 
 
@@ -252,5 +254,5 @@ def _work(trainer: Trainer, base: Recipe, budget: float) -> Work:
     rows = max(1, len(folds.scored(0)))
     # In time the first fold has the least history, and says little about the last.
     races = rows >= _ROWS_TO_RACE and not folds.ordered
-    fewest = min(count, max(2, -(-_ROWS_TO_BLEND // rows))) if races else count
+    fewest = min(count, max(2, -(-_FEWEST_ROWS_COVERED // rows))) if races else count
     return Work(trainer.slots, trainer.targets, count, fewest, races, budget)

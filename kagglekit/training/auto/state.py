@@ -60,7 +60,7 @@ class Work:
     targets: int
     fold_count: int
     fewest_folds: int
-    """The folds that score enough rows to choose a blend's weights."""
+    """What Runs cover under a tight budget."""
     races: bool
     budget: float
 
