@@ -135,4 +135,4 @@ class ExtraTrees(_Forest):
         # Among several classes a forest's votes are far too unsure, which hides what it knows.
         leaf = max(2, math.ceil(0.6 * self.new_estimator(shape).min_samples_leaf))
         sharp = {"calibrate": True, "max_features": 0.4, "min_samples_leaf": leaf}
-        return [Candidate(sharp, 0.8), Candidate({}, 0.2)]
+        return [Candidate(sharp, 0.8), Candidate({}, 0.5)]

@@ -10,8 +10,11 @@ def priority(proposal: Proposal, state: State) -> float:
     share_of_time = move.fits * move.seconds / state.work.slots / state.seconds_left
     value = proposal.value / (1 + 2 * share_of_time)
     tried = {each.proposal for each in state.results} | {each.proposal for each in state.running}
-    # Each further candidate of a model adds less than the one before.
-    value *= 0.9 ** sum(each.model == proposal.model for each in tried)
+    # A model's further candidates add ever less, which matters most where few Runs fit in.
+    share_of_budget = move.fits * move.seconds / state.capacity
+    value *= max(0.4, 0.95 - 1.5 * share_of_budget) ** sum(
+        each.model == proposal.model for each in tried
+    )
     if proposal.candidate and any(each.candidate == proposal.candidate for each in tried):
         value *= 0.45
     if {each.generated for each in tried} == {not proposal.generated}:

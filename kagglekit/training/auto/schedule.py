@@ -12,7 +12,7 @@ from kagglekit.training.auto.state import Move, Proposal, State
 from kagglekit.training.auto.timing import cost, finishing, fit_in_time, probing, whole
 
 # Shares of all the time that the slots have.
-_FOR_PROBES, _TRIFLING, _LONG_PROBE, _LONG_RUN = 0.3, 0.03, 0.07, 0.25
+_FOR_PROBES, _TRIFLING, _LONG_PROBE, _LONG_RUN = 0.3, 0.03, 0.05, 0.25
 _WORTH_FINISHING = 0.06  # A weight in the blend.
 _WORTH_EXPLORING = 0.12  # A priority.
 _RUNS_TO_BLEND = 4
