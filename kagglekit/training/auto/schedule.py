@@ -54,8 +54,9 @@ def _may_probe(state: State, proposal: Proposal, folds: int, shortlist: list[Mov
         return fit_in_time(
             state, [*shortlist, whole(state, proposal, state.folds or state.work.fold_count)]
         )
-    # If it wins there must be time to finish it, and if it loses, to finish the leader.
-    outcomes = [whole(state, proposal, folds)], [probing(state, proposal), *shortlist[:1]]
+    # If it wins there must be time to finish it, and if it loses, to finish the leaders.
+    leaders = shortlist[: _RUNS_TO_BLEND - 1 if len(state.results) >= _RUNS_TO_BLEND else 1]
+    outcomes = [whole(state, proposal, folds)], [probing(state, proposal), *leaders]
     return all(fit_in_time(state, moves) for moves in outcomes)
 
 
