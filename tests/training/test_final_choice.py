@@ -87,6 +87,20 @@ def test_in_time_a_blend_that_loses_to_its_member_is_not_sent(tmp_path, portfoli
     assert chosen.local_score < 1.1
 
 
+def test_where_the_blend_of_all_is_no_clear_gain_the_leading_models_are_blended(
+    tmp_path, portfolio
+):
+    portfolio(ridge="toy_models:Ridge", noisier="portfolio:Noisier")
+    made = competition(tmp_path, "regression")
+    for noise in (0.3, 0.4):
+        made.train("noisier", params={"noise": noise})
+    made.train()
+    runs = {each.run.id: each.run for each in made.leaderboard().standings}
+    blended = [[runs[id].params for id in each.recipe.members] for each in runs.values()]
+    assert [{}, {}] in blended
+    assert max(map(len, blended)) == 4
+
+
 def test_where_nothing_beats_the_baseline_the_baseline_is_sent(tmp_path, portfolio, capsys):
     portfolio(wild="portfolio:Wild")
     assert competition(tmp_path, "regression").train().model == "prior"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kagglekit.runs.recipe import Recipe
 from kagglekit.training.auto.schedule import next_move
-from kagglekit.training.auto.state import Proposal, Result, State, Work
+from kagglekit.training.auto.state import Move, Proposal, Result, State, Work
 from kagglekit.training.auto.timing import expected_seconds
 
 
@@ -78,6 +78,18 @@ def test_a_long_run_waits_for_the_other_models_candidates():
     long = [proposal("a", 1.0, 50)]
     assert next_move(state(long, left=300, races=False, more_to_come=True)) is None
     assert next_move(state(long, left=300, races=False))
+
+
+def test_a_costly_probe_waits_for_the_other_models_and_is_not_passed_over():
+    first, cheap = proposal("a", 1.0, 1), proposal("a", 0.3, 1)
+    running = [Move(first, 0, 1, 1, 9)]
+
+    def chosen(best):
+        move = next_move(state([cheap, best], running=running, setup=(1, 12), more_to_come=True))
+        return move and move.proposal
+
+    assert chosen(proposal("a", 1.0, 12)) is None
+    assert chosen(searched := proposal("a", 1.0, 2, generated=True)) is searched
 
 
 def test_generated_columns_are_tried_early_and_then_as_they_deserve():

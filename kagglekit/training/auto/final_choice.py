@@ -23,6 +23,7 @@ from kagglekit.wording import number
 _STEADY_SHARE = 0.9
 # A forecast's blend takes the Runs whose error is at most this many times the best one's.
 _NEAR = 1.2
+_LEADING_MODELS = 3
 
 
 def final_choice(
@@ -88,7 +89,7 @@ def _near_the_best(runs: list[Run], perfect: float) -> list[Run]:
 
 
 def _blends(trainer: Trainer, runs: list[Run], deadline: float) -> list[Run]:
-    """The blend of all. If a Run spoils it, that of the steady ones too."""
+    """The blend of all. Until one clearly beats the best Run, blends of fewer too."""
     problem, best = trainer.problem, runs[0]
 
     def blend(members: list[Run]) -> Run:
@@ -102,9 +103,21 @@ def _blends(trainer: Trainer, runs: list[Run], deadline: float) -> list[Run]:
         runs = _near_the_best(runs, problem.info.perfect)
     if len(runs) < 2:
         return []
-    whole = blend(runs)
-    fewer = steady(runs, baseline(problem, best.covered)["fold_scores"])
-    is_sound = compare(whole, best).better is whole
-    if is_sound or not 1 < len(fewer) < len(runs) or time.monotonic() > deadline:
-        return [whole]
-    return [whole, blend(fewer)]
+    smaller = [steady(runs, baseline(problem, best.covered)["fold_scores"])]
+    if not problem.dataset.forecast:
+        smaller.append(_best_of_leading_models(runs))
+    blends = [blend(runs)]
+    for members in smaller:
+        is_sound = any(compare(each, best).better is each for each in blends)
+        is_new = all({run.id for run in members} != {*each.recipe.members} for each in blends)
+        if len(members) > 1 and is_new and not is_sound and time.monotonic() < deadline:
+            blends.append(blend(members))
+    return blends
+
+
+def _best_of_leading_models(runs: list[Run]) -> list[Run]:
+    """On few rows weights stay near equal, so many lesser Runs can outvote the best."""
+    by_model: dict[str, Run] = {}
+    for run in runs:
+        by_model.setdefault(run.model, run)
+    return list(by_model.values())[:_LEADING_MODELS]

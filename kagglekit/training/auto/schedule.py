@@ -30,7 +30,8 @@ def next_move(state: State) -> Move | None:
     if state.work.races and state.probing < max(_FOR_PROBES, 0.8 / folds) * state.capacity:
         for each in waiting:
             if priorities[each] >= _WORTH_EXPLORING and _may_probe(state, each, folds, shortlist):
-                return probing(state, each)
+                # If it must wait, no lesser one takes its place.
+                return None if _should_wait(state, move := probing(state, each)) else move
     for move in shortlist or _leftovers(state, folds, waiting):
         if not _should_wait(state, move):
             return move
@@ -43,11 +44,11 @@ def _should_wait(state: State, move: Move) -> bool:
         return False
     if move.folds:
         return cost(state, [move]) > _LONG_RUN * state.capacity
-    return bool(state.running) and cost(state, [move]) > _LONG_PROBE * state.capacity
+    return bool(state.running) and move.fits * move.seconds > _LONG_PROBE * state.capacity
 
 
 def _may_probe(state: State, proposal: Proposal, folds: int, shortlist: list[Move]) -> bool:
-    if proposal.is_proven or _should_wait(state, probing(state, proposal)):
+    if proposal.is_proven:
         return False
     if not proposal.candidate:
         # A follow-up only refines, so it takes no one's place.
