@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import replace
+from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -132,6 +133,14 @@ def test_four_slots_finish_over_three_times_the_fits_of_one():
 )
 def test_on_a_machine_of_any_speed_a_run_ends_within_the_budget(offers, budget, slowness, slots):
     merits = {proposal("a", value, seconds): merit for value, merit, seconds in offers}
-    folds, ended = replay(merits, budget, slots, slowness)
+    # The replay's fits can't hurry, as real ones do before the deadline.
+    with patch("kagglekit.training.auto.schedule._HURRY", 1):
+        folds, ended = replay(merits, budget, slots, slowness)
     assert max(folds.values()) >= 1
     assert ended <= 1.001 * budget
+
+
+def test_a_good_probe_is_finished_if_it_need_only_hurry_a_little():
+    results = [Result(proposal("a", 1.0, 10), 0, 10, 40, weight=1)]
+    assert next_move(state([], results, left=20, folds=5)).folds == 5
+    assert next_move(state([], results, left=15, folds=5)) is None
