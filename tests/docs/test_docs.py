@@ -17,7 +17,7 @@ from typer.main import get_command
 
 from kagglekit.cli.commands import app
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = get_command(app).commands
 
@@ -34,10 +34,11 @@ def options_of(command):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.name
 )
-def test_the_page_can_be_followed(page, tmp_path):
+def test_the_page_can_be_followed(page, tmp_path, one_core):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, text in blocks(page, "sh", "python"):
         if name := re.match(r"# (\S+\.py)\n", text):
+            compile(text, name[1], "exec")
             (tmp_path / name[1]).write_text(text, encoding="utf-8")
             continue
         command = ["bash", "-ec", text] if language == "sh" else [sys.executable, "-c", text]
@@ -69,7 +70,23 @@ def test_every_command_and_option_is_in_the_reference():
             assert not option.startswith("--") or re.search(rf"{option}\b", reference), option
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors_of(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.+)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links_of(page):
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for file, anchor in links_of(page):
+        assert file.exists()
+        assert not anchor or anchor in anchors_of(file), f"{file.name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    assert set(PAGES[1:]) <= {file for file, _ in links_of(PAGES[0])}
