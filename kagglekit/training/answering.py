@@ -15,6 +15,7 @@ from kagglekit.runs.store import RunStore
 from kagglekit.scoring.answers import decide
 from kagglekit.submission.writer import submission_table
 from kagglekit.training.predicting import Predictor
+from kagglekit.training.resaved import formula_errors, in_known_spelling
 
 Typed = tuple[Dataset, pl.Series, pl.DataFrame]
 """A Run's data, with the ids and the rows to predict in its types."""
@@ -39,7 +40,10 @@ def answers_for(
             dataset = dataset_of(member)
             names = dict.fromkeys([dataset.layout.id, *dataset.test.columns])
             table = read_table(source, list(names), say)
-            typed[member.problem.snapshot] = dataset, *conform(dataset, table, say)
+            ids, rows = conform(dataset, table, say)
+            for error in formula_errors(dataset, table):
+                say(f"{error} They count as missing or unknown.")
+            typed[member.problem.snapshot] = dataset, ids, in_known_spelling(dataset, rows, say)
         return typed[member.problem.snapshot]
 
     dataset, ids, _ = rows_for(run.as_fitted)

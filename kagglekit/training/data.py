@@ -2,9 +2,8 @@
 
 import copy
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Self
@@ -30,11 +29,13 @@ from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.left_out import write_left_out
 from kagglekit.runs.problem import Problem, rows_fingerprint
 from kagglekit.runs.recipe import Recipe
+from kagglekit.runs.store import Predictions
 from kagglekit.storage.cache import Cache
 from kagglekit.storage.digests import digest
 from kagglekit.storage.folders import share
 from kagglekit.storage.locks import KeyedLocks
 from kagglekit.training.extra_rows import ExtraRows
+from kagglekit.training.fits import fold_state
 from kagglekit.training.scoring import task_of, to_training
 from kagglekit.training.stacking import stacked_predictions
 from kagglekit.validation.inner import InnerFolds
@@ -61,10 +62,10 @@ class TrainingData:
         extra: ExtraRows | None,
         cache: Cache,
         scratch: Path,
-        stacked_for: Callable[[int], dict[str, np.ndarray]] | None = None,
+        added: Mapping[str, Predictions] | None = None,
     ) -> None:
-        """`stacked_for` a target gives `stacked_predictions`, where those are not stored."""
-        self._stacked_for = stacked_for
+        """`added` is as in `stacked_predictions`."""
+        self._added = added
         self.problem, self.recipe, self._extra, self._scratch = problem, recipe, extra, scratch
         dataset = problem.dataset.with_keys
         first_test = len(dataset.train) + recipe.extra_rows
@@ -208,8 +209,7 @@ class TrainingData:
                 labels = Labels(rows, y, inner, asked, is_extra)
                 self._labels[key] = labels.sampled(MOST_DESCRIBED_ROWS) if series else labels
         labels = self._labels[key]
-        stored = partial(stacked_predictions, self.problem, self.recipe)
-        predictions = (self._stacked_for or stored)(target)
+        predictions = stacked_predictions(self.problem, self.recipe, target, self._added)
         blocks = self._pipeline.fit_to_target(labels, key, predictions)
         folder = self._scratch / f"fold-{fold}-{target}-{uuid4().hex[:8]}"
         columns = [block / "columns" for block in blocks.values()]
@@ -263,7 +263,3 @@ def frame_of(
 def kept_places(run_folder: Path) -> pl.DataFrame | None:
     """The keys and times of a Run's extra rows, if it is a forecast with any."""
     return pl.read_parquet(path, glob=False) if (path := run_folder / _PLACES).exists() else None
-
-
-def fold_state(run_folder: Path, fold: int, target: int) -> Path:
-    return run_folder / "features" / f"fold-{fold}-{target}"

@@ -14,13 +14,13 @@ from kagglekit.wording import amount, percent, shortened
 
 _MOST_ROWS, _MOST_LEVELS = 50_000, 20
 _LEAST_SHIFT = 0.05
-# Kolmogorov and Smirnov's bound, which chance passes in one column of 8,000.
-_SURE = 2.2
+# The critical value of Kolmogorov and Smirnov's test, which chance passes in one column of 8,000.
+_CRITICAL_VALUE = 2.2
 
 
 @dataclass(frozen=True)
 class Shift:
-    """A column or target whose values are spread otherwise in the new rows."""
+    """A column or target whose distribution differs in the new rows."""
 
     column: str
     size: float
@@ -42,7 +42,7 @@ def shifts(problem: Problem, new: NewRows) -> list[Shift]:
     for old, later in pairs:
         old, later = (each.gather_every(1 + len(each) // _MOST_ROWS) for each in (old, later))
         what, before, now = max(_shares(old, later), key=lambda each: abs(each[1] - each[2]))
-        by_chance = _SURE * math.sqrt(1 / len(old) + 1 / max(len(later), 1))
+        by_chance = _CRITICAL_VALUE * math.sqrt(1 / len(old) + 1 / max(len(later), 1))
         if (size := abs(now - before)) > max(_LEAST_SHIFT, by_chance):
             said = f"{shortened(old.name)} is {what} in {percent(now)} of the new rows"
             found.append(Shift(old.name, size, f"{said}, against {percent(before)} before."))
@@ -56,24 +56,24 @@ def _is_time(old: pl.Series, new: pl.Series, in_time: bool) -> bool:
 
 
 def _shares(old: pl.Series, new: pl.Series) -> Iterator[tuple[str, float, float]]:
-    def compared(what: str, test: pl.Expr) -> tuple[str, float, float]:
-        share = test.fill_null(False).mean()
-        before, now = (each.to_frame("x").select(share).item() or 0.0 for each in (old, new))
-        return what, before, now
-
-    x = pl.col("x")
-    yield compared("missing", x.is_null())
+    """Ranges or values in words, each with its share of the old rows and of the new."""
+    sizes = len(old), max(len(new), 1)
+    yield "missing", old.null_count() / sizes[0], new.null_count() / sizes[1]
     if not old.count():
         return
+    old, new = old.drop_nulls(), new.drop_nulls()
     if old.dtype.is_numeric():
-        cuts = np.unique(np.quantile(old.drop_nulls(), np.linspace(0, 1, 21), method="lower"))
-        sides = [np.sort(each.drop_nulls().to_numpy()) for each in (old, new)]
+        sides = [np.sort(each.to_numpy()) for each in (old, new)]
+        cuts = np.unique(np.quantile(sides[0], np.linspace(0, 1, 21), method="lower"))
         above = [len(each) - np.searchsorted(each, cuts, "right") for each in sides]
         for cut, before, now in zip(cuts, above[0], above[1], strict=True):
-            yield f"above {amount(cut)}", before / len(old), now / max(len(new), 1)
+            yield f"above {amount(cut)}", before / sizes[0], now / sizes[1]
         return
-    counts = old.drop_nulls().alias("x").value_counts().sort("count", "x", descending=True)
-    for level in counts["x"][:_MOST_LEVELS]:
-        yield compared(repr(shortened(level)), x == level)
-    # Values that the old rows hold once are as common there as unseen ones should be here.
-    yield compared("rare or unseen", ~x.is_in(counts.filter(pl.col("count") > 1)["x"].implode()))
+    counts = old.alias("x").value_counts().sort("count", "x", descending=True)
+    later = dict(new.alias("x").value_counts().iter_rows())
+    for level, count in counts[:_MOST_LEVELS].iter_rows():
+        yield repr(shortened(level)), count / sizes[0], later.get(level, 0) / sizes[1]
+    # Without drift, new values are as common as values that the old rows hold only once.
+    repeated = counts.filter(pl.col("count") > 1)["x"]
+    rare = len(counts) - len(repeated), len(new) - new.is_in(repeated.implode()).sum()
+    yield "rare or unseen", rare[0] / sizes[0], rare[1] / sizes[1]

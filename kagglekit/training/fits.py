@@ -20,6 +20,11 @@ def fit_folder(run_folder: Path, fold: int, target: int) -> Path:
     return run_folder / "fits" / f"{fold}-{target}"
 
 
+def fold_state(run_folder: Path, fold: int, target: int) -> Path:
+    """Where a fit's blocks that see the target keep their state."""
+    return run_folder / "features" / f"fold-{fold}-{target}"
+
+
 def predicting_folds(recipe: Recipe, fold_count: int) -> list[int]:
     """Those whose fits predict the test rows."""
     return [fold_count] if recipe.refit else list(range(recipe.folds))

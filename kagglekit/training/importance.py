@@ -7,7 +7,6 @@ from itertools import product
 
 import numpy as np
 
-from kagglekit.blending.blend import apply_blend
 from kagglekit.errors import DataError
 from kagglekit.execution.machines import local_slots
 from kagglekit.features.stack import stack_columns
@@ -16,6 +15,7 @@ from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.scoring.answers import decide, score
+from kagglekit.training.predicting import from_members
 from kagglekit.training.replay import Replay
 
 # Rows times columns: how many predictions each model makes.
@@ -52,12 +52,9 @@ def permutation_importance(
     def predictions(each: Run, column: str | None) -> Predictions:
         if each.id in found:
             return found[each.id].get(column) or found[each.id][None]
-        members = {id: predictions(replay.store.read(id), column) for id in each.members}
-        if each.kind == "blend":
-            ordered = [members.get(id) for id in each.recipe.members]
-            return apply_blend(each.combination, dataset.layout, ordered)
-        if each.kind == "tuned":
-            return next(iter(members.values()))
+        if each.members:
+            members = {id: predictions(replay.store.read(id), column) for id in each.members}
+            return from_members(each, dataset.layout, members)
         return tuple(oof[rows] for oof in replay.store.predictions(each, "oof"))
 
     def columns_behind(runs: Iterable[Run]) -> list[str | None]:

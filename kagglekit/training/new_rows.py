@@ -1,8 +1,7 @@
 """Newly labelled rows, and the Problem that has them below its training rows."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -10,6 +9,7 @@ import polars as pl
 from kagglekit.data.conform import conform, conform_labelled
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.fingerprint import column_digest
+from kagglekit.data.ids import id_key
 from kagglekit.data.truth import Truth, value_notes
 from kagglekit.data.weights import Weigh, row_data, whole_rows
 from kagglekit.errors import DataError
@@ -17,11 +17,14 @@ from kagglekit.features.functions import stacked
 from kagglekit.metrics.draws import RowData
 from kagglekit.runs.problem import Problem
 from kagglekit.storage.digests import digest
+from kagglekit.training.resaved import formula_errors, in_known_spelling
 from kagglekit.validation.folds import Folds
 from kagglekit.wording import counted
 
-# Where more of the training rows than this have a twin, a new row may well equal one by chance.
-_MOST_TWINS = 0.01
+# If more of the known rows than this repeat another, a new row may well equal one by chance.
+_MOST_DUPLICATES = 0.01
+# A spreadsheet saves a number as it shows it, which may be with as few as six digits.
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,11 @@ class NewRows:
         """Raises on any fault, since a model can't unlearn a row."""
         if table.is_empty():
             raise DataError("The table has no rows to learn from. Add some below its header.")
-        faults: list[str] = []
+        faults = list(formula_errors(dataset, table))
         ids, rows = conform(dataset, table, faults.append)
+        rows = in_known_spelling(dataset, rows)
+        if twice := len(rows) - pl.DataFrame({"id": ids, "row": rows.hash_rows()}).n_unique():
+            faults.append(f"{counted(twice, 'row')} repeat an earlier one, with its id.")
         shaped, _, truth = conform_labelled(dataset, table, what="new")
         if unlabelled := len(rows) - len(shaped):
             faults.append(f"{counted(unlabelled, 'row')} of {len(rows):,} lack the target.")
@@ -53,19 +59,40 @@ class NewRows:
         return type(self)(self.ids[rows], self.rows[rows], truth, self.data.take(rows))
 
     def repeats(self, known: pl.DataFrame, ids: pl.Series | None = None) -> np.ndarray:
-        """Which rows are among the `known`: with the same id too, unless rows are seldom alike."""
+        """Which rows are among the `known`, whose `ids` are given if they have any.
+
+        Equal values are proof enough where rows are seldom alike. Under the same id, so are values
+        that differ only by rounding.
+        """
         filled = [each.name for each in known if each.count()] or known.columns
-        hashes = stacked(known[filled], self.rows[filled]).hash_rows()
+        both = stacked(known[filled], self.rows[filled])
+        hashes, found = both.hash_rows(), np.zeros(len(self.rows), bool)
         old, new = hashes[: len(known)], hashes[len(known) :]
-        if old.n_unique() < (1 - _MOST_TWINS) * len(old):
-            if ids is None:
-                return np.zeros(len(new), bool)
-            old, new = old.cast(pl.String) + ids, new.cast(pl.String) + self.ids
-        return new.is_in(old.implode()).to_numpy()
+        if old.n_unique() >= (1 - _MOST_DUPLICATES) * len(old):
+            found |= new.is_in(old.implode()).to_numpy()
+        if ids is not None:
+            pairs = _numbered(self.ids, "new").join(_numbered(ids, "old"), on="id")
+            columns = zip(both[pairs["old"]], both[len(known) :][pairs["new"]], strict=True)
+            alike = np.all([_is_close(*each) for each in columns], axis=0)
+            found[pairs["new"].to_numpy()[alike]] = True
+        return found
+
+
+def _numbered(ids: pl.Series, name: str) -> pl.DataFrame:
+    """A spreadsheet drops an id's leading zeros too."""
+    return id_key(ids).str.strip_chars_start("0").to_frame("id").with_row_index(name)
+
+
+def _is_close(old: pl.Series, new: pl.Series) -> np.ndarray:
+    if old.dtype.is_float():
+        return np.isclose(old.to_numpy(), new.to_numpy(), _ROUNDING, equal_nan=True)
+    if old.dtype == pl.Datetime:  # A spreadsheet shows no seconds.
+        old, new = old.dt.truncate("1m"), new.dt.truncate("1m")
+    return old.eq_missing(new).to_numpy()
 
 
 def extended(problem: Problem, new: NewRows) -> Problem:
-    """Its one fold scores the new rows. So it ranks with no Run of the rows that it came from."""
+    """With one fold, which scores the new rows. So its Runs rank with none of the old Problem's."""
     dataset, old = problem.dataset, len(problem.dataset.train)
     rows = stacked(dataset.train, new.rows[dataset.train.columns], dataset.test)
     withheld = dataset.withheld
@@ -85,10 +112,7 @@ def extended(problem: Problem, new: NewRows) -> Problem:
         fingerprint=digest(dataset.fingerprint, content),
         split_column=None,
         withheld=withheld,
-        row_data=RowData(
-            _below(np.concatenate, dataset.row_data.weight, new.data.weight),
-            _below(_diagonally, dataset.row_data.table, new.data.table),
-        ),
+        row_data=_stacked_data(dataset.row_data, new.data),
     )
     place = np.arange(len(new.rows))
     if dataset.forecast:
@@ -103,7 +127,7 @@ def extended(problem: Problem, new: NewRows) -> Problem:
 
 
 def _folds(earlier: Folds, place: np.ndarray) -> Folds:
-    """The new rows come after all others, in the order of their `place`."""
+    """The new rows come after all others in time, each at its `place` from 0."""
     unit = np.append(earlier.unit, earlier.unit.max() + earlier.gap + 1 + place)
     fold = np.repeat(np.array([-1, 0], np.int16), [len(earlier.unit), len(place)])
     description = f"{counted(len(place), 'new row')}, before it learnt from them"
@@ -121,9 +145,10 @@ def _steps(dataset: Dataset, rows: pl.DataFrame) -> np.ndarray:
     return series.step
 
 
-def _below(join: Callable[[list[Any]], Any], old: Any, new: Any) -> Any:
-    return None if old is None else join([old, new])
-
-
-def _diagonally(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(tables, how="diagonal_relaxed")
+def _stacked_data(old: RowData, new: RowData) -> RowData:
+    weight = table = None
+    if old.weight is not None and new.weight is not None:
+        weight = np.append(old.weight, new.weight)
+    if old.table is not None and new.table is not None:
+        table = pl.concat([old.table, new.table], how="diagonal_relaxed")
+    return RowData(weight, table)

@@ -1,8 +1,10 @@
 """A stored Run on new rows. It applies saved state, and fits nothing."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import polars as pl
 
 from kagglekit.blending.blend import apply_blend
 from kagglekit.data.dataset import Dataset
+from kagglekit.data.layout import Layout
 from kagglekit.errors import DataError, ModelError, ModelUnavailable, listed
 from kagglekit.execution.jobs import PredictJob
 from kagglekit.execution.machines import local_slots
@@ -22,8 +25,8 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.storage.digests import digest
 from kagglekit.storage.mapped import write_mapped
-from kagglekit.training.data import fold_state, frame_of, kept_places
-from kagglekit.training.fits import fit_folder, mean_of_fits, predicting_folds
+from kagglekit.training.data import frame_of, kept_places
+from kagglekit.training.fits import fit_folder, fold_state, mean_of_fits, predicting_folds
 from kagglekit.training.scoring import task_of
 
 # Starting a second worker takes longer than predicting fewer rows than these.
@@ -33,6 +36,16 @@ _ROWS_TO_CHECK = 200
 
 class CannotPredict(DataError):
     """A Run's saved state does not fit today's code, so it must be trained again."""
+
+
+@dataclass(frozen=True)
+class Described:
+    """The rows to predict, as one Run's fits need them."""
+
+    layout: Layout
+    features: FittedFeatures
+    stacked: dict[str, Predictions]
+    """Their predictions by each Run that it stacks."""
 
 
 class Predictor:
@@ -57,14 +70,17 @@ class Predictor:
                 f"{run.label} was imported, so it has no model. Predict with the code that made it."
             )
         run = run.as_fitted
-        members = {id: self.predict(self._store.read(id)) for id in run.needs}
-        if run.kind == "tuned":
-            return next(iter(members.values()))
+        if run.members:
+            members = {id: self.predict(self._store.read(id)) for id in run.members}
+            return from_members(run, self._rows_for(run)[0].layout, members)
+        described = self._described(run)
+        with _queue_to_predict(run, described) as queue:
+            return self._from_fits(run, described, queue)
+
+    def _described(self, run: Run) -> Described:
+        others = {id: self.predict(self._store.read(id)) for id in run.needs}
         dataset, ids, rows = self._rows_for(run)
         dataset = dataset.with_keys
-        if run.kind == "blend":
-            ordered = [members.get(id) for id in run.recipe.members]
-            return apply_blend(run.combination, dataset.layout, ordered)
         self._store.verify(run)
         if self._checks_code:
             self._check_code(run, dataset)
@@ -78,10 +94,10 @@ class Predictor:
         )
         if key not in self._features:
             self._features[key] = self._fitted(run, dataset, ids, rows)
-        return self._from_models(run, dataset, self._features[key], members)
+        return Described(dataset.layout, self._features[key], others)
 
     def _check_code(self, run: Run, dataset: Dataset) -> None:
-        """If code that the Run has no copy of has changed, its test rows show the effect."""
+        """If installed code has changed since, the Run must still give its test predictions."""
         recipe = run.recipe
         if is_outdated(recipe.features):
             raise CannotPredict(f"{run.label} was made with an earlier version of the features")
@@ -95,9 +111,11 @@ class Predictor:
             id: tuple(each[some] for each in self._store.predictions(self._store.read(id), "test"))
             for id in run.needs
         }
+        described = Described(dataset.layout, features, others)
         since = f"The code of {listed(changed)} has changed since {run.label} was trained"
         try:
-            found = self._from_models(run, dataset, features, others)
+            with _queue_to_predict(run, described) as queue:
+                found = self._from_fits(run, described, queue)
         except ModelUnavailable:
             raise
         except ModelError as error:
@@ -116,33 +134,56 @@ class Predictor:
         frame = frame_of(rows, ids, position, dataset, run.recipe, kept_places(folder))
         return FittedFeatures(run.recipe.features, folder / "features", frame)
 
-    def _from_models(
-        self, run: Run, dataset: Dataset, features: FittedFeatures, others: dict[str, Predictions]
-    ) -> Predictions:
-        recipe, folder, layout = run.recipe, self._store.folder(run.id), dataset.layout
+    def _from_fits(self, run: Run, described: Described, queue: ThreadPoolExecutor) -> Predictions:
+        recipe, folder, layout = run.recipe, self._store.folder(run.id), described.layout
         folds, params = predicting_folds(recipe, run.problem.fold_count), recipe.model_params()
 
         def predict(target: int, fold: int) -> np.ndarray:
             assert recipe.model
-            with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
-                table = Path(scratch) / "table"
-                given = {id: layout.metric.to_training(each[target]) for id, each in others.items()}
-                state = fold_state(folder, fold, target)
-                write_mapped(features.with_target_columns(state, given), table)
+            with self._table(run, described, fold, target) as table:
                 task, fit = task_of(layout, target), fit_folder(folder, fold, target)
                 threads = min(recipe.threads, cores())
                 job = PredictJob(recipe.model, params, table, task, recipe.seeds, threads, fit)
                 return self._workers.run(job)
 
-        wanted = min(len(folds), 1 + len(features.table) // _ROWS_FOR_A_WORKER)
-        pool = ThreadPoolExecutor(local_slots(wanted, features.table.numbers.nbytes))
-        try:
-            return tuple(
-                mean_of_fits(layout, target, pool.map(partial(predict, target), folds))
-                for target in range(len(layout.targets))
-            )
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        return tuple(
+            mean_of_fits(layout, target, queue.map(partial(predict, target), folds))
+            for target in range(len(layout.targets))
+        )
+
+    @contextmanager
+    def _table(self, run: Run, described: Described, fold: int, target: int) -> Iterator[Path]:
+        """The rows as that fit sees them, on disk for a worker."""
+        scale = described.layout.metric.to_training
+        others = {id: scale(each[target]) for id, each in described.stacked.items()}
+        state = fold_state(self._store.folder(run.id), fold, target)
+        with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+            table = Path(scratch) / "table"
+            write_mapped(described.features.with_target_columns(state, others), table)
+            yield table
+
+
+def from_members(run: Run, layout: Layout, members: Mapping[str, Predictions]) -> Predictions:
+    """The predictions of a blend or a tuned Run, given those of its `members`."""
+    if run.kind == "tuned":
+        return next(iter(members.values()))
+    return apply_blend(run.combination, layout, [members.get(id) for id in run.recipe.members])
+
+
+@contextmanager
+def job_queue(slots: int) -> Iterator[ThreadPoolExecutor]:
+    """An error or an interrupt does not wait for the jobs that are left."""
+    queue = ThreadPoolExecutor(slots)
+    try:
+        yield queue
+    finally:
+        queue.shutdown(wait=False, cancel_futures=True)
+
+
+def _queue_to_predict(run: Run, described: Described) -> AbstractContextManager[ThreadPoolExecutor]:
+    table, folds = described.features.table, predicting_folds(run.recipe, run.problem.fold_count)
+    wanted = min(len(folds), 1 + len(table) // _ROWS_FOR_A_WORKER)
+    return job_queue(local_slots(wanted, table.numbers.nbytes))
 
 
 def _positions(dataset: Dataset, ids: pl.Series, rows: pl.DataFrame, extra_rows: int) -> np.ndarray:

@@ -6,8 +6,8 @@ from pathlib import Path
 from uuid import uuid4
 
 import numpy as np
-import polars as pl
 
+from kagglekit.errors import DataError
 from kagglekit.execution.jobs import Fit, FitJob
 from kagglekit.execution.workers import Workers
 from kagglekit.progress import Reporter
@@ -15,7 +15,7 @@ from kagglekit.resources import cores
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
-from kagglekit.runs.store import RunStore
+from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.storage.atomic import write_json
 from kagglekit.storage.cache import Cache
 from kagglekit.storage.libraries import core_libraries
@@ -25,7 +25,7 @@ from kagglekit.training.extra_rows import ExtraRows
 from kagglekit.training.fits import fit_folder, insight_of_fits
 from kagglekit.training.predicting import Predictor
 from kagglekit.training.pseudo import soft_labels
-from kagglekit.training.scoring import blank, task_of
+from kagglekit.training.scoring import task_of
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class Refitter:
             extra_fingerprint=extra.fingerprint if extra else "",
         )
         assert recipe.model
-        cache, stacked = Cache(problem.home / "cache", self.scratch), self._stacked(recipe, problem)
+        cache, added = Cache(problem.home / "cache", self.scratch), self._added(run, problem)
         with self.reporter.stage(f"Refitting {run.label}") as progress:
-            data = TrainingData(problem, recipe, extra, cache, self.scratch, stacked.__getitem__)
+            data = TrainingData(problem, recipe, extra, cache, self.scratch, added)
             fits = [(problem.folds.count, target) for target in range(len(layout.targets))]
             for fold, target in fits:
                 job = FitJob(
@@ -85,20 +85,18 @@ class Refitter:
         soft_labels(problem.dataset.layout, target, predictions[target]).write(folder)
         return folder
 
-    def _stacked(self, recipe: Recipe, problem: Problem) -> list[dict[str, np.ndarray]]:
-        """For each target, as `stacked_predictions`. The stacked Runs never saw the added rows."""
+    def _added(self, stack: Run, problem: Problem) -> dict[str, Predictions]:
+        """What each stacked Run predicts for the rows that were added since it was trained."""
         store, dataset = RunStore(problem.home), problem.dataset.with_keys
-        found: list[dict[str, np.ndarray]] = [{} for _ in dataset.truth]
-        for run in map(store.read, recipe.stack["runs"]):
-            oof, test = store.predictions(run, "oof"), store.predictions(run, "test")
-            ids, rows = dataset.train_ids[len(oof[0]) :], dataset.train[len(oof[0]) :]
 
-            def rows_for(each: Run, ids: pl.Series = ids, rows: pl.DataFrame = rows) -> Typed:
-                return self.problem_of(each).dataset, ids, rows
+        def rows_for(run: Run) -> Typed:
+            own = self.problem_of(run).dataset.with_keys
+            if (own.train.columns, own.read_as) != (dataset.train.columns, dataset.read_as):
+                raise DataError(
+                    f"{stack.label} can't be refitted: it stacks {run.label}, which read the data "
+                    "with other columns or types. Train both under the same settings."
+                )
+            return own, dataset.train_ids[len(own.train) :], dataset.train[len(own.train) :]
 
-            added = Predictor(store, rows_for, self.workers, self.scratch).predict(run)
-            for target, by_run in enumerate(found):
-                unknown = blank(dataset.layout, target, recipe.extra_rows)
-                whole = np.concatenate([oof[target], added[target], unknown, test[target]])
-                by_run[run.id] = dataset.layout.metric.to_training(whole)
-        return found
+        predictor = Predictor(store, rows_for, self.workers, self.scratch)
+        return {id: predictor.predict(store.read(id)) for id in stack.recipe.stack["runs"]}

@@ -1,10 +1,8 @@
 """A stored Run learns from new rows, and becomes a new Run."""
 
 import shutil
-import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -12,13 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from kagglekit.data.dataset import Dataset
 from kagglekit.data.layout import known
 from kagglekit.errors import DataError
 from kagglekit.execution.machines import local_slots
 from kagglekit.execution.partial_fit import PartialFitJob
 from kagglekit.execution.workers import Workers
-from kagglekit.features.fitted import FittedFeatures
 from kagglekit.resources import cores
 from kagglekit.runs.problem import Problem, write_folds
 from kagglekit.runs.recipe import Recipe
@@ -27,11 +23,9 @@ from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.scoring.answers import UndefinedScore, decide, score
 from kagglekit.storage.digests import digest, loaded_digest
 from kagglekit.storage.folders import share
-from kagglekit.storage.mapped import write_mapped
 from kagglekit.training.answering import RowsFor
-from kagglekit.training.data import fold_state
 from kagglekit.training.fits import fit_folder, predicting_folds
-from kagglekit.training.predicting import Predictor
+from kagglekit.training.predicting import Predictor, job_queue
 from kagglekit.training.scoring import blank, scored_run, task_of, to_training
 from kagglekit.validation.inner import InnerFolds
 from kagglekit.wording import counted
@@ -42,7 +36,7 @@ Refit = Callable[[Run, Problem, Path], Recipe]
 
 
 class Updater(Predictor):
-    """Predicts the new rows first, which scores the Run, and only then lets it learn them."""
+    """Scores a Run on the new rows, and stores a copy of it that has learnt them."""
 
     def __init__(
         self,
@@ -57,7 +51,6 @@ class Updater(Predictor):
         super().__init__(store, rows_for, workers, scratch)
         self._extend, self._refit = extend, refit
         self._predicted: dict[str, Predictions] = {}
-        self._inputs: dict[str, tuple[FittedFeatures, dict[str, Predictions]]] = {}
         self.ways: dict[str, str] = {}
         """For each model that was updated, by its label: how."""
 
@@ -68,10 +61,11 @@ class Updater(Predictor):
 
     def update(self, run: Run, source: str, notes: list[str]) -> Run:
         """`source` says where the rows came from."""
+        if self._extend(run).dataset.forecast:
+            _check_no_stack(self._store.with_needed(run))
         if run.kind == "tuned":
             return self.update(self._store.read(run.needs[0]), source, notes)
         started, problem = time.monotonic(), self._extend(run)
-        updated = self._scored(run, problem)
         members = {id: self.update(self._store.read(id), source, notes).id for id in run.members}
         key = digest(
             run.id, problem.info.snapshot, problem.info.id, loaded_digest("kagglekit.models")
@@ -80,7 +74,10 @@ class Updater(Predictor):
         with self._store.drafting(f"{slug}-updated-{key[:8]}") as draft:
             if not (made := self._store.whole(draft.name)):
                 _empty(draft)
-                fields = self._learn(run, problem, members, draft)
+                # A forecast's features hold the past of each series, which must grow too.
+                fits = None if members or problem.dataset.forecast else self._carry_on(run)
+                updated = self._scored(run, problem)
+                fields = self._fill(draft, run, members, fits)
                 fields |= {"id": draft.name, "answers": draft.name, "notes": notes}
                 fields |= {"new_rows": source, "seconds": time.monotonic() - started}
                 problem.keep()
@@ -90,10 +87,10 @@ class Updater(Predictor):
             self.ways[run.label] = CARRIED_ON if made.fitted_on else REFITTED
         return made
 
-    def _learn(
-        self, run: Run, problem: Problem, members: dict[str, str], draft: Path
+    def _fill(
+        self, draft: Path, run: Run, members: dict[str, str], fits: Path | None
     ) -> dict[str, Any]:
-        """Fill the draft, and return the fields that say what is in it."""
+        """Returns the fields that say what is now in the draft. `fits` have carried on."""
         if members:
             ids = tuple(members.get(id, id) for id in run.recipe.members)
             return {
@@ -101,11 +98,14 @@ class Updater(Predictor):
                 "members": {members[id]: weight for id, weight in run.members.items()},
                 "combination": run.combination,
             }
-        # A forecast's features hold the past of each series, which must grow too.
-        if not problem.dataset.forecast and self._carry_on(run, problem, draft):
-            return {"recipe": run.recipe, "fitted_on": run.as_fitted.problem}
-        _empty(draft)
-        return {"recipe": self._refit(run, problem, draft)}
+        if not fits:
+            return {"recipe": self._refit(run, self._extend(run), draft)}
+        share(self._store.folder(run.id), draft)
+        shutil.rmtree(draft / "fits")
+        for replaced in (*draft.glob("oof-*"), *draft.glob("test-*"), draft / "run.json"):
+            replaced.unlink()
+        fits.rename(draft / "fits")
+        return {"recipe": run.recipe, "fitted_on": run.as_fitted.problem}
 
     def _oof(self, run: Run) -> Predictions:
         problem, oof = self._extend(run), []
@@ -132,47 +132,47 @@ class Updater(Predictor):
         scored = scored_run(problem, Recipe(folds=1), self._oof(run), (), **fields)
         return replace(scored, running_scores=[before], fold_scores=[before], rules=run.rules)
 
-    def _from_models(
-        self, run: Run, dataset: Dataset, features: FittedFeatures, others: dict[str, Predictions]
-    ) -> Predictions:
-        self._inputs[run.id] = features, others  # Those of the new rows come last.
-        return super()._from_models(run, dataset, features, others)
+    def _carry_on(self, run: Run) -> Path | None:
+        """A folder of the Run's fits once they have learnt the new rows, if all of them can."""
+        problem, fitted, recipe = self._extend(run), run.as_fitted, run.recipe
+        described, params = self._described(fitted), recipe.model_params()
+        targets, out = range(len(problem.dataset.truth)), self._scratch / run.id
+        fits = list(product(predicting_folds(recipe, fitted.problem.fold_count), targets))
+        labels = [_labels(problem, target) for target in targets]
+        slots = local_slots(len(fits), described.features.table.numbers.nbytes)
 
-    def _carry_on(self, run: Run, problem: Problem, draft: Path) -> bool:
-        recipe, folder, layout = run.recipe, self._store.folder(run.id), problem.dataset.layout
-        (features, others), params = self._inputs[run.id], recipe.model_params()
-        folds = predicting_folds(recipe, run.as_fitted.problem.fold_count)
-        pairs = list(product(folds, range(len(layout.targets))))
-        labels = [_labels(problem, target) for target in range(len(layout.targets))]
-        slots = local_slots(len(pairs), features.table.numbers.nbytes)
-
-        def carry_on(pair: tuple[int, int]) -> bool:
+        def carry_on(fold: int, target: int) -> bool:
             assert recipe.model
-            target = pair[1]
-            given = {id: layout.metric.to_training(each[target]) for id, each in others.items()}
-            with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
-                table = features.with_target_columns(fold_state(folder, *pair), given)
-                write_mapped(table, Path(scratch) / "table")
+            with self._table(run, described, fold, target) as table:
                 job = PartialFitJob(
                     recipe.model,
                     params,
-                    table=Path(scratch) / "table",
-                    task=task_of(layout, target),
+                    table=table,
+                    task=task_of(described.layout, target),
                     seeds=recipe.seeds,
                     threads=cores() // slots,
-                    fit=fit_folder(folder, *pair),
+                    fit=fit_folder(self._store.folder(run.id), fold, target),
                     device=recipe.device,
-                    out=fit_folder(draft, *pair),
+                    out=fit_folder(out, fold, target),
                     **labels[target],
                 )
                 return self._workers.run(job)
 
-        share(folder, draft)
-        shutil.rmtree(draft / "fits")
-        for replaced in (*draft.glob("oof-*"), *draft.glob("test-*"), draft / "run.json"):
-            replaced.unlink()
-        with ThreadPoolExecutor(slots) as pool:
-            return all(list(pool.map(carry_on, pairs)))
+        with job_queue(slots) as queue:
+            jobs = [queue.submit(carry_on, *fit) for fit in fits]
+            # The old fits predict in the same queue, so that no worker idles between the two.
+            self._predicted[run.id] = self._from_fits(fitted, described, queue)
+            carried_on = [job.result() for job in jobs]
+        return out / "fits" if all(carried_on) else None
+
+
+def _check_no_stack(runs: list[Run]) -> None:
+    for run in runs:
+        if not run.members and run.recipe.stack["runs"]:
+            raise DataError(
+                f"Nothing was learnt: {run.label} stacks Runs that would go on forecasting from "
+                "the old origin. Update a model or a blend without --stack, or train anew."
+            )
 
 
 def _labels(problem: Problem, target: int) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """A stored Run learns from newly labelled rows."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -12,12 +14,26 @@ from kagglekit.api import updating
 from kagglekit.execution.source import ModelSource
 from kagglekit.metrics.formulas import row_log_loss
 from kagglekit.models.adapting import as_model
+from kagglekit.training.resaved import in_known_spelling
 
 
 def later(seed, rows=200, drift=0.0):
     """With `drift`, z counts for more, and x has moved."""
     made = tables("regression", rows, seed).train.with_columns(id=f"{seed}-" + pl.col("id"))
     return made.with_columns(x=pl.col("x") + drift / 2, y=pl.col("y") + drift * (pl.col("z") + 0.5))
+
+
+def with_error(rows, name):
+    return rows.with_columns(rows[name].cast(str).scatter(0, "#DIV/0!"))
+
+
+def resaved(rows):
+    """As a spreadsheet might: in another order and case, without zeros, and less exact."""
+    return rows.reverse().with_columns(
+        pl.col("id").str.replace("^0+(.)", "$1"),
+        pl.col("x") * (1 + 1e-7),
+        pl.col("colour").str.to_uppercase(),
+    )
 
 
 def rmse(toy_data, run, rows):
@@ -56,8 +72,9 @@ def test_under_drift_it_is_scored_first_and_then_does_better_on_later_rows(deplo
     )
     with pytest.raises(DataError, match="update that blend"):
         toy_data.blend(old, "new")
-    with pytest.raises(DataError, match="learnt from all these rows"):
-        toy_data.update("new", new)
+    for again in (new, resaved(new)):
+        with pytest.raises(DataError, match="learnt from all these rows"):
+            toy_data.update("new", again)
     assert " update toy " in toy_data.show("new").command
 
     elsewhere = competition(folder / "elsewhere", "regression", folds=2)
@@ -77,6 +94,10 @@ def test_under_drift_it_is_scored_first_and_then_does_better_on_later_rows(deplo
         (lambda rows: rows.with_columns(y=pl.col("y").cast(str).replace(rows["y"][0], "a")), "'a'"),
         (lambda rows: rows.with_columns(x=pl.col("x").cast(str).replace(rows["x"][0], "b")), "'b'"),
         (lambda rows: rows.clear(), "no rows"),
+        (lambda rows: with_error(rows, "x"), "x has a spreadsheet's error in 1 cell: '#DIV/0!'"),
+        (lambda rows: with_error(rows, "colour"), "colour has a spreadsheet's error"),
+        (lambda rows: pl.concat([rows, rows]), "200 rows repeat an earlier one"),
+        (lambda rows: resaved(tables("regression").train), "already"),
         (lambda rows: tables("regression").train.with_columns(id="x" + pl.col("id")), "already"),
     ],
 )
@@ -87,6 +108,48 @@ def test_bad_rows_change_nothing(deployed, monkeypatch, spoil, cause):
     with pytest.raises(DataError, match=cause):
         toy_data.update(old, spoil(later(3)))
     assert files_of(folder) == before
+
+
+def test_respelled_categories_give_the_same_result_and_unknown_ones_a_message(deployed, capsys):
+    toy_data, old, _ = deployed
+    new = later(6)
+    respelled = new.with_columns(
+        " " + pl.col("colour").str.to_titlecase(), pl.col("shop").str.replace("shop", "SHOP ")
+    )
+    assert toy_data.predict(old, respelled).equals(toy_data.predict(old, new))
+    assert toy_data.update(old, respelled).run == toy_data.update(old, new).run
+    capsys.readouterr()
+    toy_data.predict(old, with_error(new, "x").with_columns(pl.col("colour").str.head(1)))
+    said = " ".join(capsys.readouterr().err.split())
+    assert "colour has a category that the Run has never seen in 200 rows" in said
+    assert "x has a spreadsheet's error in 1 cell" in said
+
+
+def test_a_category_is_respelled_only_where_one_known_value_fits():
+    known = ["007", "1.50", "True", "x y", "ab", "AB", "10"]
+    given = ["7", "1.5", "1", "X  Y", "Ab", "AB", "100", None]
+    rows = pl.DataFrame({"c": known})
+    dataset = SimpleNamespace(with_keys=SimpleNamespace(train=rows, test=rows, types={}))
+    found = in_known_spelling(dataset, pl.DataFrame({"c": given}))
+    assert found["c"].to_list() == [*known[:4], *given[4:]]
+
+
+@pytest.mark.parametrize("margin", [False, True])
+def test_a_stack_carries_on_over_the_runs_as_they_were(deployed, margin):
+    toy_data, old, _ = deployed
+    stack = toy_data.train("lightgbm", params={"n_estimators": 30}, stack=old, margin=margin)
+    updated = toy_data.update(stack, later(7, 600, drift=2))
+    assert (updated.models, updated.run.needs) == ({stack.id: "carried on"}, [old.id])
+    assert rmse(toy_data, updated.run, later(2, drift=2)) < 0.7 * updated.score
+
+
+def test_a_stack_over_a_run_with_other_columns_is_not_refitted(tmp_path):
+    toy_data = competition(tmp_path, "regression", folds=2)
+    plain = toy_data.train(toy("Ridge"))
+    with (tmp_path / "ws/toy/competition.toml").open("a") as settings:
+        settings.write('\n[types]\nz = "category"\n')
+    with pytest.raises(DataError, match="other columns or types"):
+        toy_data.update(toy_data.train(toy("Ridge"), stack=plain), later(1))
 
 
 def test_rows_that_the_metric_cannot_score_are_refused(tmp_path):
@@ -110,7 +173,10 @@ def test_a_forecast_moves_its_origin(tmp_path):
     table = table.with_columns(y=pl.col("y") * (1 + (pl.col("step") >= 86)))
     toy_data, _ = sales.forecast(tmp_path, table.filter(pl.col("step") < 100))
     new, last = (table.filter(pl.col("step").is_between(a, a + 13)).drop("step") for a in (86, 100))
-    updated = toy_data.update(toy_data.train("seasonal-naive"), new)
+    plain = toy_data.train("seasonal-naive")
+    with pytest.raises(DataError, match="from the old origin"):
+        toy_data.update(toy_data.train(toy("Ridge"), stack=plain), new)
+    updated = toy_data.update(plain, new)
     assert "labels of 84 test rows" in updated.run.notes[0]
     assert rmse(toy_data, updated.run, last) < 0.7 * updated.score
 
