@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from kagglekit_sf_crime.groups import Groups, Timeline, closest
+from kagglekit_sf_crime.groups import Groups, TimeGaps, closest
 from kagglekit_sf_crime.incidents import DAY, Incidents
 
 Named = Iterator[tuple[str, np.ndarray]]
@@ -94,7 +94,7 @@ def _habits(incidents: Incidents) -> Named:
     }
     for place, (groups, names) in places.items():
         for name in names:
-            yield f"{place}_{name}", groups.usual(traits[name])
+            yield f"{place}_{name}", groups.mean_of_others(traits[name])
     everything = places["point"][0].log_size
     yield "year_share", places["point_year"][0].log_size - everything
     yield "hour_share", Groups(point, incidents.hour).log_size - everything
@@ -106,18 +106,18 @@ def _neighbours(incidents: Incidents) -> Named:
     yield "same_minute", Groups(minute).log_size
     yield "same_day_in_district", Groups(incidents.day, incidents.district).log_size
     location = incidents.key(LOCATION)
-    here = Timeline(Groups(location), minute)
+    here = TimeGaps(Groups(location), minute)
     yield "gap_at_location", here.nearest()
     yield "hours_at_location", here.within(120)
     yield "weeks_at_location", here.within(42 * DAY)
     # Stings, sweeps and sprees leave runs of incidents that look alike.
     size = np.minimum(charges, 4)
-    yield "gap_to_alike", Timeline(Groups(location, size), minute).nearest()
-    street = Timeline(Groups(incidents.key(STREET), incidents.district), minute)
+    yield "gap_to_alike", TimeGaps(Groups(location, size), minute).nearest()
+    street = TimeGaps(Groups(incidents.key(STREET), incidents.district), minute)
     yield "gap_in_street", street.nearest()
     looks = size, incidents.place(IS_BLOCK), incidents.time % 30 == 0
-    yield "hours_of_alike", Timeline(Groups(incidents.district, *looks), minute).within(120)
-    yield "day_in_cell", Timeline(Groups(incidents.key(cell(300))), minute).within(DAY)
+    yield "hours_of_alike", TimeGaps(Groups(incidents.district, *looks), minute).within(120)
+    yield "day_in_cell", TimeGaps(Groups(incidents.key(cell(300))), minute).within(DAY)
     east, north = (incidents.place(name).astype(np.float32) for name in ("east", "north"))
     yield "closest_within_hour", closest(minute, east, north, 60)
 

@@ -1,4 +1,4 @@
-"""What an incident's fellows look like: those that share a place, a time or both."""
+"""Statistics of the incidents that share a place, a time or both."""
 
 from functools import cached_property
 
@@ -21,12 +21,12 @@ class Groups:
     def total(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.group, values).astype(np.float32)[self.group]
 
-    def usual(self, values: np.ndarray) -> np.ndarray:
+    def mean_of_others(self, values: np.ndarray) -> np.ndarray:
         """The mean over the group's other incidents, with three average ones to steady it."""
         return (self.total(values) - values + np.float32(3 * values.mean())) / (self.size + 2)
 
 
-class Timeline:
+class TimeGaps:
     """Each group's incidents by time. They must come sorted by `minute`."""
 
     def __init__(self, groups: Groups, minute: np.ndarray) -> None:

@@ -25,6 +25,7 @@ class Tables:
     answers: pl.DataFrame | None = None
     """A practice competition's test labels. They never reach features or a model."""
     unused: tuple[str, ...] = ()
+    """The names of files that were found and not read, to tell the user."""
 
 
 class Adapter:

@@ -14,7 +14,10 @@ _ROWS_AT_ONCE = 32_000
 
 
 class Past:
-    """Each method gives a value for each row, or NaN. None can see beyond the row's origin."""
+    """Each method gives a value for each row, or NaN. It sees nothing after the row's origin.
+
+    The origin is the last step whose target is known when the row is forecast.
+    """
 
     def __init__(
         self,
@@ -55,15 +58,15 @@ class Past:
         return np.where((self._origin >= 0) & (latest >= 0), self._origin - latest, np.nan)
 
     def mean(self, window: int, back: int | np.ndarray = 0, cycle: int = 1) -> np.ndarray:
-        """Of `window` steps that end at the origin, or `back` steps before it.
+        """The mean of `window` steps that end at the origin, or `back` steps before it.
 
-        With a `cycle` such as 7, of the last `window` steps that share the row's place in it.
+        With `cycle=7` on daily data, only the steps on the row's own weekday count.
         """
         if cycle not in self._sums:
             is_gap = np.isnan(self._grid)
             self._sums[cycle] = (
-                _running(np.where(is_gap, 0, self._grid), cycle),
-                _running(~is_gap, cycle),
+                _running_sums(np.where(is_gap, 0, self._grid), cycle),
+                _running_sums(~is_gap, cycle),
             )
         sums, counts = self._sums[cycle]
         back = np.broadcast_to(back, self._step.shape)
@@ -94,20 +97,21 @@ class Past:
     def map(self, function: Callable[[np.ndarray], np.ndarray]) -> Past:
         """The past of a function of each value, such as `np.log1p`."""
         values = self._grid.flatten()
+        # A function that mixes values, such as a rank, gives other results on a sample of them.
         with np.errstate(invalid="ignore", divide="ignore"):
-            some, changed = function(values[::97].copy()), np.asarray(function(values))
-        if not np.allclose(some, changed[::97], equal_nan=True):
+            on_sample, changed = function(values[::97].copy()), np.asarray(function(values))
+        if not np.allclose(on_sample, changed[::97], equal_nan=True):
             raise ValueError("map's function must take each value alone, or it sees the future")
         changed = changed.reshape(self._grid.shape)
-        return self._on(np.where(np.isfinite(self._grid + changed), changed, np.nan))
+        return self._with_grid(np.where(np.isfinite(self._grid + changed), changed, np.nan))
 
     def within(self, marked: np.ndarray) -> Past:
         """The past of only the steps that a grid of series by steps marks."""
         grid = np.full_like(self._grid, np.nan)
         np.copyto(grid[: len(marked)], self._grid[: len(marked)], where=marked)
-        return self._on(grid)
+        return self._with_grid(grid)
 
-    def _on(self, grid: np.ndarray) -> Past:
+    def _with_grid(self, grid: np.ndarray) -> Past:
         return Past(grid, self._series, self._step, self._origin, self._groups)
 
     @cached_property
@@ -117,6 +121,7 @@ class Past:
 
     @cached_property
     def _latest(self) -> np.ndarray:
+        """For each cell of the grid, the last step up to it that has a value, or -1."""
         steps = np.arange(self._grid.shape[1], dtype=np.int32)
         return np.maximum.accumulate(np.where(np.isnan(self._grid), -1, steps), axis=1)
 
@@ -124,7 +129,7 @@ class Past:
         return grid.take(self._series * grid.shape[1] + np.clip(step, 0, grid.shape[1] - 1))
 
 
-def _running(values: np.ndarray, cycle: int) -> np.ndarray:
+def _running_sums(values: np.ndarray, cycle: int) -> np.ndarray:
     """For each step, the sum up to it of the steps at the same place in the cycle."""
     series, steps = values.shape
     padded = np.zeros(

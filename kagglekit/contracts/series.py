@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-# The columns that give each row's level, as known at its origin, and the unit of changes from it.
+# Names of columns. Most models learn (target - level) / scale, where the level is a summary of the
+# series' past.
 LEVEL, SCALE = "forecast level", "forecast scale"
-# Where a target lies far from zero: what float32 lost of the level.
+# The digits of the level that float32 lost, for a target that lies far from zero.
 LEVEL_REMAINDER = "forecast level, remainder"
 MOST_DESCRIBED_ROWS = 1_000_000
-"""A forecast's rows say much the same, so only a sample of them get features of the past."""
+"""A forecast's rows are much alike, so at most this many get features of the past."""
 
 
 @dataclass(frozen=True)

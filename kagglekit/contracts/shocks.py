@@ -10,13 +10,13 @@ import numpy as np
 from kagglekit.contracts.groups import group_means
 from kagglekit.contracts.series import Timeline
 
-# With fewer values for a time of year, nothing says which of them is the odd one.
+# With only two years of a given week, either could be the unusual one.
 _FEWEST_YEARS = 3
-# The level follows whatever lasts for more than half of this.
+# The window of the level's running median. A change that lasts half of it becomes the level.
 _LEVEL_YEARS = 1.5
-# A departure must last for more than half of this. Shorter ones are mostly moving feasts.
+# A shock must last half of this window. Shorter departures are mostly holidays such as Easter.
 _SHOCK_YEARS = 7 / 52
-# How far a shock must reach, in usual departures from the season and the level.
+# A shock's peak must be this many times the usual departure from the season and the level.
 _PEAK = 6
 
 
@@ -48,7 +48,7 @@ def _shocks(shared: np.ndarray, timeline: Timeline, multiplies: bool) -> np.ndar
     for cycle in timeline.cycles[-1:]:
         usual = group_means(step % cycle, shared)[step % cycle]
         shared = shared / np.where(usual > 0, usual, np.nan) if multiplies else shared - usual
-    # In weeks, or in steps where those are longer.
+    # Work in weeks, unless a step is longer than a week.
     per_year = min(52, round(timeline.year))
     period = (step * per_year / timeline.year + 1e-6).astype(np.intp)
     values = group_means(period, shared)
@@ -56,7 +56,7 @@ def _shocks(shared: np.ndarray, timeline: Timeline, multiplies: bool) -> np.ndar
         values = np.log(np.maximum(values, 0.01))
     departure = _departures(values, per_year)
     lasting = np.nan_to_num(_running_median(departure, _SHOCK_YEARS * per_year))
-    # Not the median, since a third of the values may be their own season's median.
+    # With three years, a third of the departures are exactly 0, so the median would be too low.
     usual = np.nanquantile(np.abs(departure), 0.7) + 1e-6
     side = np.sign(lasting) * (np.abs(lasting) > usual)
     stretches = np.split(np.arange(len(side)), np.flatnonzero(np.diff(side)) + 1)
@@ -69,7 +69,10 @@ def _shocks(shared: np.ndarray, timeline: Timeline, multiplies: bool) -> np.ndar
 
 
 def _departures(values: np.ndarray, per_year: int) -> np.ndarray:
-    """From a season and a level that are medians, and so ignore a shock; NaN in too few years."""
+    """The values less their season and level, or NaN for a week that too few years have.
+
+    Both are medians, so a shock does not move them.
+    """
     by_year = np.pad(values, (0, -len(values) % per_year), constant_values=np.nan)
     by_year = by_year.reshape(-1, per_year)
     growth = np.nan_to_num(np.nanmedian(np.diff(by_year, axis=0))) / per_year
@@ -84,7 +87,7 @@ def _departures(values: np.ndarray, per_year: int) -> np.ndarray:
 
 
 def _running_median(values: np.ndarray, width: float) -> np.ndarray:
-    """Windows stay whole at the ends, so that a recent shock fills no more of one than others."""
+    """The ends repeat the nearest full window, since a recent shock would dominate a short one."""
     reach = int(width / 2)
     windows = np.lib.stride_tricks.sliding_window_view(values, 2 * reach + 1)
     return np.pad(np.nanmedian(windows, axis=1), reach, mode="edge")

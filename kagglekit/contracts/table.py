@@ -42,7 +42,7 @@ class Table:
     number_names: tuple[str, ...] = ()
     category_names: tuple[str, ...] = ()
     term_groups: Mapping[str, int] = field(default_factory=dict)
-    """The stretches of `sparse` in order, such as `title: words`, each with its width."""
+    """The groups of columns in `sparse`, such as `title: words`, in order and with their widths."""
     texts: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Free text as written, for a model that sets `wants_text`. A missing text is None."""
     series: Series | None = None
@@ -58,6 +58,11 @@ class Table:
     @property
     def names(self) -> list[str]:
         return [*self.number_names, *self.category_names, *self.text_names]
+
+    @property
+    def has_margin(self) -> bool:
+        """Whether it holds another Run's predictions for a fit to start from."""
+        return any(name.startswith(MARGIN) for name in self.number_names)
 
     def term_spans(self) -> list[tuple[str, slice]]:
         """For each of `term_groups`, its column of free text and its place in `sparse`."""
@@ -123,7 +128,7 @@ class Holdout:
 
     parts: tuple[int, ...]
     target_columns: np.ndarray | None = None
-    """The `target` columns fitted without these parts' labels, unless the table's already are."""
+    """The `target` columns fitted without these parts' labels. None if the table's own will do."""
 
 
 PAIRS_OF_PARTS = tuple(Holdout((part, part + 1)) for part in range(0, INNER_PARTS, 2))
@@ -138,7 +143,7 @@ class Rows:
     """Class numbers from 0, each of which occurs, or float64 values."""
     weight: np.ndarray | None
     part: np.ndarray
-    """A number below `INNER_PARTS` for each row, cut as the host cut train from test.
+    """Each row's inner fold, below `INNER_PARTS`. They imitate the host's split, as folds do.
 
     It is -1 for rows that must never validate, which `--pseudo` adds.
     """

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from kagglekit.errors import KagglekitError, ModelError, WorkerDied, not_installed
-from kagglekit.execution.jobs import FitJob, Job, Progress
+from kagglekit.execution.jobs import FitJob, Job, Progress, no_progress
 from kagglekit.execution.logs import Logs, Outcome
 from kagglekit.execution.source import ModelSource
 from kagglekit.execution.workers import Workers
@@ -24,7 +24,7 @@ from kagglekit.storage.folders import files_in
 # A folder's files by relative path. Workers share no disk, so folders travel whole.
 Files = dict[str, bytes]
 
-_PATIENCE = 30
+_SECONDS_TO_WAIT = 30
 
 
 class Cluster:
@@ -40,7 +40,7 @@ class Cluster:
         self._borrowed = not isinstance(cluster, str)
         try:
             self._client = cluster if self._borrowed else Client(cluster, timeout=10)
-            self._client.wait_for_workers(1, timeout=_PATIENCE)
+            self._client.wait_for_workers(1, timeout=_SECONDS_TO_WAIT)
         except (OSError, ValueError) as error:
             raise KagglekitError(
                 f"No Dask scheduler with a worker answers at {cluster} ({error}). Check the "
@@ -57,7 +57,7 @@ class Cluster:
     def warm(self, source: ModelSource, count: int = 1) -> None:
         """Dask chooses the worker only when the job comes, so there is none to warm."""
 
-    def run(self, job: Job, progress: Progress = lambda share, note: None) -> Any:
+    def run(self, job: Job, progress: Progress = no_progress) -> Any:
         from distributed import KilledWorker
 
         progress(0, "on the cluster")
@@ -107,7 +107,7 @@ class Cluster:
     def _result(
         self, job: Job, uploads: dict[str, Any], workers: list[str]
     ) -> tuple[Outcome, Files]:
-        """Another worker takes the job if those are gone."""
+        """The job's outcome and files. It runs on `workers`, or on another if they are gone."""
         placement = {"workers": workers, "allow_other_workers": True} if workers else {}
         future = self._client.submit(
             _run_remotely, job, self._name, uploads, pure=False, **placement

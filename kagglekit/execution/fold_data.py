@@ -18,7 +18,10 @@ from kagglekit.storage.mapped import mapped
 def write_fold_data(
     folder: Path, labels: Labels, weight: np.ndarray, scored: np.ndarray, blocks: Sequence[Path]
 ) -> None:
-    """`blocks` are the folders of the columns fitted to these labels. `weight` is for the whole."""
+    """`blocks` are the folders of the columns fitted to these labels.
+
+    `weight` is for all the training rows, even where `labels` is a sample of them.
+    """
     folder.mkdir()
     whole = labels.whole or labels
     arrays = {"rows": whole.rows, "y": whole.y, "part": whole.inner.part, "scored": scored}
@@ -35,7 +38,7 @@ def write_fold_data(
 
 @dataclass(frozen=True)
 class SoftLabels:
-    """Test rows to train on. A row may stand several times, with another class each time."""
+    """Test rows to train on. A row may occur several times, with another class each time."""
 
     rows: np.ndarray
     y: np.ndarray
@@ -80,11 +83,15 @@ class FoldData:
     def training(
         self, table: Table, as_history: bool = False, soft: SoftLabels | None = None
     ) -> Rows:
-        """`as_history` gives all the rows, without the `target` columns, unless one is a margin."""
+        """The rows to fit on.
+
+        With `as_history`, for a model that `reads_history`, they are not sampled and have no
+        `target` columns. A margin is such a column, so it overrules that.
+        """
         as_history &= not any(name.startswith(MARGIN) for name in self.target_names)
-        refitted = self.target_names and (self._blocks[0] / "1.npy").exists()
+        per_holdout = self.target_names and (self._blocks[0] / "1.npy").exists()
         holdouts = tuple(
-            Holdout(tuple(parts), self._columns(number, slice(None)) if refitted else None)
+            Holdout(tuple(parts), self._columns(number, slice(None)) if per_holdout else None)
             for number, parts in enumerate(self._record["holdouts"], start=1)
         )
         if not (self.target_names or self._record["in_time"]):

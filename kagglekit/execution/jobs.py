@@ -18,8 +18,8 @@ from kagglekit.errors import ModelError, nearest
 from kagglekit.execution.fold_data import FoldData, SoftLabels
 from kagglekit.execution.levels import as_changes, from_changes, learns_changes, shape_for
 from kagglekit.execution.source import ModelSource
-from kagglekit.execution.stacks import has_margin, on_margin, predicted_rows, with_margin
-from kagglekit.features.target.labels import origin_of
+from kagglekit.execution.stacks import plus_margin, starting_from_margin, with_stacked_predictions
+from kagglekit.features.target.labels import offset_of
 from kagglekit.models.adapting import as_model
 from kagglekit.models.output import checked, widened
 from kagglekit.storage.mapped import read_mapped
@@ -28,7 +28,16 @@ from kagglekit.storage.records import as_json
 Progress = Callable[[float, str], None]
 
 _ROWS_AT_ONCE = 100_000
-_MOST_RUNGS = 4
+_LONGEST_LADDER = 4
+
+
+def no_progress(share: float, note: str) -> None:
+    pass
+
+
+def model_folder(fit: Path, seed: int) -> Path:
+    """Where a fit's folder keeps the model of one seed."""
+    return fit / f"seed-{seed}"
 
 
 @dataclass(frozen=True)
@@ -84,7 +93,7 @@ class CandidatesJob(Job):
         ]
 
     def _ladder(self, params: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Plan]]:
-        for _ in range(_MOST_RUNGS):
+        for _ in range(_LONGEST_LADDER):
             model = self.model(params)
             yield params, model.plan(self.shape)
             if not (changes := model.longer(self.shape)):
@@ -109,7 +118,7 @@ class Fit:
     classes: list[int]
     """Those that its training rows hold. Empty for values."""
     offset: float
-    """Taken from the target, where its spread would be lost in a library's float32."""
+    """Subtracted from the target, if its spread would be lost in a library's float32."""
     seconds: float = 0.0
     seconds_allowed: float = math.inf
     curves: dict[str, list[float]] = field(default_factory=dict)
@@ -120,14 +129,19 @@ class Fit:
     def read(cls, folder: Path) -> Self:
         return cls(**json.loads((folder / "fit.json").read_bytes()))
 
+    def write(self, folder: Path) -> None:
+        (folder / "fit.json").write_text(json.dumps(vars(self)), encoding="utf-8")
+
     @property
     def cut_short(self) -> bool:
-        """Models stop ahead of a deadline, so one that came near it probably heeded it."""
+        """Models stop well before a deadline, so one that came near it was probably limited."""
         return self.seconds > 0.6 * self.seconds_allowed
 
 
 @dataclass(frozen=True)
 class _TableJob(Job):
+    """A job that predicts rows of the feature table in the folder `table`."""
+
     table: Path
     task: Task
     seeds: tuple[int, ...]
@@ -139,17 +153,17 @@ class _TableJob(Job):
     def predict(
         self, model: Model | None, fit: Fit, view: Callable[[np.ndarray], Table], rows: Any
     ) -> np.ndarray:
-        """One seed's share of the predictions. No model stands for a fit on one class."""
+        """One seed's share of the predictions. `model` is None if the fit saw only one class."""
         pieces, classes = [], np.array(fit.classes)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             table = view(np.asarray(rows[start : start + _ROWS_AT_ONCE]))
             output = model.predict(table) if model else np.ones((len(table), 1))
             values = checked(output, len(table), len(classes))
-            if has_margin(table):
-                values = with_margin(values, table, classes)
+            if table.has_margin:
+                values = plus_margin(values, table, classes)
             if len(classes):
                 pieces.append(widened(values, classes, self.task.classes))
-            elif model and learns_changes(model, table) and not has_margin(table):
+            elif model and learns_changes(model, table) and not table.has_margin:
                 pieces.append(from_changes(values + fit.offset, table))
             else:
                 pieces.append(values + fit.offset)
@@ -186,16 +200,15 @@ class FitJob(_TableJob):
             with threadpool_limits(self.threads):
                 as_history = self.model().reads_history and table.series is not None
                 model, fit = self._fit(
-                    predicted_rows(fold.training(table, as_history, soft)), context
+                    with_stacked_predictions(fold.training(table, as_history, soft)), context
                 )
                 report(1, "predicting")
                 scored += self.predict(model, fit, partial(fold.view, table), fold.scored)
                 test += self.predict(model, fit, partial(fold.view, table), self.test_rows)
         np.save(self.out / "scored.npy", scored)
         np.save(self.out / "test.npy", test)
-        timing = {"seconds": time.monotonic() - started, "seconds_allowed": self.seconds}
-        record = vars(fit) | timing | (_insight(model) if model else {})
-        (self.out / "fit.json").write_text(json.dumps(record), encoding="utf-8")
+        fit = replace(fit, seconds=time.monotonic() - started, seconds_allowed=self.seconds)
+        (_with_diagnostics(fit, model) if model else fit).write(self.out)
 
     def _fit(self, rows: Rows, context: Context) -> tuple[Model | None, Fit]:
         model = self.model()
@@ -206,17 +219,17 @@ class FitJob(_TableJob):
                 return None, fit
             rows = replace(rows, target=renumbered.astype(np.int32))
             context = replace(context, task=replace(self.task, classes=len(present)))
-            if has_margin(rows.table):
-                rows = on_margin(rows, model, present)
+            if rows.table.has_margin:
+                rows = starting_from_margin(rows, model, present)
         else:
-            if has_margin(rows.table):
-                rows = on_margin(rows, model, np.empty(0))
+            if rows.table.has_margin:
+                rows = starting_from_margin(rows, model, np.empty(0))
             elif learns_changes(model, rows.table):
                 rows = as_changes(rows, self.task)
-            fit = Fit([], origin_of(rows.target))
+            fit = Fit([], offset_of(rows.target))
             rows = replace(rows, target=rows.target - fit.offset)
         model.fit(rows, context)
-        (folder := self.out / f"seed-{context.seed}").mkdir()
+        (folder := model_folder(self.out, context.seed)).mkdir()
         model.save(folder)
         return model, fit
 
@@ -236,16 +249,18 @@ class PredictJob(_TableJob):
         fit = Fit.read(self.fit)
         total: Any = 0
         for seed in self.seeds:
-            model = None if len(fit.classes) == 1 else self.model().load(self.fit / f"seed-{seed}")
+            folder = model_folder(self.fit, seed)
+            model = None if len(fit.classes) == 1 else self.model().load(folder)
             with threadpool_limits(self.threads):
                 total += self.predict(model, fit, view, range(rows))
         return total
 
 
-def _insight(model: Model) -> dict[str, Any]:
+def _with_diagnostics(fit: Fit, model: Model) -> Fit:
     importance = model.importance()
-    return {
-        "curves": {name: [float(loss) for loss in each] for name, each in model.curves().items()},
-        "importance": [] if importance is None else [float(weight) for weight in importance],
-        "params": as_json(dict(model.resolved_params())),
-    }
+    return replace(
+        fit,
+        curves={name: [float(loss) for loss in each] for name, each in model.curves().items()},
+        importance=[] if importance is None else [float(weight) for weight in importance],
+        params=as_json(dict(model.resolved_params())),
+    )

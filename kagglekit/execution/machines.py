@@ -31,9 +31,9 @@ def local_slots(jobs: int, table_bytes: int = 0) -> int:
     return max(1, min(cores(), jobs, room))
 
 
-def allowance_a_core(table_bytes: int) -> int:
-    """The bytes up to which idle workers are kept, to save starting them again.
+def bytes_per_core(table_bytes: int) -> int:
+    """The memory that workers may use, for each core, before idle ones are ended.
 
-    A small table has time to spare for that, and a large one does not.
+    A job on a small table has time to start them again, so it gets less.
     """
     return min(max(800_000_000, 400 * table_bytes), 2_000_000_000)

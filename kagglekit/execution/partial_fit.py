@@ -1,6 +1,5 @@
 """The job that lets one stored fit carry on with new rows."""
 
-import json
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,13 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from kagglekit.contracts.model import Context, Device
 from kagglekit.contracts.table import PAIRS_OF_PARTS, Rows
-from kagglekit.execution.jobs import Fit, PredictJob, Progress
-from kagglekit.execution.stacks import has_margin, on_margin
+from kagglekit.execution.jobs import Fit, PredictJob, Progress, model_folder
+from kagglekit.execution.stacks import starting_from_margin
 
 
 @dataclass(frozen=True)
 class PartialFitJob(PredictJob):
-    """Fills the folder `out` as a `FitJob` does, but for predictions. False if the fit can't."""
+    """Saves the updated models in `out`. Returns False if they must be fitted anew."""
 
     rows: np.ndarray
     """Those of the table that have a label, with their `target`, `weight` and inner `part`."""
@@ -42,16 +41,15 @@ class PartialFitJob(PredictJob):
         )
         task = replace(self.task, classes=len(classes))
         for seed in self.seeds:
-            model = self.model().load(self.fit / f"seed-{seed}")
-            given = on_margin(rows, model, classes) if has_margin(rows.table) else rows
+            model = self.model().load(model_folder(self.fit, seed))
+            given = starting_from_margin(rows, model, classes) if rows.table.has_margin else rows
             context = Context(task, seed, self.threads, self.device, progress=progress)
             try:
                 with threadpool_limits(self.threads):
                     model.partial_fit(given, context)
             except NotImplementedError:
                 return False
-            (folder := self.out / f"seed-{seed}").mkdir(parents=True)
+            (folder := model_folder(self.out, seed)).mkdir(parents=True)
             model.save(folder)
-        record = vars(replace(fit, seconds=time.monotonic() - started))
-        (self.out / "fit.json").write_text(json.dumps(record), encoding="utf-8")
+        replace(fit, seconds=time.monotonic() - started).write(self.out)
         return True

@@ -12,7 +12,7 @@ from kagglekit.execution.fold_data import FoldData
 from kagglekit.execution.jobs import PredictJob, Progress
 
 Shuffles = Mapping[str, Mapping[str, np.ndarray]]
-"""Each column to shuffle, with what that adds to the columns of any stacked Runs' predictions."""
+"""For each column to shuffle: the change that this causes in each stacked Run's column."""
 
 
 @dataclass(frozen=True)

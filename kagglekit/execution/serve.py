@@ -47,7 +47,7 @@ def main() -> None:
 
 @contextmanager
 def _importing() -> Iterator[None]:
-    """What an import makes lives for good, so searching it for garbage only wastes time."""
+    """Imported modules are never garbage, so keep the collector from scanning them."""
     known = len(sys.modules)
     gc.disable()
     try:

@@ -26,6 +26,6 @@ class ModelSource(Code):
         return re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-") or "model"
 
     @property
-    def family(self) -> str:
-        """Models of one family may share a worker."""
+    def package(self) -> str:
+        """Its plugin's module, or else its code's fingerprint. Models of one share a worker."""
         return self.entry.partition(":")[0].strip() if self.entry else self.fingerprint

@@ -1,4 +1,4 @@
-"""Fits under `--stack`. With `--margin` a model learns only what a Run's predictions leave open."""
+"""Fits under `--stack`. With `--margin` a model learns only a correction to a Run's predictions."""
 
 from dataclasses import replace
 
@@ -7,9 +7,10 @@ import numpy as np
 from kagglekit.contracts.model import Model
 from kagglekit.contracts.table import MARGIN, STACKED, Rows, Table
 from kagglekit.errors import ModelError
+from kagglekit.models.margins import as_logits, as_margin, odds_of
 
 
-def predicted_rows(rows: Rows) -> Rows:
+def with_stacked_predictions(rows: Rows) -> Rows:
     """Without those that a stacked Run did not predict, such as extra rows."""
     names = rows.table.number_names
     places = [at for at, name in enumerate(names) if name.startswith((MARGIN, STACKED))]
@@ -17,33 +18,23 @@ def predicted_rows(rows: Rows) -> Rows:
     return rows if has_all.all() else rows.take(np.flatnonzero(has_all))
 
 
-def has_margin(table: Table) -> bool:
-    return any(name.startswith(MARGIN) for name in table.number_names)
-
-
-def on_margin(rows: Rows, model: Model, classes: np.ndarray) -> Rows:
+def starting_from_margin(rows: Rows, model: Model, classes: np.ndarray) -> Rows:
     """`classes` are those that the rows hold; none for values."""
     if not len(classes):
-        return replace(rows, target=rows.target - _columns(rows.table)[:, 0])
+        return replace(rows, target=rows.target - _margin(rows.table))
     if not model.takes_margin:
         raise ModelError("it can't start from a margin. Leave out --margin, or choose a booster.")
-    logs = _logs(rows.table)[:, classes]
-    return replace(rows, margin=logs[:, 1] - logs[:, 0] if len(classes) == 2 else logs)
+    return replace(rows, margin=as_margin(as_logits(_margin(rows.table))[:, classes]))
 
 
-def with_margin(predicted: np.ndarray, table: Table, classes: np.ndarray) -> np.ndarray:
+def plus_margin(predicted: np.ndarray, table: Table, classes: np.ndarray) -> np.ndarray:
     if not len(classes):
-        return predicted + _columns(table)[:, 0]
-    logs = _logs(table)[:, classes]
-    odds = predicted * np.exp(logs - logs.max(axis=1, keepdims=True))
+        return predicted + _margin(table)
+    odds = predicted * odds_of(as_logits(_margin(table))[:, classes])
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def _columns(table: Table) -> np.ndarray:
+def _margin(table: Table) -> np.ndarray:
+    """In the form of `Rows.margin`, or a value for each row."""
     places = [at for at, name in enumerate(table.number_names) if name.startswith(MARGIN)]
-    return table.numbers[:, places].astype(np.float64)
-
-
-def _logs(table: Table) -> np.ndarray:
-    columns = _columns(table)
-    return np.hstack([np.zeros_like(columns), columns]) if columns.shape[1] == 1 else columns
+    return table.numbers[:, places[0] if len(places) == 1 else places].astype(np.float64)

@@ -16,9 +16,9 @@ import psutil
 
 from kagglekit.errors import ModelError, ModelUnavailable, WorkerDied
 from kagglekit.execution.disk import disk_fault_at
-from kagglekit.execution.jobs import FitJob, Job, Progress
+from kagglekit.execution.jobs import FitJob, Job, Progress, no_progress
 from kagglekit.execution.logs import FIT_LOG, LOG_BYTES, Logs, Outcome
-from kagglekit.execution.machines import allowance_a_core
+from kagglekit.execution.machines import bytes_per_core
 from kagglekit.execution.serve import kill_children
 from kagglekit.execution.source import ModelSource
 from kagglekit.models.optional_imports import SERVED_PACKAGE
@@ -32,10 +32,10 @@ _SECONDS_BETWEEN_CHECKS = 0.1
 
 
 class Worker:
-    """One process, which runs the jobs of one family of models in turn."""
+    """One process, which runs the jobs of one package's models in turn."""
 
-    def __init__(self, family: str) -> None:
-        self.family = family
+    def __init__(self, package: str) -> None:
+        self.package = package
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (see `close`)
         self._unanswered = 0
         self._killed = False
@@ -43,7 +43,7 @@ class Worker:
         settings = {
             "PYTHONPATH": paths,
             "PYTHONIOENCODING": "utf-8:backslashreplace",
-            SERVED_PACKAGE: family,
+            SERVED_PACKAGE: package,
         }
         # Not multiprocessing, which runs a user's script again and can't start under Dask.
         self._process = subprocess.Popen(
@@ -68,7 +68,7 @@ class Worker:
 
     def send(self, job: Job) -> None:
         assert self._process.stdin
-        # Packed twice, so that a parameter that can't be unpacked there does not break the pipe.
+        # Pickled twice, so that the worker reads the whole message even if the job fails to load.
         packed = pickle.dumps(pack(job))
         self._unanswered += 1
         with suppress(OSError, ValueError):  # A dead worker shows when its answer is read.
@@ -147,19 +147,19 @@ class Workers:
     def warm(self, source: ModelSource, count: int = 1) -> None:
         """Start loading a model's libraries now, while the command reads its data."""
         for _ in range(count):
-            worker = Worker(source.family)
+            worker = Worker(source.package)
             worker.send(Job(source, {}))
             with self._lock:
                 self._idle.insert(0, worker)
 
-    def run(self, job: Job, progress: Progress = lambda share, note: None) -> Any:
+    def run(self, job: Job, progress: Progress = no_progress) -> Any:
         return self._logs.unwrap(self.attempt(job, progress), job.source)
 
-    def attempt(self, job: Job, progress: Progress = lambda share, note: None) -> Outcome:
+    def attempt(self, job: Job, progress: Progress = no_progress) -> Outcome:
         """As `run`, but a failure is returned, and no log is written."""
         if isinstance(job, FitJob):
             self._table_bytes = size_of(job.table)
-        worker = self._take(job.source.family)
+        worker = self._take(job.source.package)
         try:
             outcome = worker.run(job, progress)
         finally:
@@ -192,16 +192,16 @@ class Workers:
                 self._idle.pop().close()
 
     def _watch_memory(self, count: int, total_bytes: int) -> None:
-        """End the workers that have been idle longest as busy ones grow, down to `count`."""
+        """While the workers use too much memory, end the longest idle, but keep `count` in all."""
         while not self._closed.wait(_SECONDS_BETWEEN_CHECKS):
-            allowance = min(count * allowance_a_core(self._table_bytes), total_bytes // 2)
+            allowance = min(count * bytes_per_core(self._table_bytes), total_bytes // 2)
             with self._lock:
                 while self._idle and len(workers := [*self._busy, *self._idle]) > count:
                     if sum(each.resident_bytes for each in workers) <= allowance:
                         break
                     self._idle.pop().close()
 
-    def _take(self, family: str) -> Worker:
+    def _take(self, package: str) -> Worker:
         with self._lock:
             if self._stopped:
                 raise ModelError("The work was stopped.")
@@ -209,10 +209,10 @@ class Workers:
             for dead in [each for each in self._idle if not each.alive]:
                 self._idle.remove(dead)
                 dead.close()
-            worker = next((each for each in self._idle if each.family == family), None)
+            worker = next((each for each in self._idle if each.package == package), None)
             if worker:
                 self._idle.remove(worker)
             else:
-                worker = Worker(family)
+                worker = Worker(package)
             self._busy.add(worker)
             return worker

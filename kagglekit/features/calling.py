@@ -1,4 +1,4 @@
-"""Calling any block, ours or someone else's, and keeping what its columns are."""
+"""Calling any block, bundled or not, and storing the names and kinds of its columns."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -35,14 +35,14 @@ def transform(block: Feature, rows: Frame) -> list[Column] | pl.DataFrame:
 
 
 def blamed(block: Feature) -> AbstractContextManager[None]:
-    """A fault in someone else's block gets a message. One in ours is a bug."""
+    """An error in a user's block becomes a message. A bundled block's keeps its traceback."""
     if isinstance(block, Block):
         return nullcontext()
     return blamed_on(f"The feature {type(block).__name__}")
 
 
 def with_columns(rows: Frame, made: Iterable[Column], alone: bool = False) -> Frame:
-    """The rows with those columns added or put in place; or else with those `alone`."""
+    """The rows with these columns, which replace any of the same name. `alone` drops the rest."""
     kept = {} if alone else rows.columns
     return replace(rows, columns={**kept, **{column.name: column for column in made}})
 

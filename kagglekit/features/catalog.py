@@ -56,16 +56,9 @@ def plan_steps(
     steps, automatic = [], adapter.automatic_features
     if sides.joins.steps:
         tables = {name: sides.digests[name] for name in sides.joins.tables}
-        steps.append(
-            _step(
-                SideTableJoins,
-                0,
-                joins=sides.to_json()["joins"],
-                tables=tables,
-                find_text=automatic,
-            )
-        )
-    # Someone's code may read any side table.
+        joins = sides.to_json()["joins"]
+        steps.append(_step(SideTableJoins, 0, joins=joins, tables=tables, find_text=automatic))
+    # A user's code may read any side table, so its step depends on them all.
     reads = {"tables": sides.digests} if sides.tables else {}
     if type(adapter).features is not Adapter.features:
         steps.append(Step(ADAPTER, len(steps), params=reads, code=adapter_code))
@@ -74,6 +67,7 @@ def plan_steps(
     for code, block in blocks:
         if not block.uses_target:
             steps.append(Step(OWN, len(steps), block.version, params=reads, code=code))
+    # The automatic blocks take this stage and the next, and the encoding the one after.
     stage = len(steps)
     if automatic and is_forecast:
         steps += [_step(block, stage) for block in _FOR_FORECASTS]
@@ -85,7 +79,7 @@ def plan_steps(
         steps.append(_step(History, stage))
     if is_forecast and type(adapter).past_features is not Adapter.past_features:
         steps.append(Step(ADAPTER, stage, uses_target=True, params=reads, code=adapter_code))
-    # A series' own past says more than any mean over all times.
+    # A forecast gets no automatic target means: each series' own history says more.
     finds_means = automatic and not is_forecast
     if finds_means or adapter.target_encoded:
         dropped = selection.dropped(adapter.target_encoded) if selection else ()
@@ -95,7 +89,7 @@ def plan_steps(
     if automatic and len(summaries := sides.joins.summaries) > FEWEST_KEPT:
         steps.append(_step(SummaryChoice, stage, summaries=summaries))
     steps += [
-        Step(OWN, stage, each.version, True, reads, code)
+        Step(OWN, stage, each.version, uses_target=True, params=reads, code=code)
         for code, each in blocks
         if each.uses_target
     ]
@@ -103,11 +97,11 @@ def plan_steps(
 
 
 def with_families(steps: Sequence[Step], names: Collection[str]) -> list[Step]:
-    """The steps, and the blocks of those names that they lack."""
+    """The steps, plus any of the `BY_NAME` blocks in `names` that they lack."""
     missing = set(names) - {step.name for step in steps}
     steps = [*steps, *(_step(block, 0) for block in _GENERATED if block.name in missing)]
     if Embeddings.name in missing:
-        # Beside the first automatic blocks, so that none of those builds on its columns.
+        # In the stage of the first automatic blocks, so that those don't build on its columns.
         stage = next(step.stage for step in steps if step.name == Encoding.name) - 2
         place = next(at for at, step in enumerate(steps) if step.stage > stage)
         steps.insert(place, _step(Embeddings, stage, **Embeddings.params()))
@@ -116,6 +110,10 @@ def with_families(steps: Sequence[Step], names: Collection[str]) -> list[Step]:
 
 def with_stack(steps: Sequence[Step], runs: Sequence[str], margin: bool) -> list[Step]:
     return [*steps, _step(Stack, 0, runs=list(runs), margin=margin)] if runs else list(steps)
+
+
+def _step(block: type[Block], stage: int, **params: Any) -> Step:
+    return Step(block.name, stage, block.version, block.uses_target, params)
 
 
 def block_of(step: Step) -> Feature:
@@ -148,10 +146,6 @@ def as_block(thing: Any) -> Feature:
             f"Features come from a function, a kagglekit.Feature or file.py:name, not {thing!r}."
         )
     return _function_block(thing)
-
-
-def _step(block: type[Block], stage: int, **params: Any) -> Step:
-    return Step(block.name, stage, block.version, block.uses_target, params)
 
 
 def load_feature(feature: Any) -> tuple[Code, Feature]:

@@ -6,7 +6,8 @@ import polars as pl
 from kagglekit.contracts.feature import Column
 
 MANY_VALUES = 16
-# Among more values than this, one that occurs only once shares the code of the unknown.
+"""A category with more values than this may get a count and a target mean."""
+# In a column with more values than this, a value that occurs once gets code 0, as unknown ones do.
 _FEW_VALUES = 32
 
 
@@ -28,6 +29,6 @@ def codes_of(values: pl.Series, vocabulary: pl.Series) -> np.ndarray:
     return (found.cast(pl.Int32) + 1).fill_null(0).to_numpy()
 
 
-def splits(column: Column) -> bool:
+def codes_vary(column: Column) -> bool:
     """Whether a category column's codes tell any two rows apart."""
     return len(vocabulary_of(column)) > 0 and column.counts["count"][0] < len(column.values)

@@ -11,7 +11,7 @@ from kagglekit.contracts.table import Table
 from kagglekit.errors import DataError, listed
 from kagglekit.features.automatic.dates import SECONDS_A_DAY
 from kagglekit.features.block import Block
-from kagglekit.features.codes import codes_of, splits, vocabulary_of
+from kagglekit.features.codes import codes_of, codes_vary, vocabulary_of
 
 _FLOAT32_WHOLE_NUMBERS = 2**24
 _CELLS_AT_A_TIME = 2_000_000
@@ -35,41 +35,41 @@ class Encoding(Block):
         self.origins_ = {
             each.name: _origin(each, rows.columns[each.name].kind == "date")
             for each in numbers
-            if each.varies and not _tells_the_time(each, rows)
+            if each.varies and not _follows_time(each, rows)
         }
-        categories = filter(splits, rows.of_kind("category"))
+        categories = filter(codes_vary, rows.of_kind("category"))
         self.vocabularies_ = {column.name: vocabulary_of(column) for column in categories}
         self.terms_: dict[str, dict[str, Any]] = {}
-        weights = []
+        tfidf = []
         for column in rows.of_kind("text"):
             from kagglekit.features.text import fit_tfidf
 
             fitted = fit_tfidf(column.values)
-            self.terms_[column.name] = {sort: terms for sort, (terms, _) in fitted.items()}
-            weights += [each for _, each in fitted.values()]
+            self.terms_[column.name] = {group: terms for group, (terms, _) in fitted.items()}
+            tfidf += [each for _, each in fitted.values()]
         # A forecast needs no column but its own past.
-        if not (self.origins_ or self.vocabularies_ or weights or rows.series):
+        if not (self.origins_ or self.vocabularies_ or tfidf or rows.series):
             raise DataError(
                 f"No column is left to learn from: {listed(rows.columns) or 'there are none'}. "
                 "A column needs values that differ, and categories that repeat. "
                 "Check the files and the dropped columns."
             )
-        return self._table(rows, weights)
+        return self._table(rows, tfidf)
 
     def transform(self, rows: Frame) -> Table:
-        weights = []
+        tfidf = []
         for name, terms in self.terms_.items():
             from kagglekit.features.text import apply_tfidf
 
-            weights += apply_tfidf(rows.columns[name].values, terms)
-        return self._table(rows, weights)
+            tfidf += apply_tfidf(rows.columns[name].values, terms)
+        return self._table(rows, tfidf)
 
-    def _table(self, rows: Frame, weights: list[Any]) -> Table:
+    def _table(self, rows: Frame, tfidf: list[Any]) -> Table:
         columns, sparse = rows.columns, None
-        if weights:
+        if tfidf:
             from kagglekit.features.text import side_by_side
 
-            sparse = side_by_side(weights)
+            sparse = side_by_side(tfidf)
         numbers = [_from_origin(columns[name], origin) for name, origin in self.origins_.items()]
         codes = [codes_of(columns[name].values, each) for name, each in self.vocabularies_.items()]
         return Table(
@@ -82,9 +82,9 @@ class Encoding(Block):
             number_names=tuple(self.origins_),
             category_names=tuple(self.vocabularies_),
             term_groups={
-                f"{name}: {sort}": len(terms["vocabulary"])
-                for name, sorts in self.terms_.items()
-                for sort, terms in sorts.items()
+                f"{name}: {group}": len(terms["vocabulary"])
+                for name, groups in self.terms_.items()
+                for group, terms in groups.items()
             },
             texts={name: columns[name].values.to_numpy() for name in self.terms_},
             series=rows.series,
@@ -110,8 +110,11 @@ def _in_days(date: Column) -> Column:
     return Column(date.name, date.values.dt.epoch("s") / SECONDS_A_DAY, "number")
 
 
-def _tells_the_time(number: Column, rows: Frame) -> bool:
-    """In a forecast, such a column would tie all test rows to the last training rows' luck."""
+def _follows_time(number: Column, rows: Frame) -> bool:
+    """Whether a forecast's column just grows with time, as a row number does.
+
+    Trees would then give every test row the noise of the last few training rows.
+    """
     if rows.series is None or number.values.has_nulls():
         return False
     values, is_train = number.values.to_numpy(), rows.is_train.to_numpy()

@@ -25,8 +25,8 @@ class FittedFeatures:
         given = calling.as_fitted(list(rows.columns.values()), calling.read_schema(folder))
         rows = calling.with_columns(rows, given, alone=True)
         self._stages: dict[int, Frame] = {}
-        *describing, encoding = (n for n, step in enumerate(steps) if not step.uses_target)
-        for stage, numbers in groupby(describing, lambda number: steps[number].stage):
+        *before_encoding, encoding = (n for n, step in enumerate(steps) if not step.uses_target)
+        for stage, numbers in groupby(before_encoding, lambda number: steps[number].stage):
             self._stages[stage] = rows
             for number in numbers:
                 made = self._columns(number, folder, self._stages[stage])

@@ -56,9 +56,10 @@ class RowsFunction(Function):
         if lost := set(pieces[0].columns) - set(pieces[-1].columns):
             raise columns_lost(sorted(lost))
         made = stacked(*(piece[pieces[0].columns] for piece in pieces))
-        return made[np.argsort(np.argsort(new, kind="stable"))] if made.width else made
+        return in_given_order(made, new)
 
     def _among_the_fitted(self, new: Frame) -> pl.DataFrame:
+        """The new rows' columns, from a call on the fitted and the new rows together."""
         ids, is_train = pl.concat([self.ids_, new.ids]), pl.concat([self.is_train_, new.is_train])
         together = stacked(self.rows_, new.data[self.rows_.columns])
         return self._call([together], replace(new, ids=ids, is_train=is_train))[len(self.ids_) :]
@@ -77,10 +78,15 @@ class TargetFunction(Function):
 
 
 def stacked(*frames: pl.DataFrame) -> pl.DataFrame:
-    """One below the other. Whole numbers may meet fractions, and an Enum another."""
+    """One below the other, even where a column's type differs, as integers and floats do."""
     if len({tuple(frame.dtypes) for frame in frames}) > 1:
         frames = tuple(each.cast({pl.selectors.enum(): pl.Categorical}) for each in frames)
     return pl.concat(frames, how="vertical_relaxed")
+
+
+def in_given_order(made: pl.DataFrame, is_new: np.ndarray) -> pl.DataFrame:
+    """`made` holds the fitted rows and then the new ones. `is_new` is in the order to restore."""
+    return made[np.argsort(np.argsort(is_new, kind="stable"))] if made.width else made
 
 
 def columns_lost(names: list[str]) -> DataError:

@@ -11,7 +11,7 @@ from kagglekit.data.kinds import columns_of
 from kagglekit.data.relations.plan import OWN_ROWS
 from kagglekit.data.relations.side_tables import Joins
 from kagglekit.features.block import Block
-from kagglekit.features.functions import stacked
+from kagglekit.features.functions import in_given_order, stacked
 from kagglekit.features.steps import JOINS
 
 
@@ -23,11 +23,11 @@ class SideTableJoins(Block):
     def __init__(
         self, joins: Mapping[str, Any], tables: Mapping[str, str], find_text: bool
     ) -> None:
-        """`tables` are the digests of the joined tables. They only tell one step from another."""
+        """`tables` are the digests of the joined tables. They count only towards ids."""
         self._joins, self._find_text = Joins.from_json(joins), find_text
 
     def fit(self, rows: Frame, y: np.ndarray | None) -> None:
-        """Only rows that describe each other need to be kept."""
+        """Keeps the columns by which train and test rows are summarised among themselves."""
         own = [join for join in self._joins.steps if join.tables == (OWN_ROWS,)]
         names = [
             name for join in own for name in (*join.reads, *(s.column for s in join.summaries))
@@ -35,16 +35,13 @@ class SideTableJoins(Block):
         self.siblings_ = rows.data.select(list(dict.fromkeys(filter(None, names))))
 
     def transform(self, rows: Frame) -> list[Column]:
-        new = rows.position < 0
-        pieces = [
-            self._joined(
-                rows.take(np.flatnonzero(new == side)) if len(set(new)) > 1 else rows, side
-            )
-            for side in np.unique(new)
-        ]
-        made = stacked(*pieces)
-        if len(pieces) > 1 and made.width:
-            made = made[np.argsort(np.argsort(new, kind="stable"))]
+        is_new = rows.position < 0
+        if is_new.any() and not is_new.all():
+            fitted = self._joined(rows.take(np.flatnonzero(~is_new)), are_new=False)
+            new = self._joined(rows.take(np.flatnonzero(is_new)), are_new=True)
+            made = in_given_order(stacked(fitted, new), is_new)
+        else:
+            made = self._joined(rows, are_new=bool(is_new.any()))
         kinds = {name: kind.partition("-")[0] for name, kind in self._joins.types.items()}
         own = [column for name, column in rows.columns.items() if name not in self._joins.keys]
         return [*own, *columns_of(made, kinds, self._find_text)]

@@ -49,21 +49,22 @@ class Pipeline:
         self._states: dict[int, Path] = {}
         self._selection = selection or Selection()
         self.names: set[str] = set()
-        """Of all the columns that kagglekit's own blocks were offered, the dropped ones too."""
-        # Only someone else's blocks read the columns as they were before the encoding.
-        wanted = {step.stage for step in steps if step.uses_target and step.code}
+        """Of every column that `--drop` could name before the encoding."""
+        # A user's block that sees the target reads the unencoded columns of its stage. Bundled ones
+        # read only the table, so without such a block the columns need not stay in memory.
+        user_stages = {step.stage for step in steps if step.uses_target and step.code}
         self._before_encoding = replace(rows, columns={})
         self._key = digest(rows_key, finds_text(steps))
         label_free = [number for number, step in enumerate(steps) if not step.uses_target]
-        *describing, encoding = label_free
-        for stage, numbers in groupby(describing, lambda number: steps[number].stage):
-            if stage in wanted:
-                self._before_encoding, wanted = rows, set()
+        *before_encoding, encoding = label_free
+        for stage, numbers in groupby(before_encoding, lambda number: steps[number].stage):
+            if stage in user_stages:
+                self._before_encoding, user_stages = rows, set()
             places = list(numbers)
             if steps[places[0]].name not in (JOINS, ADAPTER, OWN):
                 rows = self._without_dropped(rows)
             rows = self._fit_stage(places, rows)
-        if wanted:
+        if user_stages:
             self._before_encoding = rows
         rows = self._without_dropped(rows)
         entry = self._entry(encoding, partial(_encode, rows))
@@ -120,7 +121,7 @@ class Pipeline:
         rows, contents = given, []
         for number in numbers:
             step = self._steps[number]
-            write = partial(_describe, step, given, finds_text(self._steps))
+            write = partial(_fit_block, step, given, finds_text(self._steps))
             entry = self._entry(number, write)
             self._states[number] = entry / "state"
             rows = calling.with_columns(rows, _read_columns(entry), alone=step.replaces_columns)
@@ -129,7 +130,7 @@ class Pipeline:
         return rows
 
 
-def _describe(step: Step, rows: Frame, find_text: bool, folder: Path) -> None:
+def _fit_block(step: Step, rows: Frame, find_text: bool, folder: Path) -> None:
     block = block_of(step)
     calling.fit(block, rows, None)
     made = calling.transform(block, rows)

@@ -18,7 +18,7 @@ class Selection:
     drop: tuple[str, ...] = ()
     """These go before the automatic features are made, so nothing is made from them."""
     keep: tuple[str, ...] = ()
-    """If there are any, all others are hidden at the end, so they still feed those that stay."""
+    """If any are given, the rest are hidden only after all features have been made from them."""
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -32,10 +32,10 @@ class Selection:
 
     def hidden(self, names: Collection[str]) -> set[str]:
         """Those of a finished table's columns that its model is not to see."""
-        # `--stack` has asked for its columns already.
+        # Whoever gives `--stack` wants its columns, without naming them under `--keep`.
         kept = _matching([*self.keep, f"{STACKED}*"], names) if self.keep else set(names)
         hidden = (set(names) - kept) | self.dropped(names)
-        # The target is measured against these, so they are more than features.
+        # Models learn the target's difference from these, so they can't be hidden.
         return {name for name in hidden - {LEVEL, SCALE} if not name.startswith(MARGIN)}
 
     def unmatched(self, names: Collection[str]) -> list[tuple[str, str]]:
@@ -49,7 +49,7 @@ class Selection:
         ]
 
     def remarks(self, names: Collection[str]) -> list[str]:
-        """A warning for each unmatched name that a search might have made. Any other is refused."""
+        """A warning for each unmatched name of a generated column. Raises for any other."""
         remarks = []
         for option, pattern in self.unmatched(names):
             said = f"{option} {pattern!r} fits no column of this Run."

@@ -8,7 +8,7 @@ import polars as pl
 from kagglekit.contracts.feature import Column, Frame
 from kagglekit.contracts.table import MARGIN, STACKED
 from kagglekit.features.steps import STACK
-from kagglekit.features.target.labels import Labels, origin_of
+from kagglekit.features.target.labels import Labels, offset_of
 from kagglekit.features.target.out_of_fold import CrossFitted
 
 _LEAST_PROBABILITY = 1e-7
@@ -27,11 +27,11 @@ class Stack(CrossFitted):
 
     def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
         if not labels.classes:
-            self.origin_ = origin_of(labels.y)
+            self.origin_ = offset_of(labels.y)
         columns = [each.values.to_numpy()[labels.rows] for each in self.transform(rows)]
         if np.isfinite(columns).all(axis=0).sum() < _fewest_predicted(labels):
             columns = []
-        return [columns for _ in labels.inner.sources]
+        return [columns for _ in labels.inner.label_masks]
 
     def transform(self, rows: Frame) -> list[Column]:
         columns = stack_columns([rows.predictions[id] for id in self._runs], self._margin)
@@ -55,7 +55,7 @@ def stack_columns(predictions: Sequence[np.ndarray], margin: bool) -> dict[str, 
 def _fewest_predicted(labels: Labels) -> int:
     """A fit does without the stack if the Runs predicted fewer of its training rows.
 
-    That befalls early folds in time, which train mostly on rows from before the first fold.
+    That happens to early folds in time, which train mostly on rows from before the first fold.
     """
     if not labels.inner.in_time:
         return 1
@@ -64,7 +64,7 @@ def _fewest_predicted(labels: Labels) -> int:
 
 
 def _scores(predictions: np.ndarray) -> np.ndarray:
-    """Columns by rows. Of two classes, the second's says it all."""
+    """Columns by rows: values, log probabilities, or for two classes the log odds alone."""
     if predictions.ndim == 1:
         return predictions[None]
     logs = np.log(np.maximum(predictions, _LEAST_PROBABILITY)).T

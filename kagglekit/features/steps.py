@@ -22,7 +22,7 @@ class Step:
     """One block in a recipe. It reads the columns that the steps of lower stages made."""
 
     name: str
-    """That of one of kagglekit's blocks, `ADAPTER`, or `OWN` for what `--features` named."""
+    """A bundled block's name, `ADAPTER`, or `OWN` for a user's code from `--features`."""
     stage: int
     version: int = 1
     uses_target: bool = False

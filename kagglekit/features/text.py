@@ -8,8 +8,8 @@ from scipy import sparse
 
 from kagglekit.features.codes import codes_of
 
-Terms = dict[str, Any]
-"""For one sort of term: its `vocabulary`, and each term's `idf`."""
+Vocabulary = dict[str, Any]
+"""For one group of terms, such as word pairs: its `vocabulary`, and each term's `idf`."""
 
 _MOST_TERMS = 100_000
 _MOST_CHARACTERS_FOR_PIECES = 20_000_000
@@ -17,27 +17,27 @@ _PIECE_LENGTHS = (3, 4, 5)
 _PIECES = "word pieces"
 
 
-def fit_tfidf(text: pl.Series) -> dict[str, tuple[Terms, sparse.csr_matrix]]:
-    """For words, pairs of words and pieces of words: the terms, and the texts' weights."""
-    counted = {sort: _counts(found, len(text), None) for sort, found in _words(text).items()}
+def fit_tfidf(text: pl.Series) -> dict[str, tuple[Vocabulary, sparse.csr_matrix]]:
+    """For words, word pairs and character n-grams: the terms, and each text's weights."""
+    counted = {group: _counts(found, len(text), None) for group, found in _words(text).items()}
     if text.str.len_bytes().sum() <= _MOST_CHARACTERS_FOR_PIECES:
         counted[_PIECES] = _piece_counts(text, None)
     fitted = {}
-    for sort, (vocabulary, counts) in counted.items():
+    for group, (vocabulary, counts) in counted.items():
         if len(vocabulary):
             texts_with = np.bincount(counts.indices, minlength=len(vocabulary))
             idf = (1 + np.log((1 + len(text)) / (1 + texts_with))).astype(np.float32)
-            fitted[sort] = {"vocabulary": vocabulary, "idf": idf}, _weighted(counts, idf)
+            fitted[group] = {"vocabulary": vocabulary, "idf": idf}, _weighted(counts, idf)
     return fitted
 
 
-def apply_tfidf(text: pl.Series, fitted: dict[str, Terms]) -> list[sparse.csr_matrix]:
+def apply_tfidf(text: pl.Series, fitted: dict[str, Vocabulary]) -> list[sparse.csr_matrix]:
     words, weights = _words(text), []
-    for sort, terms in fitted.items():
-        if sort == _PIECES:
+    for group, terms in fitted.items():
+        if group == _PIECES:
             _, counts = _piece_counts(text, terms["vocabulary"])
         else:
-            _, counts = _counts(words[sort], len(text), terms["vocabulary"])
+            _, counts = _counts(words[group], len(text), terms["vocabulary"])
         weights.append(_weighted(counts, terms["idf"]))
     return weights
 

@@ -9,7 +9,14 @@ from kagglekit.contracts.model import Objective
 from kagglekit.errors import DataError, nearest
 from kagglekit.metrics import formulas
 from kagglekit.metrics.descriptions import metric_from_description
-from kagglekit.metrics.metric import Metric as Metric
+from kagglekit.metrics.metric import Form, Metric
+
+
+def _score(
+    name: str, forms: tuple[Form, ...], objective: Objective, *formula: Any, **traits: Any
+) -> Metric:
+    """Higher is better, and 1 is perfect."""
+    return Metric(name, True, forms, objective, 1, *formula, **traits)
 
 
 def _of_probabilities(name: str, *formula: Any) -> Metric:
@@ -18,15 +25,11 @@ def _of_probabilities(name: str, *formula: Any) -> Metric:
 
 def _of_order(name: str, binary: formulas.Formula) -> Metric:
     formula = formulas.one_against_rest(binary)
-    return Metric(
-        name, True, ("probability", "probabilities"), "logloss", 1, formula, ranks_only=True
-    )
+    return _score(name, ("probability", "probabilities"), "logloss", formula, ranks_only=True)
 
 
 def _of_counts(name: str, formula: formulas.CountFormula) -> Metric:
-    return Metric(
-        name, True, ("label",), "logloss", 1, formulas.counted(formula), of_counts=formula
-    )
+    return _score(name, ("label",), "logloss", formulas.from_counts(formula), of_counts=formula)
 
 
 def _error(name: str, objective: Objective, *formula: Any, **traits: Any) -> Metric:
@@ -38,9 +41,7 @@ def _pinball(name: str, quantile: float) -> Metric:
     return _error(name, "absolute", formulas.mean_of_rows, of_rows, quantile=quantile)
 
 
-_MAP = Metric(
-    "map@K", True, ("top-k",), "logloss", 1, formulas.mean_of_rows, formulas.row_precision
-)
+_MAP = _score("map@K", ("top-k",), "logloss", formulas.mean_of_rows, formulas.row_precision)
 _METRICS = {
     metric.name: metric
     for metric in (
@@ -49,17 +50,15 @@ _METRICS = {
         _of_probabilities("brier", formulas.mean_of_rows, formulas.row_brier),
         _of_order("auc", formulas.auc),
         _of_order("average-precision", formulas.average_precision),
-        Metric(
-            "gini", True, ("probability", "value"), "squared", 1, formulas.gini, ranks_only=True
-        ),
-        Metric("accuracy", True, ("label",), "logloss", 1, formulas.accuracy),
+        _score("gini", ("probability", "value"), "squared", formulas.gini, ranks_only=True),
+        _score("accuracy", ("label",), "logloss", formulas.accuracy),
         _of_counts("f1", formulas.f1),
         _of_counts("f1-macro", formulas.f1_macro),
         # With one label a row, each miss is one false positive and one false negative.
-        Metric("f1-micro", True, ("label",), "logloss", 1, formulas.accuracy),
+        _score("f1-micro", ("label",), "logloss", formulas.accuracy),
         _of_counts("balanced-accuracy", formulas.balanced_accuracy),
         _of_counts("mcc", formulas.mcc),
-        Metric("qwk", True, ("ordinal",), "squared", 1, formulas.qwk),
+        _score("qwk", ("ordinal",), "squared", formulas.qwk),
         _MAP,
         _error("rmse", "squared", formulas.rmse),
         _error("mse", "squared", formulas.mse),
@@ -70,9 +69,9 @@ _METRICS = {
         _error("mape", "absolute", formulas.mape, relative=True, skips_zeros=True),
         _error("smape", "absolute", formulas.mean_of_rows, formulas.row_smape, relative=True),
         _pinball("pinball@Q", 0.5),
-        Metric("r2", True, ("value",), "squared", 1, formulas.r2),
-        Metric("pearson", True, ("value",), "squared", 1, formulas.pearson),
-        Metric("spearman", True, ("value",), "squared", 1, formulas.spearman, ranks_only=True),
+        _score("r2", ("value",), "squared", formulas.r2),
+        _score("pearson", ("value",), "squared", formulas.pearson),
+        _score("spearman", ("value",), "squared", formulas.spearman, ranks_only=True),
     )
 }
 METRIC_NAMES = tuple(_METRICS)

@@ -13,8 +13,7 @@ from kagglekit.errors import DataError
 from kagglekit.extensions import explain, load_reference
 from kagglekit.metrics.draws import Draws, RowData
 from kagglekit.metrics.formulas import Formula
-from kagglekit.metrics.metric import Declaration as Declaration
-from kagglekit.metrics.metric import Form, Metric
+from kagglekit.metrics.metric import Declaration, Form, Metric
 
 _ROWS_TO_RESAMPLE = 5000
 _FEWEST_BLOCKS = 20
@@ -34,22 +33,24 @@ def declared_metric(name: str, declaration: Declaration, load: Callable[[], Metr
     return _metric(name, declaration, _Deferred(load))
 
 
-def _metric(name: str, said: Declaration, formula: Formula) -> Metric:
-    objective: Any = "squared" if said.form in ("value", "ordinal") else "logloss"
+def _metric(name: str, declaration: Declaration, formula: Formula) -> Metric:
+    objective: Any = "squared" if declaration.form in ("value", "ordinal") else "logloss"
     return Metric(
         name,
-        said.higher_is_better,
-        (said.form,),
+        declaration.higher_is_better,
+        (declaration.form,),
         objective,
         None,
         formula,
-        k=said.k,
-        declaration=said,
+        k=declaration.k,
+        declaration=declaration,
     )
 
 
 @dataclass
 class _Deferred:
+    """A `Formula` that loads the user's code when it is first called."""
+
     load: Callable[[], Metric]
 
     @cached_property
@@ -96,22 +97,24 @@ class _Function:
         takes_weights = any(each in self._asked for each in _WEIGHT_NAMES)
         return Declaration(higher_is_better, form, k, "rows" in self._asked, takes_weights)
 
-    def try_out(self, said: Declaration) -> None:
+    def try_out(self, declaration: Declaration) -> None:
         """Raise unless the function gives a number for some made-up values of its form."""
-        if said.takes_rows:
+        if declaration.takes_rows:
             return
-        # A function of classes may rightly know only the real ones. The baseline tries it on them.
-        excused = (
-            () if said.form in ("value", "probability") else (LookupError, ValueError, TypeError)
+        # A function of classes may fail on made-up labels. Scoring the baseline will test it.
+        tolerated = (
+            ()
+            if declaration.form in ("value", "probability")
+            else (LookupError, ValueError, TypeError)
         )
         failures = []
-        for truth, answers in _made_up(said):
+        for truth, answers in _examples(declaration):
             try:
                 with warnings.catch_warnings(action="ignore"):
                     self._call(truth, answers, RowData())
                 return
             except DataError as failure:
-                if isinstance(failure.__cause__, excused):
+                if isinstance(failure.__cause__, tolerated):
                     return
                 failures.append(failure)
         raise failures[0]
@@ -129,7 +132,7 @@ class _Function:
         whole = on(np.arange(len(truth)))
         if len(draws.counts) == 1:
             return np.array([whole])
-        # On many rows, a share of the blocks is resampled, and its spread scaled to the whole's.
+        # The function may be slow, so resample only some blocks, and scale the spread to all rows.
         blocks = max(draws.counts.shape[1] * _ROWS_TO_RESAMPLE // len(truth), _FEWEST_BLOCKS)
         rows = np.flatnonzero(draws.block < blocks)
         drawn = [on(rows.repeat(each.astype(int)[draws.block[rows]])) for each in draws.counts]
@@ -141,7 +144,7 @@ class _Function:
 
     @cached_property
     def _asked(self) -> dict[str, inspect.Parameter]:
-        """The further parameters that we fill. One with a default of its own is the user's."""
+        """Its `rows` and weight parameters, except any that has a default other than None."""
         return {
             name: parameter
             for name, parameter in list(self._signature.parameters.items())[2:]
@@ -176,12 +179,12 @@ class _Function:
             ) from None
 
 
-def _made_up(said: Declaration) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _examples(declaration: Declaration) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """True values and answers of the declared form, with several classes and with two."""
     random = np.random.default_rng(0)
-    for classes in (2,) if said.form == "probability" else (max(said.k, 5), 2):
+    for classes in (2,) if declaration.form == "probability" else (max(declaration.k, 5), 2):
         truth, shares = np.arange(200) % classes, random.dirichlet(np.ones(classes), 200)
-        match said.form:
+        match declaration.form:
             case "value" if classes > 2:
                 yield truth + 1.0, truth + 1 + shares[:, 0]
             case "value":
@@ -191,6 +194,6 @@ def _made_up(said: Declaration) -> Iterator[tuple[np.ndarray, np.ndarray]]:
             case "probabilities":
                 yield truth, shares
             case "top-k":
-                yield truth, shares.argsort(axis=1)[:, : said.k]
+                yield truth, shares.argsort(axis=1)[:, : declaration.k]
             case _:
                 yield truth, shares.argmax(axis=1)

@@ -40,7 +40,7 @@ UNWEIGHTED = RowData()
 
 @dataclass(frozen=True)
 class Draws:
-    """A block bootstrap. Its totals and means are weighted wherever the rows have weights."""
+    """The resamples, or draws, of a block bootstrap. Totals and means use the rows' weights."""
 
     block: np.ndarray
     """For each row, the block that it is drawn with."""
@@ -59,7 +59,7 @@ class Draws:
         distinct, number = np.unique(units, return_inverse=True)
         count = len(distinct)
         if count == 1:
-            # Resampling one group would claim certainty, so its rows stand in.
+            # Resamples of a single group would all be the same, so its rows are resampled.
             count, number = len(units), np.arange(len(units))
         random = np.random.default_rng(seed)
         blocks = min(count, _MOST_BLOCKS)

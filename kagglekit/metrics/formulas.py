@@ -7,10 +7,11 @@ import numpy as np
 from kagglekit.metrics.draws import Draws
 
 Formula = Callable[[np.ndarray, np.ndarray, Draws], np.ndarray]
-# From the rows in each class, the rows given each class and the hits, classes along the last axis.
+"""From the truth, the answers (as `Metric.condense` leaves them) and the draws."""
 CountFormula = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""From three counts for each class, along the last axis: its true rows, predicted rows and hits."""
 
-CLIP = 1e-15
+_CLIP = 1e-15
 
 
 def row_log_loss(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -21,7 +22,7 @@ def row_log_loss(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
     else:
         sums = np.einsum("ij->i", answers, dtype=np.float64)
         given = answers[np.arange(len(truth)), truth] / sums
-    return -np.log(np.clip(given, CLIP, 1 - CLIP))
+    return -np.log(np.clip(given, _CLIP, 1 - _CLIP))
 
 
 def row_precision(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -119,7 +120,7 @@ def accuracy(truth: np.ndarray, answers: np.ndarray, draws: Draws) -> np.ndarray
 
 
 def f1(actual: np.ndarray, given: np.ndarray, hits: np.ndarray) -> np.ndarray:
-    return 2 * hits[..., 1] / np.maximum(actual[..., 1] + given[..., 1], CLIP)
+    return 2 * hits[..., 1] / np.maximum(actual[..., 1] + given[..., 1], _CLIP)
 
 
 def f1_macro(actual: np.ndarray, given: np.ndarray, hits: np.ndarray) -> np.ndarray:
@@ -137,7 +138,9 @@ def mcc(actual: np.ndarray, given: np.ndarray, hits: np.ndarray) -> np.ndarray:
     return np.where(spread > 0, agreement / np.sqrt(spread), 0.0)
 
 
-def counted(formula: CountFormula) -> Formula:
+def from_counts(formula: CountFormula) -> Formula:
+    """The formula for rows' labels, which counts them first."""
+
     def of_rows(truth: np.ndarray, answers: np.ndarray, draws: Draws) -> np.ndarray:
         size = int(max(truth.max(), answers.max(), 1)) + 1
         hits = draws.tally(truth, size, truth == answers)

@@ -17,7 +17,7 @@ from kagglekit.metrics.formulas import CountFormula, Formula
 #   value: a number
 Form = Literal["probabilities", "probability", "label", "ordinal", "top-k", "value"]
 
-# Beyond this share, negative values are no stray returns or typos: the metric is the wrong one.
+# A few negative targets may be refunds or typos. More than this share means the wrong metric.
 _MOST_NEGATIVE = 0.1
 
 
@@ -47,9 +47,10 @@ class Metric:
     objective: Objective
     """What models minimise for a number. For classes it is always log loss."""
     perfect: float | None
+    """The score of the true answers. None for a user's metric."""
     formula: Formula
     condense: Callable[[np.ndarray, np.ndarray], np.ndarray] = _unchanged
-    """From truth and answers, the little that `formula` needs of each row."""
+    """Reduces each row's answer to what `formula` needs, such as its loss, to save memory."""
     of_counts: CountFormula | None = None
     """For a label metric under which the likeliest class is not the best answer."""
     k: int = 0

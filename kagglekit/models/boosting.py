@@ -8,7 +8,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self, get_args
@@ -18,52 +18,22 @@ import numpy as np
 from kagglekit.contracts.model import Context, Model, Plan, Shape, Task
 from kagglekit.contracts.table import Role, Rows, Table
 from kagglekit.errors import ModelError, nearest
-from kagglekit.models.inner import Batch, inner_splits, require_memory, shape_of
+from kagglekit.models.inner import Batch, in_slices, inner_splits, require_memory, shape_of
 from kagglekit.models.later_trees import LaterTrees, grow_later_trees, predicted
 from kagglekit.models.matrix import Matrix
+from kagglekit.models.rounds import Rounds
 from kagglekit.models.sampling import sampled_by_weight
 
-# Beyond this a tenth of the rows is a steady guide, and too little to pay for a second fit.
+# Above this many rows, holding a tenth out costs too little to justify a second fit on all.
 REFIT_ROWS = 30_000
-WIDE = 300
-PILOT_RATE = 0.12
-SLOW_RATE = 0.021
+_WIDE_COLUMNS = 300
+_PILOT_RATE = 0.12
+_SLOW_RATE = 0.021
 """A rate below this gains next to nothing."""
-FORECAST_ROWS = 200_000
-"""A forecast's rows say much the same, so by default a booster learns from this many of them."""
-TREE_SECONDS = 6e-8
+_FORECAST_ROWS = 200_000
+"""A forecast's rows are much alike, so by default a booster learns from this many of them."""
+_TREE_SECONDS = 6e-8
 """To send one row down one tree."""
-
-
-@dataclass
-class Rounds:
-    """One pass of boosting. The library's callback asks `done` after each round."""
-
-    most: int
-    rate: float
-    patience: int
-    context: Context
-    shares: tuple[float, float] = (0.0, 1.0)
-    """The stretch of the whole fit's time and progress that this pass takes."""
-    losses: list[float] = field(default_factory=list)
-    count: int = 0
-    best: int = 0
-    """How many rounds to keep."""
-    params: Mapping[str, Any] = field(default_factory=dict)
-    """Where `grow` may leave the parameters that it gave the library, for `show`."""
-
-    def done(self, loss: float | None = None) -> bool:
-        """`loss` is on the validation rows, if there are any, and lower is better."""
-        self.count += 1
-        if loss is not None:
-            self.losses.append(loss)
-        if loss is None or not self.best or loss < self.losses[self.best - 1]:
-            self.best = self.count
-        if self.count % 10 == 1:
-            start, end = self.shares
-            share = start + (end - start) * self.count / self.most
-            self.context.progress(share, f"round {self.count}")
-        return self.count - self.best >= self.patience > 0 or self.context.seconds_left <= 0
 
 
 class BoostedModel(Model):
@@ -156,8 +126,9 @@ class BoostedModel(Model):
     def stops_early(self) -> bool:
         return self._number(self.patience_key, 1) > 0
 
-    def _stops_on(self, shape: Shape) -> bool:
-        # A forecast needs its latest rows most, and their season would decide the rounds.
+    def _stops_early_on(self, shape: Shape) -> bool:
+        # Not by default in a forecast: it needs the latest rows for training, and the number of
+        # rounds would suit only their season.
         by_default = shape.timeline is None or self.patience_key in self.given()
         return by_default and self.stops_early()
 
@@ -167,7 +138,7 @@ class BoostedModel(Model):
 
     def sampled(self, shape: Shape) -> Shape:
         """The shape of the rows that it learns from."""
-        most = self._number("max_rows", FORECAST_ROWS if shape.timeline else shape.rows)
+        most = self._number("max_rows", _FORECAST_ROWS if shape.timeline else shape.rows)
         if most < 1:
             raise ModelError("max_rows must be above 0.")
         return replace(shape, rows=int(min(shape.rows, most)))
@@ -181,13 +152,13 @@ class BoostedModel(Model):
         count = min(rounds.most, 20 / rounds.rate) if rounds.patience else rounds.most
         pilots = self._pilot_fits(shape) if rounds.patience else 0
         passes = 1 + 0.9 * pilots / _stride(rounds)
-        predicting = TREE_SECONDS * shape.rows_to_predict * self.trees(shape)
+        predicting = _TREE_SECONDS * shape.rows_to_predict * self.trees(shape)
         seconds = count * (passes * self.round_seconds(shape) + predicting)
         return Plan(seconds, fits=2 if self.budget(shape) > 90 else None)
 
     def longer(self, shape: Shape) -> Mapping[str, Any] | None:
         rate = self._rounds(self.sampled(shape), Context(shape.task)).rate
-        if rate <= SLOW_RATE:
+        if rate <= _SLOW_RATE:
             return None
         rounds = self.given().get(self.rounds_key)
         more = {self.rounds_key: round(2.5 * rounds)} if rounds else {}
@@ -207,7 +178,7 @@ class BoostedModel(Model):
         splits = inner_splits(rows, batch, self.matrix, shape.task, parts=1)
         split = next(splits, None) if rounds.patience else None
         # Each round also costs its share of predicting, which must end by the deadline too.
-        each_round = TREE_SECONDS * context.rows_to_predict * self.trees(shape)
+        each_round = _TREE_SECONDS * context.rows_to_predict * self.trees(shape)
         predicting = each_round / self.round_seconds(shape)
         rounds.context = _within(rounds.context, 0.95 / (1 + predicting))
         if split is None:
@@ -218,13 +189,12 @@ class BoostedModel(Model):
         self._resolved = {**self.given(), **rounds.params, self.rounds_key: rounds.best}
 
     def predict(self, table: Table) -> np.ndarray:
-        step = 100_000
-        parts = (table.take(slice(at, at + step)) for at in range(0, len(table), step))
+        parts = in_slices(table, 100_000)
         return np.concatenate([predicted(self, self.matrix.transform(part)) for part in parts])
 
     def partial_fit(self, rows: Rows, context: Context) -> None:
         self.threads = context.threads
-        self.later = (*self.later, grow_later_trees(self, rows, context, Rounds))
+        self.later = (*self.later, grow_later_trees(self, rows, context))
 
     def resolved_params(self) -> Mapping[str, Any]:
         return self._resolved
@@ -278,14 +248,14 @@ class BoostedModel(Model):
         if rate <= 0 or self._number(self.rounds_key, 1) < 1:
             raise ModelError(f"learning_rate and {self.rounds_key} must be above 0.")
         affordable = max(30, self.budget(shape) / self.round_seconds(shape)) * usual_rate / rate
-        most = max(affordable, 30) if self._stops_on(shape) else min(affordable, 10 / rate)
+        most = max(affordable, 30) if self._stops_early_on(shape) else min(affordable, 10 / rate)
         patience = self._number(self.patience_key, max(10, 2.5 / rate))
         # Added, so that averaging seeds still varies a pasted `random_state`.
         seed = (context.seed + int(self._number(self.seed_key, 0))) % 2**31
         return Rounds(
             most=math.ceil(self._number(self.rounds_key, most)),
             rate=rate,
-            patience=int(patience) if self._stops_on(shape) else 0,
+            patience=int(patience) if self._stops_early_on(shape) else 0,
             context=replace(context, seed=seed),
         )
 
@@ -293,13 +263,13 @@ class BoostedModel(Model):
         if shape.rows > REFIT_ROWS:
             return 0
         # Each pilot fit bins every column anew, which on a wide table costs more than its trees.
-        narrow = shape.numbers <= WIDE
+        narrow = shape.numbers <= _WIDE_COLUMNS
         return (
             3 if narrow and shape.rows < 10_000 and shape.rows * self.trees(shape) < 30_000 else 1
         )
 
     def _piloted(self, rows: Rows, batch: Batch, rounds: Rounds) -> Rounds:
-        """Find the rounds with long steps, as the best rate times rounds is nearly constant."""
+        """The rounds that pilot fits at a higher rate suggest. Rate times rounds varies little."""
         stride = _stride(rounds)
         context = _within(rounds.context, 0.4)
         splits = inner_splits(rows, batch, self.matrix, context.task, parts=2)
@@ -322,15 +292,16 @@ class BoostedModel(Model):
             longest = max(map(len, curves))
             mean = np.mean([np.pad(c, (0, longest - len(c)), "edge") for c in curves], axis=0)
             self._curve = np.repeat(mean, stride).tolist()
-            # A quarter more rows, and shorter steps, bear more rounds.
+            # The final fit has a quarter more rows and a lower rate, so it can use more rounds.
             needed = 1.2 * stride * (int(np.argmin(mean)) + 1)
         return replace(rounds, most=min(rounds.most, round(needed)), patience=0, shares=(0.5, 1))
 
 
 def _stride(rounds: Rounds) -> int:
-    """How many times longer a pilot fit's steps are."""
-    return 1 if rounds.rate > PILOT_RATE else max(2, min(4, round(PILOT_RATE / rounds.rate)))
+    """How many times higher a pilot fit's learning rate is."""
+    return 1 if rounds.rate > _PILOT_RATE else max(2, min(4, round(_PILOT_RATE / rounds.rate)))
 
 
 def _within(context: Context, share: float) -> Context:
+    """With only that share of the time that is left."""
     return replace(context, deadline=time.monotonic() + share * context.seconds_left)

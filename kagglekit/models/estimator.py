@@ -22,7 +22,7 @@ from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError
 from kagglekit.metrics.formulas import row_pinball
 from kagglekit.models.calibration import Calibration
-from kagglekit.models.inner import Batch, inner_splits, require_memory, shape_of
+from kagglekit.models.inner import Batch, in_slices, inner_splits, require_memory, shape_of
 from kagglekit.models.matrix import Matrix
 from kagglekit.models.sampling import repeated_by_weight
 
@@ -105,7 +105,7 @@ class EstimatorModel(Model):
         rows = _sample(rows, self.rows_used(shape), context)
         estimator = self._configured(shape, context)
         if shape.timeline and not has_fit_parameter(_last_step(estimator)[0], "sample_weight"):
-            # Refusing would be no help: a forecast has weights for its series' sizes alone.
+            # A forecast always has weights, for its series' sizes, which the user can't drop.
             rows = repeated_by_weight(rows)
         self.matrix = self.new_matrix(shape).fit(rows.table)
         batch = Batch(self.matrix.transform(rows.table), rows.target, rows.weight)
@@ -129,8 +129,7 @@ class EstimatorModel(Model):
             estimator.fit(batch.x, batch.y, **weights)
 
     def predict(self, table: Table) -> np.ndarray:
-        step = 20_000
-        parts = (table.take(slice(at, at + step)) for at in range(0, len(table), step))
+        parts = in_slices(table, 20_000)
         return np.concatenate([self._predict(self.matrix.transform(part)) for part in parts])
 
     def resolved_params(self) -> Mapping[str, Any]:
@@ -213,10 +212,10 @@ class EstimatorModel(Model):
                 calibration = Calibration(shares).fit(found, validated.y, validated.weight)
                 found = calibration.probabilities(found)
             loss = _loss(found, validated, self.task)
-            levelled = loss > 0.999 * lowest
+            has_plateaued = loss > 0.999 * lowest
             if not number or loss < lowest:
                 best, lowest, self.calibration = choice, loss, calibration
-            if levelled:
+            if has_plateaued:
                 break
             short_of_time = context.seconds_left < 4 * (time.monotonic() - started)
         return estimator.set_params(**best)

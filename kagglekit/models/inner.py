@@ -1,4 +1,4 @@
-"""What models that tune themselves on their own training rows have in common."""
+"""What `BoostedModel` and `EstimatorModel` share: batches, inner splits and sizes."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kagglekit.contracts.model import Shape, Task
-from kagglekit.contracts.table import MARGIN, Rows
+from kagglekit.contracts.table import Rows, Table
 from kagglekit.errors import ModelError
 from kagglekit.models.matrix import Matrix
 from kagglekit.resources import memory
@@ -48,6 +48,11 @@ def inner_splits(
             yield whole.take(~validation), whole.take(validation)
 
 
+def in_slices(table: Table, rows: int) -> Iterator[Table]:
+    """That many rows at a time, so that their matrix stays small."""
+    return (table.take(slice(at, at + rows)) for at in range(0, len(table), rows))
+
+
 def shape_of(rows: Rows, task: Task) -> Shape:
     table = rows.table
     text = 0 if table.sparse is None else table.sparse.shape[1]
@@ -60,7 +65,7 @@ def shape_of(rows: Rows, task: Task) -> Shape:
         text,
         table.category_roles,
         table.series.timeline if table.series else None,
-        any(name.startswith(MARGIN) for name in table.number_names),
+        table.has_margin,
     )
 
 

@@ -1,4 +1,7 @@
-"""How a booster learns from new rows: further trees correct what it predicts for them."""
+"""How a booster learns from new rows: further trees correct what it predicts for them.
+
+Each `model` here is a fitted `BoostedModel`, whose module imports this one.
+"""
 
 from copy import copy
 from dataclasses import dataclass, replace
@@ -12,11 +15,13 @@ from kagglekit.contracts.table import Rows
 from kagglekit.errors import ModelError
 from kagglekit.metrics.formulas import row_log_loss, row_pinball
 from kagglekit.models.inner import Batch
+from kagglekit.models.margins import as_logits, as_margin, odds_of
+from kagglekit.models.rounds import Rounds
 
 _RATE, _MOST_ROUNDS, _PATIENCE = 0.15, 100, 8
 _ROWS_FOR_ONE_HOLDOUT = 2_000
 _FEWEST_TO_VALIDATE = 20
-# So many rows earn half the step that their holdout asks for, since it is as noisy as they are.
+# The step chosen on few rows is noisy, so it is shrunk: by half for this many rows.
 _ROWS_FOR_HALF_A_STEP = 50
 _STEPS = (0.1, 0.25, 0.5, 0.75, 1.0)
 _LEAST_PROBABILITY = 1e-7
@@ -31,39 +36,39 @@ class LaterTrees:
 
 
 def predicted(model: Any, x: np.ndarray) -> np.ndarray:
-    """By all the trees of a `BoostedModel`."""
+    """The first booster's predictions, with each later correction added."""
     found = _output(model, model.booster, x)
     for trees in model.later:
         found = _added(found, _output(model, trees.booster, x), trees.step)
     return found
 
 
-def grow_later_trees(model: Any, rows: Rows, context: Context, new_rounds: Any) -> LaterTrees:
-    """`model` is a fitted `BoostedModel`, and `new_rounds` makes a `Rounds`."""
+def grow_later_trees(model: Any, rows: Rows, context: Context) -> LaterTrees:
+    """Raises `NotImplementedError` if the fitted `model` can't be corrected in this way."""
     grower = copy(model)
     grower.shape = replace(model.shape, rows=len(rows))
     grower.params = {key: each for key, each in model.given().items() if key != model.patience_key}
-    # Trees that can't stop early, such as a forest's, don't add up.
+    # A mode that can't stop early, such as a random forest, does not add its trees up.
     if not grower.stops_early() or (context.task.classes and not model.takes_margin):
         raise NotImplementedError
     try:
-        return _grown(model, grower, rows, context, new_rounds)
+        return _grown(model, grower, rows, context)
     except ModelError as error:  # Too few rows for the library, or residuals that its loss refuses.
         raise NotImplementedError from error
 
 
-def _grown(model: Any, grower: Any, rows: Rows, context: Context, new_rounds: Any) -> LaterTrees:
+def _grown(model: Any, grower: Any, rows: Rows, context: Context) -> LaterTrees:
     task, x = context.task, model.matrix.transform(rows.table)
     earlier = predicted(model, x)
     if rows.margin is not None:
-        earlier = _added(earlier, _probabilities(rows.margin), 1)
-    margin = _margin(earlier) if task.classes else None
+        earlier = _added(earlier, odds_of(as_logits(rows.margin)), 1)
+    margin = as_margin(np.log(np.maximum(earlier, _LEAST_PROBABILITY))) if task.classes else None
     batch = Batch(x, rows.target if task.classes else rows.target - earlier, rows.weight, margin)
 
     counts, losses = [], []
     for held_out, _ in islice(rows.splits(2), 1 if len(rows) >= _ROWS_FOR_ONE_HOLDOUT else 3):
         if len(rows) >= _FEWEST_TO_VALIDATE and 0 < held_out.sum() < len(rows):
-            rounds = new_rounds(_MOST_ROUNDS, _RATE, _PATIENCE, context)
+            rounds = Rounds(_MOST_ROUNDS, _RATE, _PATIENCE, context)
             grower.grow(
                 _with_all_classes(batch.take(~held_out), task), batch.take(held_out), rounds
             )
@@ -72,7 +77,7 @@ def _grown(model: Any, grower: Any, rows: Rows, context: Context, new_rounds: An
             losses.append([_loss(each, rows.take(held_out), task) for each in tried])
             counts.append(rounds.best)
     count = round(float(np.mean(counts))) if counts else _PATIENCE
-    grower.grow(_with_all_classes(batch, task), None, new_rounds(count, _RATE, 0, context))
+    grower.grow(_with_all_classes(batch, task), None, Rounds(count, _RATE, 0, context))
     step = _STEPS[int(np.sum(losses, axis=0).argmin())] if losses else 1
     return LaterTrees(grower.booster, step * len(rows) / (len(rows) + _ROWS_FOR_HALF_A_STEP))
 
@@ -90,16 +95,6 @@ def _added(earlier: np.ndarray, output: np.ndarray, step: float) -> np.ndarray:
         return earlier + step * output
     odds = np.maximum(earlier, _LEAST_PROBABILITY) * np.maximum(output, 1e-30) ** step
     return odds / odds.sum(axis=1, keepdims=True)
-
-
-def _margin(probabilities: np.ndarray) -> np.ndarray:
-    logs = np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
-    return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
-
-
-def _probabilities(margin: np.ndarray) -> np.ndarray:
-    logs = np.column_stack([np.zeros_like(margin), margin]) if margin.ndim == 1 else margin
-    return np.exp(logs - logs.max(axis=1, keepdims=True))
 
 
 def _with_all_classes(batch: Batch, task: Task) -> Batch:

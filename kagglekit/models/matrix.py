@@ -24,7 +24,7 @@ class Matrix:
     """
 
     scale: str = "standard"
-    """One of `SCALES`. "unskew" is "standard" after drawing in long tails."""
+    """One of `SCALES`. "unskew" is "standard" after compressing long tails with arcsinh."""
     categories: Literal["one-hot", "codes"] = "one-hot"
     levels: int = 100
     """One-hot columns for each category, at most: those of its commonest values."""
@@ -111,6 +111,7 @@ class Matrix:
                 self._fit_scale(place, values[~np.isnan(values)])
 
     def _fit_scale(self, place: int, values: np.ndarray) -> None:
+        # A kurtosis above 5 marks long tails. Arcsinh is nearly linear up to the `knee`.
         if self.scale == "unskew" and np.mean(((values - values.mean()) / values.std()) ** 4) > 5:
             middle = np.median(values)
             knee = np.median(np.abs(values - middle)[values != middle])

@@ -18,7 +18,7 @@ def sampled_by_weight(rows: Rows, count: int, seed: int) -> Rows:
 
 
 def repeated_by_weight(rows: Rows) -> Rows:
-    """As many rows, each repeated in place of its weight."""
+    """The same number of rows, unweighted, with each repeated in proportion to its weight."""
     if rows.weight is None:
         return rows
     ends = np.cumsum(rows.weight) / rows.weight.mean()

@@ -6,21 +6,24 @@ import numpy as np
 
 from kagglekit.data.layout import Layout, Target, known
 from kagglekit.errors import DataError
-from kagglekit.metrics.catalog import Metric, find_metric
+from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.draws import UNWEIGHTED, RowData
 from kagglekit.metrics.formulas import mean_of_defined
+from kagglekit.metrics.metric import Metric
 from kagglekit.scoring.conversion import convert
 
 Arrays = Sequence[np.ndarray]
 """One array for each target."""
 Rule = dict[str, list[float]]
+"""A decision rule, from one target's predictions to its answers. It has at most one key: class
+`weights`, `cuts` between classes, a `line` (scale, shift and lowest value) or `zero_up_to`."""
 Rules = list[Rule]
-"""For each target: class `weights`, `cuts` between classes, a `line` (scale, shift and lowest
-value) or `zero_up_to`. It is empty where the plain answer is the best."""
+"""One for each target."""
 
 # A miss at this floor costs 16.1 and not 34.5, and a hit loses at most 1e-7 for each class.
-FLOOR = 1e-7
-# By a float32's exponent bits, the power of ten that leaves four or five significant digits.
+_FLOOR = 1e-7
+# Indexed by a float32's exponent bits: the power of ten to multiply by before rounding, so that
+# four or five significant digits remain.
 _SCALES = np.array(
     [
         float(10 ** int(np.clip(np.ceil(3 - (bits - 127) * np.log10(2)), 0, 22)))
@@ -62,7 +65,7 @@ def decide_rows(target: Target, predictions: np.ndarray, rule: Rule, metric: Met
     predictions = _corrected(target, predictions, rule)
     match target.form:
         case "probabilities" if is_rounded(target, metric):
-            floored = np.clip(predictions, FLOOR, 1, dtype=np.float32)
+            floored = np.clip(predictions, _FLOOR, 1, dtype=np.float32)
             scale = _SCALES.take(floored.view(np.int32) >> 23)
             return np.rint(floored * scale) / scale
         case "probabilities":
@@ -71,7 +74,7 @@ def decide_rows(target: Target, predictions: np.ndarray, rule: Rule, metric: Met
             # Near 1 a float32 ties rows that the other class's small probability still tells apart.
             negative, positive = predictions.astype(np.float64).T
             share = positive / (negative + positive)
-            return share if metric.ranks_only else np.clip(share, FLOOR, 1 - FLOOR).round(10)
+            return share if metric.ranks_only else np.clip(share, _FLOOR, 1 - _FLOOR).round(10)
         case "label":
             return predictions.argmax(axis=1).astype(np.int32)
         case "ordinal":
@@ -94,7 +97,7 @@ def _corrected(target: Target, predictions: np.ndarray, rule: Rule) -> np.ndarra
         return predictions
     if target.form != "probabilities":
         return predictions * np.array(rule["weights"])
-    shares = np.maximum(predictions, FLOOR) * np.array(rule["weights"])
+    shares = np.maximum(predictions, _FLOOR) * np.array(rule["weights"])
     return shares / shares.sum(axis=1, keepdims=True)
 
 

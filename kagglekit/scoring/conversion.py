@@ -4,7 +4,7 @@ import numpy as np
 
 from kagglekit.data.layout import Target
 from kagglekit.errors import DataError
-from kagglekit.metrics.catalog import Metric
+from kagglekit.metrics.metric import Metric
 
 _ONE_CLASS = ("label", "ordinal")
 
@@ -13,7 +13,7 @@ def convert(
     target: Target, truth: np.ndarray, answers: np.ndarray, metric: Metric
 ) -> tuple[np.ndarray, np.ndarray]:
     form, wanted, classes = target.form, metric.forms[0], len(target.classes)
-    if classes > 2 and (metric.name == "f1" or _of_one_probability(metric)):
+    if classes > 2 and (metric.name == "f1" or _takes_one_probability(metric)):
         raise DataError(
             f"{metric.name} scores two classes, but {target.name!r} has {classes}. "
             "Choose another metric, such as f1-macro."
@@ -28,18 +28,18 @@ def convert(
             "about classes. Choose another metric."
         )
     else:
-        answers = _reformed(target, answers, metric)
+        answers = _in_metric_form(target, answers, metric)
     if metric.custom and wanted in (*_ONE_CLASS, "top-k"):
         # A user's function knows the labels, and not the numbers that we gave them.
         return _labels(target)[truth], _labels(target)[answers]
     return truth, answers
 
 
-def _of_one_probability(metric: Metric) -> bool:
+def _takes_one_probability(metric: Metric) -> bool:
     return "probability" in metric.forms and "probabilities" not in metric.forms
 
 
-def _reformed(target: Target, answers: np.ndarray, metric: Metric) -> np.ndarray:
+def _in_metric_form(target: Target, answers: np.ndarray, metric: Metric) -> np.ndarray:
     wanted = metric.forms[0]
     if target.form == "probability":
         shares = np.column_stack([1 - answers, answers])

@@ -9,8 +9,8 @@ import numpy as np
 
 from kagglekit.data.layout import Target
 from kagglekit.errors import DataError
-from kagglekit.metrics.catalog import Metric
 from kagglekit.metrics.draws import Draws, RowData
+from kagglekit.metrics.metric import Metric
 from kagglekit.scoring.answers import Rule, decide_rows
 from kagglekit.scoring.conversion import convert
 from kagglekit.scoring.thresholds import rarity_of
@@ -20,8 +20,8 @@ _MOST_OWN_WEIGHTS = 8
 _SCORES_PER_PARAMETER = 25
 _RESAMPLES = 20
 
-# How many parameters there are, and the rule at a point. The origin changes nothing.
-Family = tuple[int, Callable[[np.ndarray], Rule]]
+SearchSpace = tuple[int, Callable[[np.ndarray], Rule]]
+"""The number of parameters, and the rule that they give. All zeros is no correction."""
 
 
 def fit_correction(
@@ -70,8 +70,8 @@ def fit_correction(
     return rule if plain - found.fun > noise * max(size / 2, 1) ** 0.5 else {}
 
 
-def _lines(predictions: np.ndarray, truth: np.ndarray) -> Family:
-    """A step moves the answers by about one typical error."""
+def _lines(predictions: np.ndarray, truth: np.ndarray) -> SearchSpace:
+    """Shift and scale, in units that move the answers by about one typical error."""
     centre, error = float(predictions.mean()), float(np.abs(truth - predictions).mean())
     stretch = error / max(float(predictions.std()), error) if error else 0.0
     # Where labels and predictions are all positive, a metric may count on that.
@@ -85,7 +85,7 @@ def _lines(predictions: np.ndarray, truth: np.ndarray) -> Family:
     return 2, rule_at
 
 
-def _class_weights(predictions: np.ndarray, truth: np.ndarray) -> Family:
+def _class_weights(predictions: np.ndarray, truth: np.ndarray) -> SearchSpace:
     """One power of the class shares, and for a few classes a weight of their own."""
     classes = predictions.shape[1]
     directions = rarity_of(truth, np.ones(len(truth)), classes)[None]

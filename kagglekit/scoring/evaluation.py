@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from kagglekit.data.layout import Layout, Target, known
-from kagglekit.metrics.catalog import Metric
 from kagglekit.metrics.draws import UNWEIGHTED, Draws, RowData
 from kagglekit.metrics.formulas import mean_of_defined
+from kagglekit.metrics.metric import Metric
 from kagglekit.scoring.answers import Arrays, Rule, Rules, chunks, decide_rows, mean_score
 from kagglekit.scoring.conversion import convert
 from kagglekit.scoring.rules import fit_rule, needs_rule, rule_from_labels
 from kagglekit.validation.folds import Folds
 
-RESAMPLES = 100
+_RESAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,12 @@ class Evaluation:
     fold_scores: list[float]
     """Where a fold has no score, such as AUC on one class, `score` stands in."""
     running_scores: list[float]
-    """Of the first 1, 2, ... folds together, so the last is `score`. It stands in here too."""
+    """Of the first 1, 2, ... folds together, so the last is `score`, which also fills any gap."""
     fold_rows: list[int]
     fold_weights: list[float]
     """The total weight of each fold's rows; empty where rows have no weights."""
     resampled: np.ndarray
-    """Folds x RESAMPLES: scores on resamples of each fold's units, the same for every Run."""
+    """Folds x draws: scores on resamples of each fold's units, the same for every Run."""
     rules: Rules
     """Fitted on all the covered rows, for the file."""
 
@@ -48,7 +48,7 @@ def evaluate(
     metric = layout.metric
     scored = [folds.scored(fold) for fold in range(covered)]
     draws = [
-        Draws.of_units(folds.unit[rows], RESAMPLES, fold, data.take(rows))
+        Draws.of_units(folds.unit[rows], _RESAMPLES, fold, data.take(rows))
         for fold, rows in enumerate(scored)
     ]
     running, by_fold, resampled, rules = [], [], [], []
@@ -58,24 +58,25 @@ def evaluate(
         parts = [answering.condensed(fold, covered) for fold in range(covered)]
         labelled = [answering.labelled(rows) for rows in scored]
         together = [
-            _once(metric, *_joined(parts[:count]), data.take(np.concatenate(labelled[:count])))
+            _score(metric, *_joined(parts[:count]), data.take(np.concatenate(labelled[:count])))
             for count in range(1, covered + 1)
         ]
         running.append(together)
         if np.isfinite(together[-1]):
-            alone, again = [], []
+            alone, redrawn = [], []
             for part, rows, drawn in zip(parts, scored, draws, strict=True):
                 own = drawn.take(np.flatnonzero(known(actual[rows])))
-                alone.append(_once(metric, *part, own.data))
-                again.append(metric.scores(*part, own))
-            by_fold.append(_or(np.array(alone), together[-1]))
-            resampled.append(_or(np.array(again), by_fold[-1][:, None]))
+                alone.append(_score(metric, *part, own.data))
+                redrawn.append(metric.scores(*part, own))
+            by_fold.append(_finite_or(np.array(alone), together[-1]))
+            resampled.append(_finite_or(np.array(redrawn), by_fold[-1][:, None]))
     score = mean_score([each[-1] for each in running], metric)
-    scores = _or(mean_of_defined(np.transpose(running)), score)
+    scores = _finite_or(mean_of_defined(np.transpose(running)), score)
     fold_scores, sizes = np.mean(by_fold, axis=0), [len(rows) for rows in scored]
     weights = [] if data.weight is None else [float(data.weight[rows].sum()) for rows in scored]
     if folds.ordered and metric.ranks_only:
-        # Ranked together, periods would compete on their base rates, which no test set asks.
+        # Average the folds' scores. Ranking their rows together would reward knowing which period
+        # has more positives, which is no help within the test set's own period.
         counts = weights if weights and all(weights) else sizes
         scores = np.cumsum(fold_scores * counts) / np.cumsum(counts)
     return Evaluation(
@@ -163,9 +164,9 @@ def _joined(pairs: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.
     return np.concatenate([each[0] for each in pairs]), np.concatenate([each[1] for each in pairs])
 
 
-def _once(metric: Metric, truth: np.ndarray, condensed: np.ndarray, data: RowData) -> float:
+def _score(metric: Metric, truth: np.ndarray, condensed: np.ndarray, data: RowData) -> float:
     return float(metric.scores(truth, condensed, Draws.once(len(truth), data))[0])
 
 
-def _or(scores: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
+def _finite_or(scores: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
     return np.where(np.isfinite(scores), scores, otherwise)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from kagglekit.data.layout import Target
-from kagglekit.metrics.catalog import Metric
 from kagglekit.metrics.draws import UNWEIGHTED, RowData
+from kagglekit.metrics.metric import Metric
 from kagglekit.scoring import thresholds
 from kagglekit.scoring.answers import Rule
 from kagglekit.scoring.correction import fit_correction
@@ -31,9 +31,9 @@ def fit_rule(
         units = np.arange(len(truth)) if units is None else units
         return fit_correction(target, metric, predictions, truth, data, units)
     weight = data.unit_weight(len(truth))
-    rows = (
-        (predictions, truth, weight) if weight.all() else _without_zeros(predictions, truth, weight)
-    )
+    rows = predictions, truth, weight
+    if not weight.all():
+        rows = _without_zeros(*rows)
     if metric.of_counts:
         return {"weights": thresholds.fit_weights(*rows, metric.of_counts)}
     if metric.name == "balanced-logloss":
@@ -46,14 +46,14 @@ def fit_rule(
 def rule_from_labels(
     target: Target, metric: Metric, predictions: np.ndarray, labels: np.ndarray, data: RowData
 ) -> Rule:
-    """For `predictions` that no scored fold informs, from the `labels` of training rows."""
+    """A rule for a fold that no other fold may inform, from its training rows' `labels`."""
     if metric.name == "balanced-logloss":
         rarity = thresholds.rarity_of(labels, data.unit_weight(len(labels)), len(target.classes))
         return {"weights": np.exp(rarity - rarity.max()).tolist()}
     if metric.name == "smape" and labels.any() and not labels.all():
         return {"zero_up_to": [float(np.abs(labels[labels != 0]).min() / 2)]}
-    # Probabilities say how labels would fall, but one number does not; only kappa's cuts need no
-    # more than their spread. Drawn labels would also contradict the rows that a metric reads.
+    # Labels can be simulated from probabilities, but from a number only well enough for kappa's
+    # cuts. They would also contradict the real columns that a metric with `rows` reads.
     if (target.is_numeric and metric.name != "qwk") or metric.takes_rows:
         return {}
     return fit_rule(target, metric, predictions, _simulated(predictions, labels))

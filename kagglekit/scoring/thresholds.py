@@ -145,21 +145,23 @@ def _best_shift(
     actual, own = np.bincount(truth, weight, logs.shape[1]), logs[:, k].copy()
     logs[:, k] = -np.inf
     rival = logs.argmax(axis=1)
+    # The shift at which each row's answer changes from its rival class to k.
     needed = logs[np.arange(len(truth)), rival] - own
-    # Steps run evenly through the class's own rows, so that a rare class is searched as finely.
     levels = np.unique(needed)
     if not actual[k] or len(levels) == 1:
         return 0.0
+    # Try quantiles of the class's own rows, so that a rare class is searched as finely as any.
     wanted = np.quantile(needed[truth == k], np.linspace(0, 1, 101), method="nearest")
     # Each lies half way to the next row, which matters where the classes are far apart.
     shifts = ((levels + np.append(levels[1:], levels[-1] + 2)) / 2)[np.searchsorted(levels, wanted)]
     step = np.searchsorted(shifts, needed, side="right")
     size = (len(shifts) + 1, len(actual))
 
-    def counts(where: np.ndarray, where_own: np.ndarray) -> np.ndarray:
-        moved = np.bincount(step * size[1] + rival, where, size[0] * size[1]).reshape(size)
+    def counts(as_rival: np.ndarray, as_k: np.ndarray) -> np.ndarray:
+        """Shifts by classes: the weight of the rows given each class."""
+        moved = np.bincount(step * size[1] + rival, as_rival, size[0] * size[1]).reshape(size)
         kept = moved.sum(axis=0) - moved.cumsum(axis=0)
-        kept[:, k] = np.bincount(step, where_own, size[0]).cumsum()
+        kept[:, k] = np.bincount(step, as_k, size[0]).cumsum()
         return kept[:-1].astype(np.float64)
 
     hits = counts(weight * (truth == rival), weight * (truth == k))

@@ -38,6 +38,7 @@ def _strata(dataset: Dataset) -> np.ndarray:
 
 
 def grouped(key: pl.Series, count: int, what: str) -> Folds:
+    """Rows with the same `key` share a fold. `what` names the groups, as in `whole weeks`."""
     unit = units_of(key)
     sizes = np.bincount(unit)
     if len(sizes) < count:
@@ -45,11 +46,12 @@ def grouped(key: pl.Series, count: int, what: str) -> Folds:
             f"Train has {len(sizes)} {what}, too few for {count} folds. "
             "Give fewer --folds, or set another split in the competition file."
         )
-    # Every run of `count` neighbours serves each fold once, in no rhythm that a season could share.
+    # Deal each `count` neighbouring groups to the folds in a random order. A fixed order could line
+    # up with a season, and give one fold every December.
     rounds = np.tile(np.arange(count), (-(-len(sizes) // count), 1))
     fold = np.random.default_rng(SEED).permuted(rounds, axis=1).ravel()[: len(sizes)]
-    loads = np.bincount(fold, sizes)
-    if loads.max() > 1.25 * loads.min():
+    fold_rows = np.bincount(fold, sizes)
+    if fold_rows.max() > 1.25 * fold_rows.min():
         fold = _balanced(sizes, count)
     return Folds(fold[unit].astype(np.int16), unit, f"{count} folds of {what}")
 
@@ -57,10 +59,10 @@ def grouped(key: pl.Series, count: int, what: str) -> Folds:
 def _balanced(sizes: np.ndarray, count: int) -> np.ndarray:
     """The largest group first, each to the fold that has the fewest rows."""
     fold = np.empty(len(sizes), np.int16)
-    loads = [(0, number) for number in range(count)]
+    fold_rows = [(0, number) for number in range(count)]
     for group in np.argsort(-sizes, kind="stable"):
-        load, fold[group] = loads[0]
-        heapq.heapreplace(loads, (load + sizes[group], loads[0][1]))
+        rows, fold[group] = fold_rows[0]
+        heapq.heapreplace(fold_rows, (rows + sizes[group], fold_rows[0][1]))
     return fold
 
 
@@ -81,11 +83,13 @@ def by_time(key: pl.Series, test_key: pl.Series, count: int) -> Folds:
     steps = np.arange(count)
     starts = np.clip(np.maximum.accumulate(starts - steps), 1, len(ends) - count) + steps
     fold = (np.searchsorted(starts, unit, side="right") - 1).astype(np.int16)
-    wanted = gap_in_steps(key, test_key)
-    # The first fold keeps at least half of its training rows.
-    gap = min(wanted, int(starts[0] - 1 - np.searchsorted(ends, ends[starts[0] - 1] / 2)))
+    test_gap = gap_in_steps(key, test_key)
+    # Shorten the gap if it would take more than half of the first fold's training rows.
+    gap = min(test_gap, int(starts[0] - 1 - np.searchsorted(ends, ends[starts[0] - 1] / 2)))
     description = f"{count} folds in order of {key.name}"
-    if wanted:
+    if test_gap:
         description += f", each after a gap of {counted(gap, 'step')}"
-        description += " like the test set" if gap == wanted else f" for the test set's {wanted:,}"
+        description += (
+            " like the test set" if gap == test_gap else f" for the test set's {test_gap:,}"
+        )
     return Folds(fold, unit, description, ordered=True, gap=gap)

@@ -11,7 +11,7 @@ from kagglekit.data.forecasts import find_forecast
 from kagglekit.data.settings import Split
 from kagglekit.data.units import part_of
 
-_DAYS = {"year": 360, "month": 28, "week": 7, "day": 1}
+_DAYS_IN = {"year": 360, "month": 28, "week": 7, "day": 1}
 _FEWEST_PERIODS = 20
 
 
@@ -32,19 +32,21 @@ def shared_columns(dataset: Dataset) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def detect_split(dataset: Dataset, folds: int) -> HostSplit | None:
-    if forecast := find_forecast(*shared_columns(dataset)):
-        most = forecast.times.drop_nulls().n_unique() - 1
-        return HostSplit("time", forecast.by, forecast.evidence, min(folds, most))
+    """A split in time or by groups; None where the host seems to have split at random."""
+    if time := find_forecast(*shared_columns(dataset)):
+        most = time.times.drop_nulls().n_unique() - 1
+        return HostSplit("time", time.by, time.evidence, min(folds, most))
     found = [
         (groups, HostSplit("grouped", by, evidence, folds))
-        for by, evidence, ours, theirs in _candidates(dataset)
-        if (groups := _groups_kept_apart(ours, theirs, folds))
+        for by, evidence, in_train, in_test in _candidates(dataset)
+        if (groups := _groups_kept_apart(in_train, in_test, folds))
     ]
     # Groups within groups are kept apart too, so the coarsest are the host's.
     return min(found, key=lambda each: each[0])[1] if found else None
 
 
 def _candidates(dataset: Dataset) -> Iterator[tuple[str, str, pl.Series, pl.Series]]:
+    """Possible groupings: each one's `split_by`, its evidence, and its keys in train and test."""
     for train in dataset.train:
         name, test = train.name, dataset.test[train.name]
         if name in dataset.joined or train.dtype.is_float():
@@ -58,39 +60,40 @@ def _candidates(dataset: Dataset) -> Iterator[tuple[str, str, pl.Series, pl.Seri
 
 
 def _periods(train: pl.Series, test: pl.Series) -> Iterator[tuple[str, str, pl.Series, pl.Series]]:
-    """The periods that fit in the host's runs of test days, each with the proof in its days."""
-    ours, theirs = train.dt.date(), test.dt.date()
+    """The longest calendar period that fits in a typical run of test days, as a candidate."""
+    in_train, in_test = train.dt.date(), test.dt.date()
     train_days, test_days = (
-        days.drop_nulls().unique().sort().to_physical().to_numpy() for days in (ours, theirs)
+        days.drop_nulls().unique().sort().to_physical().to_numpy() for days in (in_train, in_test)
     )
     if not len(train_days) or not len(test_days):
         return
     gaps = np.unique(np.searchsorted(train_days, test_days))
     gaps = gaps[(gaps > 0) & (gaps < len(train_days))]
     run = int(np.median(np.diff(train_days)[gaps - 1])) - 1 if len(gaps) else 1
-    for period, length in _DAYS.items():
+    for period, length in _DAYS_IN.items():
         if length <= max(run, 1) and part_of(train, period).n_unique() >= _FEWEST_PERIODS:
             evidence = f"the host kept whole days apart, in runs of about {max(run, 1)}"
-            yield f"{train.name}:{period}", evidence, ours, theirs
+            yield f"{train.name}:{period}", evidence, in_train, in_test
             return
 
 
 def _groups_kept_apart(train: pl.Series, test: pl.Series, folds: int) -> int | None:
-    """The number of groups, if test rows meet training rows far less often than those do.
+    """The number of groups, if test rows hardly ever share a key with a training row.
 
     After a random split, a test row is as likely to share its value with a training row as
     another training row is.
     """
-    known, asked = train.drop_nulls(), test.drop_nulls()
-    if len(known) < len(train) / 2 or asked.is_empty():
+    train_keys, test_keys = train.drop_nulls(), test.drop_nulls()
+    if len(train_keys) < len(train) / 2 or test_keys.is_empty():
         return None
-    glance = known.gather_every(max(len(known) // 5_000, 1)).implode()
-    if asked.gather_every(max(len(asked) // 500, 1)).is_in(glance).to_numpy().mean() > 0.1:
+    # A small sample rules out most columns quickly.
+    sample = train_keys.gather_every(max(len(train_keys) // 5_000, 1)).implode()
+    if test_keys.gather_every(max(len(test_keys) // 500, 1)).is_in(sample).to_numpy().mean() > 0.1:
         return None
-    sizes = known.unique_counts().to_numpy()
-    expected = sizes[sizes > 1].sum() / len(known)
+    sizes = train_keys.unique_counts().to_numpy()
+    expected = sizes[sizes > 1].sum() / len(train_keys)
     enough = (sizes > 1).sum() >= folds and sizes.max() < len(train) / 3
-    if not enough or expected < 0.1 or expected * len(asked) < 20:
+    if not enough or expected < 0.1 or expected * len(test_keys) < 20:
         return None
-    met = asked.is_in(known.implode()).sum() / len(asked)
-    return len(sizes) + train.null_count() if met <= 0.05 * expected else None
+    matched = test_keys.is_in(train_keys.implode()).sum() / len(test_keys)
+    return len(sizes) + train.null_count() if matched <= 0.05 * expected else None

@@ -16,15 +16,13 @@ from kagglekit.io.numbers import to_numbers
 from kagglekit.io.tables import read_table
 
 
-def read_folds(path: Path, dataset: Dataset) -> np.ndarray:
+def read_fold_file(path: Path, dataset: Dataset) -> np.ndarray:
     """Each training row's fold, renumbered from 0. Rows at -1 stay there."""
     is_array = path.suffix.lower() == ".npy"
     cells = _from_array(path, len(dataset.train_ids)) if is_array else _from_table(path, dataset)
     numbers = to_numbers(cells)
-    faulty = ~(numbers.is_finite() & (numbers == numbers.floor()) & (numbers >= -1)).fill_null(
-        False
-    )
-    if faulty.any():
+    is_fold = numbers.is_finite() & (numbers == numbers.floor()) & (numbers >= -1)
+    if (faulty := ~is_fold.fill_null(False)).any():
         raise DataError(
             f"{path.name}: folds are whole numbers from 0, or -1 for a row that is never scored, "
             f"not {examples(cells.filter(faulty))}. Mend those rows."

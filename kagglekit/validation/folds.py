@@ -51,6 +51,9 @@ class Folds:
         return np.flatnonzero(self.may_inform(self.unit, self.unit[self.scored(fold)]))
 
     def informing(self, fold: int, covered: int) -> list[int]:
-        """The folds whose scores may choose this fold's weights, thresholds or winning trial."""
+        """The folds whose scores may choose this fold's weights, thresholds or winning trial.
+
+        `covered` is how many folds, from the first, have predictions.
+        """
         forbidden = np.delete(self.fold, self.training(fold))
         return np.setdiff1d(np.arange(covered), forbidden).tolist()

@@ -10,7 +10,7 @@ from kagglekit.validation.rehearsals import rehearsals
 from kagglekit.validation.series import describe_forecast
 from kagglekit.wording import counted
 
-_DECLINED = (
+_NO_FORECAST = (
     "These rows are no forecast, whatever the competition file says. One needs a split in time, "
     "numbers as targets, 8 regular steps or more, and test rows after them."
 )
@@ -23,7 +23,7 @@ def forecast_notes(dataset: Dataset, folds: Folds, settings: Settings, rows: int
         is_asked = settings.forecast or (
             (settings.series or settings.history) and settings.forecast is None
         )
-        return [_DECLINED] if is_asked else []
+        return [_NO_FORECAST] if is_asked else []
     notes = [describe_forecast(forecast, dataset)]
     if older := rows - len(dataset.train):
         notes.append(

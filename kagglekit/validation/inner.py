@@ -16,16 +16,17 @@ _FEW_ROWS, _MANY_ROWS = 10_000, 30_000
 
 @dataclass(frozen=True)
 class InnerFolds:
-    """Which training rows may describe which, and which a model may validate on."""
+    """Which training rows' labels may inform which others, and which a model may validate on."""
 
     part: np.ndarray
+    """For each training row, a number below `INNER_PARTS`."""
     holdouts: tuple[tuple[int, ...], ...]
     """The parts of each holdout."""
-    sources: tuple[np.ndarray, ...]
-    """Parts by parts: whether the row's part may learn from the labels of the column's.
+    label_masks: tuple[np.ndarray, ...]
+    """`mask[a, b]` says whether the target features of part a may use the labels of part b.
 
-    The first is for the table that a model gets. Any others are for the holdouts in turn, and hide
-    their labels: a model could learn to read them back, and look better there than it is.
+    The first mask is for the table that a model gets. Any others are for the holdouts in turn, and
+    hide their labels: a model could read those back from the features, and stop too late.
     """
     in_time: bool = False
 
@@ -41,19 +42,19 @@ class InnerFolds:
         part = _parts(folds, unit, is_extra, classes)
         units = [unit[part == each] for each in range(INNER_PARTS)]
         pairs = tuple(each.parts for each in PAIRS_OF_PARTS)
-        sources = ~np.eye(INNER_PARTS, dtype=bool)
+        mask = ~np.eye(INNER_PARTS, dtype=bool)
         if folds.ordered:
             latest = np.array([each.max(initial=-1) for each in units])
-            sources &= np.array([folds.may_inform(latest, each) for each in units])
-            return cls(part, pairs[:1], (sources,), in_time=True)
+            mask &= np.array([folds.may_inform(latest, each) for each in units])
+            return cls(part, pairs[:1], (mask,), in_time=True)
         if len(unit) > _MANY_ROWS:
-            return cls(part, ((0,),), (_hiding(sources, (0,)),))
+            return cls(part, ((0,),), (_hiding(mask, (0,)),))
         holdouts = pairs[: 3 if len(unit) < _FEW_ROWS else 1]
-        return cls(part, holdouts, (sources, *(_hiding(sources, each) for each in holdouts)))
+        return cls(part, holdouts, (mask, *(_hiding(mask, each) for each in holdouts)))
 
 
-def _hiding(sources: np.ndarray, parts: tuple[int, ...]) -> np.ndarray:
-    return sources & ~np.isin(np.arange(INNER_PARTS), parts)
+def _hiding(mask: np.ndarray, parts: tuple[int, ...]) -> np.ndarray:
+    return mask & ~np.isin(np.arange(INNER_PARTS), parts)
 
 
 def _parts(
@@ -61,26 +62,27 @@ def _parts(
 ) -> np.ndarray:
     """Rows of one unit share a part. In time, part 0 is the latest."""
     unit = unit - min(unit.min(), 0)
-    own = np.ones(len(unit), bool) if folds.ordered else ~is_extra
-    sizes = np.bincount(unit[own], minlength=unit.max() + 1)
+    dealt = np.ones(len(unit), bool) if folds.ordered else ~is_extra
+    sizes = np.bincount(unit[dealt], minlength=unit.max() + 1)
     units = np.flatnonzero(sizes)
     if len(units) < 2:
         return _row_parts(classes, len(unit))
-    # Extra rows of units of their own stay out of the first holdout, which stands for the test.
+    # Units of extra rows alone keep these parts. The first holdout, parts 0 and 1, should be like
+    # the test set.
     part = (2 + np.arange(len(sizes)) % (INNER_PARTS - 2)).astype(np.int8)
-    if len(units) == own.sum() and not folds.ordered:
-        part[unit[own]] = _row_parts(None if classes is None else classes[own], len(units))
+    if len(units) == dealt.sum() and not folds.ordered:
+        part[unit[dealt]] = _row_parts(None if classes is None else classes[dealt], len(units))
         return part[unit]
     # Steps of the golden ratio spread every part evenly over the units' own order, often time.
     order = units[::-1] if folds.ordered else units[np.argsort(units * _GOLDEN % 1)]
     middle = np.cumsum(sizes[order]) - sizes[order] / 2
-    part[order] = middle * INNER_PARTS // own.sum()
+    part[order] = middle * INNER_PARTS // dealt.sum()
     part[order[0]] = 0
     return part[unit]
 
 
 def _row_parts(classes: np.ndarray | None, rows: int) -> np.ndarray:
-    """Each class spread evenly; the only row of a class stays on the side that is fitted."""
+    """Stratified parts. A class's only row goes to the last part, away from the first holdouts."""
     strata = np.zeros(rows, np.int32) if classes is None else classes
     order = np.random.default_rng(_SEED).permutation(rows)
     order = order[np.argsort(strata[order], kind="stable")]

@@ -15,12 +15,12 @@ _DIMENSIONS = 24
 _NEIGHBOURS = 3
 _PROBES = 2_000
 _RARE = 0.02
-"""The share of known rows that may match each other by chance where a match still means a copy."""
+"""A match means a copy if at most this share of the known rows match each other as closely."""
 _SIGNIFICANCE = 1e-3
 _RADII = np.array([0, *2.0 ** np.arange(-10, 0), 0.7, 0.9])
-"""As shares of the typical distance from a known row to the next."""
-_VIEW_ROWS = 1_000_000
-"""How many known rows may be searched again, in all, for new rows that have gaps."""
+"""The distances to try, as shares of the median distance from a known row to its nearest."""
+_MOST_SEARCHED_ROWS = 1_000_000
+"""Each pattern of missing values costs a search of the known rows. This limits their total."""
 
 
 def copied_units(known: pl.DataFrame, unit: np.ndarray, new: pl.DataFrame) -> np.ndarray:
@@ -31,10 +31,10 @@ def copied_units(known: pl.DataFrame, unit: np.ndarray, new: pl.DataFrame) -> np
         return found
     pairs = [_comparable(known[name], new[name]) for name in filled]
     known, new = (pl.DataFrame(side) for side in zip(*pairs, strict=True))
-    for columns, rows, whole in _views(known, new):
+    for columns, rows, all_columns in _searches(known, new):
         rows = rows & (found[:, 0] < 0)
         if columns and rows.any():
-            found[rows] = _search(known[columns], unit, new[columns].filter(rows), whole)
+            found[rows] = _search(known[columns], unit, new[columns].filter(rows), all_columns)
     return found
 
 
@@ -67,21 +67,23 @@ def _decimals(numbers: pl.Series) -> int:
     return next((n for n in range(10) if fits(values[:100], n) and fits(values, n)), 10)
 
 
-def _views(known: pl.DataFrame, new: pl.DataFrame) -> Iterator[tuple[list[str], np.ndarray, bool]]:
-    """Columns to compare, the new rows to compare in them, and whether that is all they hold."""
-    everyone = np.ones(new.height, bool)
-    yield known.columns, everyone, True
+def _searches(
+    known: pl.DataFrame, new: pl.DataFrame
+) -> Iterator[tuple[list[str], np.ndarray, bool]]:
+    """Each search to make: its columns, its new rows, and whether those are all the columns."""
+    all_rows = np.ones(new.height, bool)
+    yield known.columns, all_rows, True
     # A copy may have been given new ids, or other words for its categories.
     shared = [name for name in known.columns if _overlap(known[name], new[name])]
     if len(shared) < known.width:
-        yield shared, everyone, False
+        yield shared, all_rows, False
     gappy = [name for name in shared if _null_share(new[name]) > 2 * _null_share(known[name])]
     if not gappy:
         return
     gaps = new.select(pl.col(gappy).is_null()).to_numpy()
     patterns, pattern, sizes = np.unique(gaps, axis=0, return_inverse=True, return_counts=True)
     commonest = [at for at in np.argsort(-sizes, kind="stable") if patterns[at].any()]
-    for at in commonest[: np.clip(_VIEW_ROWS // known.height, 1, 100)]:
+    for at in commonest[: np.clip(_MOST_SEARCHED_ROWS // known.height, 1, 100)]:
         empty = np.array(gappy)[patterns[at]]
         yield [name for name in shared if name not in empty], pattern.ravel() == at, False
 
@@ -96,76 +98,84 @@ def _null_share(column: pl.Series) -> float:
     return column.null_count() / len(column)
 
 
-def _search(known: pl.DataFrame, unit: np.ndarray, new: pl.DataFrame, whole: bool) -> np.ndarray:
-    """As `copied_units`, in one view. Equal rows make one cell, and cells are what is searched."""
+def _search(
+    known: pl.DataFrame, unit: np.ndarray, new: pl.DataFrame, all_columns: bool
+) -> np.ndarray:
+    """As `copied_units`, in one set of columns. Equal rows are searched once, as one cell."""
     from scipy.spatial import KDTree
 
     both = pl.concat([known, new])
     _, first, cell = np.unique(both.hash_rows().to_numpy(), return_index=True, return_inverse=True)
-    ours, theirs = cell[: known.height], cell[known.height :]
-    counts, new_counts = (np.bincount(side, minlength=len(first)) for side in (ours, theirs))
-    held, asked = np.flatnonzero(counts), np.flatnonzero(new_counts)
-    points = _embedded(both[first])
-    tree = KDTree(points[held], leafsize=32, balanced_tree=False, compact_nodes=False)
+    known_cell, new_cell = cell[: known.height], cell[known.height :]
+    counts, new_counts = (
+        np.bincount(side, minlength=len(first)) for side in (known_cell, new_cell)
+    )
+    known_cells, new_cells = np.flatnonzero(counts), np.flatnonzero(new_counts)
+    points = _projected(both[first])
+    tree = KDTree(points[known_cells], leafsize=32, balanced_tree=False, compact_nodes=False)
     # An exact search in many dimensions reads most of the tree. A copy lies in the first leaves.
-    eps = 0 if len(held) < 2_000 else 5
+    eps = 0 if len(known_cells) < 2_000 else 5
 
-    probes = np.sort(ours)[:: max(known.height // _PROBES, 1)]
+    probes = np.sort(known_cell)[:: max(known.height // _PROBES, 1)]
     spacing = tree.query(points[probes], 1 + _NEIGHBOURS, eps)[0][:, 1]
-    typical = np.median(spacing) if len(held) > 1 else 0
-    if not _repeats_are_copies(known, len(held)):
+    typical = np.median(spacing) if len(known_cells) > 1 else 0
+    if not _repeats_are_copies(known, len(known_cells)):
         spacing[counts[probes] > 1] = 0
-    distance, nearest = tree.query(points[asked], _NEIGHBOURS, eps)
-    place = np.searchsorted(asked, theirs)
-    radius = _radius(spacing, distance[place, 0], typical, whole)
-    if whole and radius < 0 and _agree_too_well(counts, new_counts):
+    distance, nearest = tree.query(points[new_cells], _NEIGHBOURS, eps)
+    place = np.searchsorted(new_cells, new_cell)
+    radius = _radius(spacing, distance[place, 0], typical, all_columns)
+    if all_columns and radius < 0 and _agree_too_well(counts, new_counts):
         radius = 0
 
     # A neighbour that is twice as far as the nearest is not the row that was copied.
     copied = distance <= np.minimum(radius, 2 * distance[:, :1])
-    source = held[np.where(copied, nearest, nearest[:, :1])]
+    source = known_cells[np.where(copied, nearest, nearest[:, :1])]
     lowest, highest = np.full(len(first), unit.max()), np.zeros(len(first), unit.dtype)
-    np.minimum.at(lowest, ours, unit)
-    np.maximum.at(highest, ours, unit)
+    np.minimum.at(lowest, known_cell, unit)
+    np.maximum.at(highest, known_cell, unit)
     units = np.column_stack([lowest[source].min(axis=1), highest[source].max(axis=1)])
     return np.where(copied[:, :1], units, -1)[place]
 
 
-def _embedded(rows: pl.DataFrame) -> np.ndarray:
+def _projected(rows: pl.DataFrame) -> np.ndarray:
     """A random projection, in which another category is about as far as one standard deviation."""
-    chance = np.random.default_rng(SEED)
+    random = np.random.default_rng(SEED)
     numbers = [column for column in rows if column.dtype != pl.String]
     scaled = [((each - each.mean()) / (each.std() or 1)).fill_null(0) for each in numbers]
     scaled += [each.is_null() for each in numbers if each.has_nulls()]
     matrix = np.array([each.to_numpy() for each in scaled], float).reshape(-1, rows.height)
-    points = matrix.T @ chance.normal(size=(len(scaled), _DIMENSIONS))
+    points = matrix.T @ random.normal(size=(len(scaled), _DIMENSIONS))
     for column in rows.select(pl.col(pl.String)):
         codes = column.rank("dense").fill_null(0).to_numpy()
-        points += chance.normal(size=(codes.max() + 1, _DIMENSIONS))[codes]
+        points += random.normal(size=(codes.max() + 1, _DIMENSIONS))[codes]
     return points
 
 
 def _repeats_are_copies(known: pl.DataFrame, cells: int) -> bool:
-    """Whether the known rows repeat although two columns each tell most distinct rows apart."""
+    """Whether equal known rows are duplicates, as they must be if two columns are nearly unique."""
     if not known.height / 5 <= cells < known.height:
         return False
     return sum(column.n_unique() > cells / 2 for column in known) >= 2
 
 
-def _radius(spacing: np.ndarray, distance: np.ndarray, typical: float, whole: bool) -> float:
+def _radius(spacing: np.ndarray, distance: np.ndarray, typical: float, all_columns: bool) -> float:
     """The distance up to which a new row is a copy, or -1 where even an equal row need not be.
 
-    That is as far as known rows hardly ever match each other, or as new rows crowd around them.
+    A distance qualifies if known rows are hardly ever that near each other, or if new rows are that
+    near far more often than known rows are. `spacing` and `distance` hold each known and each new
+    row's distance to the nearest known row.
     """
     radius, inner, crowded = -1.0, -1.0, False
     for share in _RADII:
         outer = share * typical
         rare = share <= 0.5 and np.mean(spacing <= outer) <= _RARE
-        # Past half the typical distance, only the tail of a crowd further in is followed.
+        # Beyond half the typical distance, an excess of matches counts only if it began further in.
         crowded = bool(
-            (crowded if share > 0.5 else whole)
+            (crowded if share > 0.5 else all_columns)
             and np.mean(spacing > outer) >= 0.1
-            and _crowd(spacing[spacing > inner] <= outer, distance[distance > inner] <= outer)
+            and _match_too_often(
+                spacing[spacing > inner] <= outer, distance[distance > inner] <= outer
+            )
         )
         if rare or crowded:
             radius = outer
@@ -173,8 +183,8 @@ def _radius(spacing: np.ndarray, distance: np.ndarray, typical: float, whole: bo
     return radius
 
 
-def _crowd(known_matches: np.ndarray, new_matches: np.ndarray) -> bool:
-    """Whether new rows match at odds half again as high as known rows do, and not by chance."""
+def _match_too_often(known_matches: np.ndarray, new_matches: np.ndarray) -> bool:
+    """Whether new rows' odds of a match are significantly, and 1.5 times, above known rows'."""
     from scipy.stats import hypergeom
 
     known, new = len(known_matches), len(new_matches)
@@ -186,7 +196,7 @@ def _crowd(known_matches: np.ndarray, new_matches: np.ndarray) -> bool:
 
 
 def _agree_too_well(counts: np.ndarray, new_counts: np.ndarray) -> bool:
-    """Whether the cells' counts are more alike than two samples' are: chi-squared's lower tail."""
+    """Whether the counts are too alike for independent samples, by chi-squared's lower tail."""
     from scipy.special import gammainc
 
     sizes = counts + new_counts

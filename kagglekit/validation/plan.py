@@ -14,7 +14,7 @@ from kagglekit.data.units import adapter_groups, columns_in, split_column, split
 from kagglekit.errors import DataError
 from kagglekit.validation.cuts import by_time, grouped, shuffled
 from kagglekit.validation.detection import detect_split, shared_columns
-from kagglekit.validation.fold_file import read_folds
+from kagglekit.validation.fold_file import read_fold_file
 from kagglekit.validation.folds import Folds
 from kagglekit.validation.rehearsals import rehearsals
 from kagglekit.validation.series import find_series
@@ -27,7 +27,7 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
     rows = dataset.train.height
     if settings.fold_file:
         path = Path(settings.fold_file).expanduser()
-        fold = read_folds(path, dataset)
+        fold = read_fold_file(path, dataset)
         description = f"{fold.max() + 1} folds from {path.name}"
         return Folds(fold, np.arange(rows, dtype=np.int32), description), settings
 
@@ -49,18 +49,18 @@ def plan_folds(dataset: Dataset, adapter: Adapter, settings: Settings) -> tuple[
         folds = _cut(dataset, decided, decided.folds or count)
     if evidence:
         folds = replace(folds, description=f"{folds.description} ({evidence})")
-    # An adapter may name its groups later, and a saved split would then overrule it.
+    # With an adapter the split is not saved, or it would overrule a `groups` method added later.
     return folds, decided if type(adapter) is Adapter else replace(settings, folds=decided.folds)
 
 
 def with_forecast(dataset: Dataset, adapter: Adapter, settings: Settings) -> Dataset:
-    """With its series, where the split follows time and the rows form any."""
+    """The dataset with its `forecast` set, if the split follows time and the rows form series."""
     if settings.forecast is False or settings.fold_file:
         return dataset
-    time, evidence = settings.split_by if settings.split == "time" else None, ""
-    if not (settings.split or settings.split_by) and (
-        found := find_forecast(*shared_columns(dataset))
-    ):
+    time, evidence = None, ""
+    if settings.split == "time":
+        time = settings.split_by
+    elif not _states_split(settings) and (found := find_forecast(*shared_columns(dataset))):
         time, evidence = found.by, found.evidence
     if time and (forecast := find_series(dataset, time, settings.series or adapter.series)):
         return replace(dataset, forecast=replace(forecast, evidence=evidence))
@@ -74,12 +74,11 @@ def uses_adapter_groups(settings: Settings) -> bool:
 def decide_split(dataset: Dataset, settings: Settings) -> tuple[Settings, str]:
     """The settings with the split filled in, and the evidence where it was detected."""
     count = settings.folds or DEFAULT_FOLDS
-    if settings.split or settings.split_by:
+    if _states_split(settings):
         return replace(settings, folds=count, split=settings.split or "grouped"), ""
     if forecast := dataset.forecast:
-        return replace(
-            settings, folds=count, split="time", split_by=forecast.time
-        ), forecast.evidence
+        in_time = replace(settings, folds=count, split="time", split_by=forecast.time)
+        return in_time, forecast.evidence
     if host := detect_split(dataset, count):
         count = settings.folds or host.folds
         return replace(settings, folds=count, split=host.split, split_by=host.by), host.evidence
@@ -88,16 +87,20 @@ def decide_split(dataset: Dataset, settings: Settings) -> tuple[Settings, str]:
     return replace(settings, folds=count, split="stratified" if has_classes else "plain"), ""
 
 
+def _states_split(settings: Settings) -> bool:
+    return bool(settings.split or settings.split_by)
+
+
 def _cut(dataset: Dataset, settings: Settings, count: int) -> Folds:
     if settings.split in ("plain", "stratified"):
         return shuffled(dataset, count, settings.split == "stratified")
-    ours, theirs = split_columns(dataset, settings)
+    in_train, in_test = split_columns(dataset, settings)
     part = split_column_name(settings.split_by or "")[1]
     if settings.split == "time":
-        key, test_key = split_keys([ours, theirs], part, "time")
+        key, test_key = split_keys([in_train, in_test], part, "time")
         return by_time(key, test_key, count)
     unit = {None: "groups", "prefix": "groups by the prefix"}.get(part, f"{part}s")
-    return grouped(split_key(ours, part, "grouped"), count, f"whole {unit} of {ours.name}")
+    return grouped(split_key(in_train, part, "grouped"), count, f"whole {unit} of {in_train.name}")
 
 
 def split_columns(dataset: Dataset, settings: Settings) -> tuple[pl.Series, pl.Series]:
@@ -108,5 +111,5 @@ def split_columns(dataset: Dataset, settings: Settings) -> tuple[pl.Series, pl.S
     stated = dataset.split_column
     if stated is not None and not set(columns_in(stated).columns) <= set(train.columns):
         return stated, stated.clear(test.height)
-    ours = split_column(settings.split_by, train.columns, train.get_column)
-    return ours, split_column(settings.split_by, test.columns, test.get_column)
+    in_train = split_column(settings.split_by, train.columns, train.get_column)
+    return in_train, split_column(settings.split_by, test.columns, test.get_column)

@@ -1,4 +1,4 @@
-"""Seeing whether rows in time form series, and by which keys."""
+"""Finding whether rows in time form series, and by which keys."""
 
 from collections.abc import Sequence
 
@@ -39,13 +39,13 @@ def find_series(dataset: Dataset, split_by: str, stated: Sequence[str] | None) -
     present = np.unique(steps.numbers(times[0].drop_nulls().unique()))
     if len(present) < FEWEST_STEPS or times[0].null_count() > (1 - _NEARLY_ALL) * len(train):
         return None
-    last, theirs = int(present[-1]), steps.numbers(times[1])
-    if not len(ahead := theirs[theirs > last] - last):
+    last, test_steps = int(present[-1]), steps.numbers(times[1])
+    if not len(ahead := test_steps[test_steps > last] - last):
         return None
-    # The latest rows tell the keys as well as all would, in less memory.
+    # The latest rows are enough to find the keys, and take less memory.
     present = present[present > last - max(steps_within(times[0], steps), FEWEST_STEPS)]
-    ours = pl.Series(_STEP, steps.numbers(times[0])).cast(pl.Int32, strict=False)
-    rows = train.drop(columns_in(columns[0]).columns).with_columns(ours).filter(ours >= present[0])
+    step = pl.Series(_STEP, steps.numbers(times[0])).cast(pl.Int32, strict=False)
+    rows = train.drop(columns_in(columns[0]).columns).with_columns(step).filter(step >= present[0])
     keys = _stated_keys(rows, stated, time) if stated else _found_keys(rows, test, present)
     if keys is None:
         return None
@@ -59,8 +59,8 @@ def describe_forecast(forecast: Forecast, dataset: Dataset) -> str:
         f"{distinct_rows(rows[list(keys)]):,} series by {listed(keys)}" if keys else "one series"
     )
     gap = f", after a gap of {steps.spelled(forecast.gap)}" if forecast.gap else ""
-    placing = (*forecast.columns(rows), dataset.id_column)
-    others = [name for name in rows.columns if name not in placing]
+    time_and_keys = (*forecast.columns(rows), dataset.id_column)
+    others = [name for name in rows.columns if name not in time_and_keys]
     return (
         f"Forecast: {series}, in steps of {steps.spelled(1)}, "
         f"up to {steps.spelled(forecast.horizon)} ahead{gap}. "
@@ -89,7 +89,7 @@ def _found_keys(rows: pl.DataFrame, test: pl.DataFrame, present: np.ndarray) -> 
 
 
 def _latest(rows: pl.DataFrame, present: np.ndarray) -> pl.DataFrame:
-    """Less the fullest step, which may be the hour that repeats when summer time ends."""
+    """The latest steps, less the fullest: that may be the hour that daylight saving repeats."""
     count = int(np.clip(_SAMPLE_ROWS * len(present) / len(rows), 4, _SAMPLE_STEPS))
     latest = rows.filter(rows[_STEP] >= present[-count - 1 :][0])
     return latest.filter(latest[_STEP] != latest[_STEP].mode().min())
@@ -100,6 +100,7 @@ def _fewest_keys(rows: pl.DataFrame, names: list[str]) -> list[str] | None:
     if _is_unique(rows, []):
         return []
     steps = rows[_STEP].n_unique()
+    # A key has several values at a step, and each of its values recurs at many steps.
     keys = [
         name
         for name in names
@@ -110,18 +111,19 @@ def _fewest_keys(rows: pl.DataFrame, names: list[str]) -> list[str] | None:
     if not _is_unique(rows, keys):
         return None
 
-    # Columns that change within a series go first, then those that the finer keys imply.
-    def need(name: str) -> tuple[int, int, int]:
+    # Try dropping first the columns that change within a series, then those that others imply.
+    def importance(name: str) -> tuple[int, int, int]:
         series_without = rows[[each for each in keys if each != name] or [name]].n_unique()
         return series_without, rows[name].n_unique(), -keys.index(name)
 
-    for name in sorted(keys, key=need):
+    for name in sorted(keys, key=importance):
         if _is_unique(rows, rest := [each for each in keys if each != name]):
             keys = rest
     return keys
 
 
 def _is_unique(rows: pl.DataFrame, keys: list[str]) -> bool:
+    """Whether the keys and the step identify nearly every row."""
     return distinct_rows(rows[[*keys, _STEP]]) >= _NEARLY_ALL * len(rows)
 
 

@@ -57,7 +57,7 @@ def test_the_longest_idle_workers_end_when_memory_is_short_and_one_a_core_stays(
         time.sleep(0.25)
         assert workers.run(jobs[0]) == pids[0]
         oldest = psutil.Process(pids[1])
-        monkeypatch.setattr(pool, "allowance_a_core", lambda table_bytes: 1)
+        monkeypatch.setattr(pool, "bytes_per_core", lambda table_bytes: 1)
         oldest.wait(timeout=60)
         assert [workers.run(job) for job in (jobs[0], jobs[2])] == [pids[0], pids[2]]
         assert workers.run(jobs[1]) not in pids

@@ -33,7 +33,7 @@ def test_each_class_is_spread_evenly(seed):
 def test_in_time_a_part_learns_only_from_before_the_gap(seed, gap):
     unit = np.random.default_rng(seed).integers(100, size=600).astype(np.int32)
     inner = cut(unit, ordered=True, gap=gap)
-    pairs = np.argwhere(inner.sources[0])
+    pairs = np.argwhere(inner.label_masks[0])
     assert len(pairs)
     for described, source in pairs:
         assert unit[inner.part == source].max() + gap < unit[inner.part == described].min()

@@ -5,7 +5,7 @@ import polars as pl
 
 from kagglekit.contracts.feature import Column, Frame
 from kagglekit.features.block import Block
-from kagglekit.features.codes import MANY_VALUES, codes_of, splits
+from kagglekit.features.codes import MANY_VALUES, codes_of, codes_vary
 
 _MOST_COUNTED = 40
 
@@ -19,7 +19,7 @@ class Counts(Block):
         counted = [
             column
             for column in rows.of_kind("category")
-            if column.role != "pair" and column.distinct > MANY_VALUES and splits(column)
+            if column.role != "pair" and column.distinct > MANY_VALUES and codes_vary(column)
         ]
         self.counts_ = {column.name: column.counts for column in counted[:_MOST_COUNTED]}
 

@@ -10,7 +10,7 @@ from kagglekit.contracts.feature import Column, Frame
 from kagglekit.features.automatic.counts import count_of
 from kagglekit.features.automatic.numbers import holds_codes
 from kagglekit.features.block import Block
-from kagglekit.features.codes import MANY_VALUES, codes_of, splits, vocabulary_of
+from kagglekit.features.codes import MANY_VALUES, codes_of, codes_vary, vocabulary_of
 
 _MOST_CROSSED = 10
 # Joined categories are stored for every row, so bigger tables get fewer.
@@ -33,7 +33,7 @@ class Crosses(Block):
 
     def transform(self, rows: Frame) -> list[Column]:
         made = list(self._joined(rows, self.groups_))
-        alone = {
+        singles = {
             name: count_of(rows.columns[name].values, counts, rows)
             for name, counts in self.counts_.items()
         }
@@ -42,7 +42,7 @@ class Crosses(Block):
             count = count_of(pair.values, counts, rows)
             wider = max(group, key=lambda name: len(self.counts_[name]))
             made.append(Column(f"{pair.name}: count", count, "number", "count"))
-            made.append(Column(f"{pair.name}: share", count / alone[wider], "number", "count"))
+            made.append(Column(f"{pair.name}: share", count / singles[wider], "number", "count"))
         return made
 
     def _joined(self, rows: Frame, groups: Sequence[Sequence[str]]) -> Iterator[Column]:
@@ -58,22 +58,23 @@ class Crosses(Block):
 
 
 def _crossable(rows: Frame) -> list[Column]:
-    """None unless most columns are categories. Numbers of a few values then join in."""
+    """Categories and few-valued numbers. Empty if there are too many, or many other numbers."""
     numbers = [column for column in rows.of_kind("number") if column.varies]
     categories, codes = rows.of_kind("category"), list(filter(holds_codes, numbers))
     if len(numbers) - len(codes) > 0.25 * (len(numbers) + len(categories)):
         return []
-    steps = [each for each in numbers if not each.declared and each.distinct <= MANY_VALUES]
+    few_valued = [each for each in numbers if not each.declared and each.distinct <= MANY_VALUES]
     kept: list[Column] = []
-    for column in filter(splits, [*categories, *codes, *steps]):
-        if not any(_renames(column, each) for each in kept):
+    for column in filter(codes_vary, [*categories, *codes, *few_valued]):
+        if not any(_group_alike(column, each) for each in kept):
             kept.append(column)
         if len(kept) > _MOST_CROSSED:
             return []
     return kept
 
 
-def _renames(first: Column, second: Column) -> bool:
+def _group_alike(first: Column, second: Column) -> bool:
+    """Whether one is the other under different labels, as a code and its name are."""
     both = pl.DataFrame({"first": first.values, "second": second.values})
     return first.distinct == second.distinct and both.n_unique() == first.values.n_unique()
 

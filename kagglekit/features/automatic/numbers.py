@@ -55,15 +55,18 @@ class RowSummaries(Block):
 
 
 def holds_codes(number: Column) -> bool:
-    """Whole numbers that name things: a few are common, and no more so for being near another."""
+    """Whether whole numbers name things, as product codes do, and don't measure them."""
     if number.declared or not number.values.dtype.is_integer() or number.distinct < 50:
         return False
     counts = number.counts.sort("value")["count"].to_numpy().astype(float)
     commonest = number.counts["value"].head(10)
+    # Codes repeat, and a few are very common. A count is most often at its lowest value.
     if counts.mean() < 3 or counts.max() < 10 * counts.mean() or counts.argmax() == 0:
         return False
+    # Prices and other amounts are most often round.
     if (commonest % 5 == 0).sum() > 7:
         return False
+    # Neighbouring values of a quantity are about equally common. Neighbouring codes are not.
     logs = np.log(counts) - np.log(counts).mean()
     return bool(logs[1:] @ logs[:-1] < 0.5 * logs @ logs)
 

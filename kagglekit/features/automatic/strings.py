@@ -8,7 +8,7 @@ import polars as pl
 from kagglekit.contracts.feature import Column, Frame, Kind
 from kagglekit.data.kinds import sample
 from kagglekit.features.block import Block
-from kagglekit.features.codes import codes_of, splits
+from kagglekit.features.codes import codes_of, codes_vary
 
 _SEPARATOR = r"[,./_\-|:;#@()\[\]]"
 _LEAST_DISTINCT = 20
@@ -61,7 +61,7 @@ class TextShape(Block):
     name = "text-shape"
 
     def fit(self, rows: Frame, y: np.ndarray | None) -> None:
-        self.repeats_ = {column.name: splits(column) for column in rows.of_kind("text")}
+        self.repeats_ = {column.name: codes_vary(column) for column in rows.of_kind("text")}
 
     def transform(self, rows: Frame) -> list[Column]:
         made = []
@@ -92,7 +92,7 @@ def _useful_parts(column: Column) -> Iterator[tuple[str, list[Kind]]]:
             continue
         numbers = _cut(distinct, part, as_number=True).drop_nulls().n_unique()
         if max(_LEAST_DISTINCT, np.sqrt(rows)) <= numbers < column.distinct:
-            # A number that few rows share, such as a party's, names a group.
+            # A number that only a few rows share, such as a booking's, also names a group.
             yield part, ["number", "category"]
         elif numbers < column.distinct or column.distinct < 0.9 * rows:
             yield part, ["number"]

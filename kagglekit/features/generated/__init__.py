@@ -1,1 +1,1 @@
-"""Families of generated columns. Each fold keeps those that its own training rows speak for."""
+"""Families of generated columns. Each fold keeps those that help on its own training rows."""

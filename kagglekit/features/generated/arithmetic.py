@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 
 from kagglekit.contracts.feature import Frame
-from kagglekit.features.generated.family import Family, Formula, Search, State, bins
+from kagglekit.features.generated.family import Family, FittedColumns, Formula, Search, State, bins
 from kagglekit.features.generated.terms import Term, Terms
 
 _OPERATIONS = {"/": np.divide, "-": np.subtract, "*": np.multiply, "+": np.add}
@@ -34,21 +34,21 @@ class Arithmetic(Family):
             title = f"({title}) {sign} {term}" if place else f"{title} {sign} {term}"
         return title
 
-    def groups(self, formula: Formula, search: Search) -> np.ndarray:
-        return bins(_worked_out(formula, search.sample))
+    def codes(self, formula: Formula, search: Search) -> np.ndarray:
+        return bins(_evaluated(formula, search.sample))
 
-    def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
-        return [({}, [_worked_out(formula, search.all_rows)[search.labels.rows]])]
+    def fit_formula(self, formula: Formula, search: Search) -> FittedColumns:
+        return [({}, [_evaluated(formula, search.all_rows)[search.labels.rows]])]
 
     def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray:
-        return _worked_out(formula, terms)
+        return _evaluated(formula, terms)
 
 
 def _combined(search: Search) -> list[Term]:
     return search.numbers[:_MOST_COMBINED]
 
 
-def _worked_out(formula: Formula, terms: Terms) -> np.ndarray:
+def _evaluated(formula: Formula, terms: Terms) -> np.ndarray:
     result, *others = map(terms.values, formula.terms)
     with np.errstate(all="ignore"):
         for sign, values in zip(formula.operation, others, strict=True):

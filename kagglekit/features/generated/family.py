@@ -1,4 +1,4 @@
-"""The search that all families share: try many formulas, vary the best, keep those that tell."""
+"""The search that all families share: try many formulas, vary the best, keep the useful."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -17,11 +17,11 @@ from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.out_of_fold import CrossFitted
 from kagglekit.features.target.residuals import Residuals, coarse_codes
 
-# In standard errors. Among hundreds of formulas chance reaches 4, so a family needs one clear find.
-# Beside that, weak columns cost a model little and often help it.
-_FOR_A_FAMILY, _FOR_A_COLUMN = 5.5, 1.0
-_TO_ADD_TO_OTHERS = 2.5
-_VARIED, _COMPARED = 4, 80
+# The least signals, in standard errors. Among hundreds of formulas chance alone reaches 4, so a
+# family needs one clear find. Given that, weak columns cost a model little and often help it.
+_BEST_SIGNAL, _LEAST_SIGNAL = 5.5, 1.0
+_LEAST_ADDED_SIGNAL = 2.5
+_MOST_VARIED, _MOST_COMPARED = 4, 80
 _FEWEST_COLUMNS, _MOST_CELLS = 6, 20_000_000
 
 
@@ -33,6 +33,11 @@ class Formula(NamedTuple):
 
 
 State = dict[str, Any]
+FittedColumns = list[tuple[State, list[np.ndarray]]]
+"""For each column of a formula: its state, and the training rows' values under each label mask.
+
+One array of values serves all the masks if the column uses no label.
+"""
 
 
 class Search:
@@ -44,8 +49,8 @@ class Search:
         self.all_rows = Terms(table)
         self.sample = Terms(table, self.screen.for_bins.rows)
         self.numbers = [each for each in self.screen.columns if each.column in table.number_names]
-        self.pooled: np.ndarray | slice = labels.rows if labels.inner.in_time else slice(None)
-        """The rows to count or average. In time, later rows' columns may tell earlier labels."""
+        self.counted: np.ndarray | slice = labels.rows if labels.inner.in_time else slice(None)
+        """The rows to count or average. In time, later rows could reveal earlier labels."""
 
 
 class Family(CrossFitted):
@@ -62,37 +67,34 @@ class Family(CrossFitted):
 
     @abstractmethod
     def variations(self, good: Formula, search: Search) -> Iterable[Formula]:
-        """Those to try next, beside one of the best."""
+        """Those to try next, derived from one of the best."""
 
     @abstractmethod
     def title(self, formula: Formula) -> str:
         """The column's name. A formula is skipped if the table has that name already."""
 
     @abstractmethod
-    def groups(self, formula: Formula, search: Search) -> np.ndarray:
+    def codes(self, formula: Formula, search: Search) -> np.ndarray:
         """A code for each row of `residuals`, such as the bin of its value."""
 
     @abstractmethod
-    def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
-        """For each column that it gives: a state, and the training rows' values as in `cross_fit`.
-
-        One array of values stands for all, if it knows no label.
-        """
+    def fit_formula(self, formula: Formula, search: Search) -> FittedColumns:
+        """Fit a formula that the search has kept, on all the training rows."""
 
     @abstractmethod
     def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray:
-        """The column for rows that the fit predicts, whose `terms` these are."""
+        """The column for rows that the fit predicts. `terms` are of those rows."""
 
     def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
         assert rows.encoded is not None
         search = Search(rows.encoded, labels)
         most = min(self.most_columns, max(_FEWEST_COLUMNS, _MOST_CELLS // len(rows)))
         self.columns_: list[State] = []
-        inner: list[list[np.ndarray]] = [[] for _ in labels.inner.sources]
+        inner: list[list[np.ndarray]] = [[] for _ in labels.inner.label_masks]
         for formula in self._found(search):
             if len(self.columns_) >= most:
                 break
-            made = self.fitted(formula, search)
+            made = self.fit_formula(formula, search)
             for place, (state, values) in enumerate(made, start=1):
                 name = self.title(formula) + (f" {place}" if len(made) > 1 else "")
                 self.columns_.append({"name": name, "formula": formula, "state": state})
@@ -111,7 +113,7 @@ class Family(CrossFitted):
         return made
 
     def _found(self, search: Search) -> list[Formula]:
-        """Those that each add to the ones before. Then twice as many that are strong alone."""
+        """First those that add to the ones before them, then up to twice as many strong ones."""
         residuals, signals = self.residuals(search), dict[Formula, float]()
         tried = set(search.table.names)
 
@@ -119,20 +121,20 @@ class Family(CrossFitted):
             for formula in formulas:
                 if (title := self.title(formula)) not in tried:
                     tried.add(title)
-                    if (signal := residuals.signal(self.groups(formula, search))) > least:
+                    if (signal := residuals.signal(self.codes(formula, search))) > least:
                         signals[formula] = signal
 
         def ranked() -> tuple[list[Formula], list[Formula]]:
-            strong = sorted(signals, key=lambda each: -signals[each])[:_COMPARED]
-            groups = [self.groups(each, search).astype(np.int32) for each in strong]
-            left = replace(residuals, left=residuals.left.copy())
-            adding = left.best(groups, self.most_columns, _TO_ADD_TO_OTHERS)
+            strong = sorted(signals, key=lambda each: -signals[each])[:_MOST_COMPARED]
+            codes = [self.codes(each, search).astype(np.int32) for each in strong]
+            fresh = replace(residuals, values=residuals.values.copy())
+            adding = fresh.select(codes, self.most_columns, _LEAST_ADDED_SIGNAL)
             return [strong[at] for at in adding], strong
 
-        consider(self.formulas(search), _FOR_A_COLUMN)
-        if max(signals.values(), default=0) < _FOR_A_FAMILY:
+        consider(self.formulas(search), _LEAST_SIGNAL)
+        if max(signals.values(), default=0) < _BEST_SIGNAL:
             return []
-        for good in ranked()[0][:_VARIED]:
+        for good in ranked()[0][:_MOST_VARIED]:
             # A variation inherits its parent's signal, so it must clearly better it.
             consider(self.variations(good, search), 1.2 * signals[good])
         adding, strong = ranked()
@@ -140,5 +142,5 @@ class Family(CrossFitted):
 
 
 def bins(values: np.ndarray) -> np.ndarray:
-    """Each value's bin, as `Family.groups` returns them."""
+    """Each value's bin, as `Family.codes` returns them."""
     return coarse_codes(values.astype(np.float32))[0]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from kagglekit.contracts.feature import Frame
-from kagglekit.features.generated.family import Family, Formula, Search, State, bins
+from kagglekit.features.generated.family import Family, FittedColumns, Formula, Search, State, bins
 from kagglekit.features.generated.terms import Terms, looked_up
 
 _MOST_NUMBERS, _MOST_GROUPS = 8, 14
@@ -14,7 +14,7 @@ _MEAN, _RANK = "against its mean", "ranked"
 
 
 class Groups(Family):
-    """Its difference from the group's mean, and its rank there from 0 to 1."""
+    """A number's difference from its group's mean, and its rank in the group from 0 to 1."""
 
     name = "groups"
     most_columns = 16
@@ -32,10 +32,10 @@ class Groups(Family):
         number, group = formula.terms
         return f"{number} {formula.operation} by {group}"
 
-    def groups(self, formula: Formula, search: Search) -> np.ndarray:
+    def codes(self, formula: Formula, search: Search) -> np.ndarray:
         return bins(_compared(formula, _state(formula, search), search.sample))
 
-    def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
+    def fit_formula(self, formula: Formula, search: Search) -> FittedColumns:
         state = _state(formula, search)
         return [(state, [_compared(formula, state, search.all_rows)[search.labels.rows]])]
 
@@ -44,15 +44,15 @@ class Groups(Family):
 
 
 def _state(formula: Formula, search: Search) -> State:
-    (number, group), terms, pooled = formula.terms, search.all_rows, search.pooled
-    values = terms.values(number)[pooled]
+    (number, group), terms, counted = formula.terms, search.all_rows, search.counted
+    values = terms.values(number)[counted]
     present = np.isfinite(values)
     if formula.operation == _RANK:
         every = max(1, len(values) // _ROWS_FOR_RANKS)
-        return {"ordered": np.sort(_in_group_order(formula, terms)[pooled][present][::every])}
+        return {"ordered": np.sort(_in_group_order(formula, terms)[counted][present][::every])}
     levels, codes = terms.levels(group)
-    counts = np.bincount(codes[pooled], present)
-    sums, filled = np.bincount(codes[pooled], np.nan_to_num(values)), np.flatnonzero(counts)
+    counts = np.bincount(codes[counted], present)
+    sums, filled = np.bincount(codes[counted], np.nan_to_num(values)), np.flatnonzero(counts)
     return {"levels": levels[filled], "means": (sums[filled] / counts[filled]).astype(np.float32)}
 
 
@@ -76,6 +76,6 @@ def _in_group_order(formula: Formula, terms: Terms) -> np.ndarray:
     """Whole numbers that sort by group, and within it by the number."""
     number, group = formula.terms
     bits = terms.values(number).view(np.uint32)
-    # A float's bits sort as it does once the sign is flipped, and a negative one's others too.
+    # Floats sort as unsigned integers after flipping the sign bit, or all bits of a negative one.
     ordered = np.where(bits >> 31, ~bits, bits | np.uint32(2**31))
     return terms.key([group]).astype(np.uint64) << np.uint64(32) | ordered

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from kagglekit.contracts.feature import Frame
-from kagglekit.features.generated.family import Family, Formula, Search, State, bins
+from kagglekit.features.generated.family import Family, FittedColumns, Formula, Search, State, bins
 from kagglekit.features.generated.terms import Term, Terms, levels_of, looked_up, readings
 from kagglekit.features.target.residuals import Residuals
 from kagglekit.features.target.tallies import target_means
@@ -29,7 +29,7 @@ class KeyFamily(Family):
 
 
 class Frequencies(KeyFamily):
-    """How many rows share a key. In generated data, common ones are nearer to a real row."""
+    """How many rows share a key. In synthetic data, common keys tend to come from real rows."""
 
     name = "frequencies"
     most_columns = 32
@@ -37,13 +37,13 @@ class Frequencies(KeyFamily):
     def title(self, formula: Formula) -> str:
         return f"{key_name(formula)}: count"
 
-    def groups(self, formula: Formula, search: Search) -> np.ndarray:
+    def codes(self, formula: Formula, search: Search) -> np.ndarray:
         _, codes = levels_of(search.all_rows.key(formula.terms))
-        return bins(np.bincount(codes[search.pooled])[codes[search.screen.for_bins.rows]])
+        return bins(np.bincount(codes[search.counted])[codes[search.screen.for_bins.rows]])
 
-    def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
+    def fit_formula(self, formula: Formula, search: Search) -> FittedColumns:
         levels, codes = levels_of(search.all_rows.key(formula.terms))
-        counts = np.bincount(codes[search.pooled], minlength=len(levels))
+        counts = np.bincount(codes[search.counted], minlength=len(levels))
         state = {
             "levels": levels,
             "counts": counts.astype(np.min_scalar_type(counts.max())),
@@ -65,29 +65,32 @@ class KeyMeans(KeyFamily):
     def title(self, formula: Formula) -> str:
         return f"{key_name(formula)}: mean by key"
 
-    def groups(self, formula: Formula, search: Search) -> np.ndarray:
+    def codes(self, formula: Formula, search: Search) -> np.ndarray:
         return levels_of(search.all_rows.key(formula.terms)[search.screen.for_keys.rows])[1]
 
     def residuals(self, search: Search) -> Residuals:
         return search.screen.for_keys
 
-    def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
+    def fit_formula(self, formula: Formula, search: Search) -> FittedColumns:
         return means_by_key(formula, search, slice(None))
 
     def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray:
-        return looked_up(terms.key(formula.terms), state["levels"], state["means"], 0)
+        return saved_means(formula, state, terms)
 
 
-def means_by_key(
-    formula: Formula, search: Search, counted: np.ndarray | slice
-) -> list[tuple[State, list[np.ndarray]]]:
-    """As `Family.fitted`, from the labels of the `counted` training rows."""
+def means_by_key(formula: Formula, search: Search, counted: np.ndarray | slice) -> FittedColumns:
+    """As `Family.fit_formula`, from the labels of the `counted` training rows."""
     labels, made = search.labels, []
     levels, codes = levels_of(search.all_rows.key(formula.terms)[labels.rows])
     for outcome in labels.main_outcomes():
         means, inner = target_means(labels, codes, len(levels), outcome, counted)
         made.append(({"levels": levels[means != 0], "means": means[means != 0]}, inner))
     return made
+
+
+def saved_means(formula: Formula, state: State, terms: Terms) -> np.ndarray:
+    """As `Family.values`, from a state of `means_by_key`."""
+    return looked_up(terms.key(formula.terms), state["levels"], state["means"], 0)
 
 
 def key_name(formula: Formula) -> str:

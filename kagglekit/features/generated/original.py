@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from kagglekit.contracts.feature import Frame
-from kagglekit.features.generated.family import Formula, Search, State, bins
-from kagglekit.features.generated.keys import KeyFamily, key_name, means_by_key
+from kagglekit.features.generated.family import FittedColumns, Formula, Search, State, bins
+from kagglekit.features.generated.keys import KeyFamily, key_name, means_by_key, saved_means
 from kagglekit.features.generated.terms import Terms, levels_of, looked_up
 
 _GAP = "gap"
@@ -26,29 +26,29 @@ class Original(KeyFamily):
         what = "gap to the nearest in" if formula.operation == _GAP else "mean in"
         return f"{key_name(formula)}: {what} the extra rows"
 
-    def groups(self, formula: Formula, search: Search) -> np.ndarray:
+    def codes(self, formula: Formula, search: Search) -> np.ndarray:
         if formula.operation == _GAP:
-            return bins(_gaps(formula, _known(formula, search), search.sample))
+            return bins(_gaps(formula, _extra_values(formula, search), search.sample))
         labels, key = search.labels, search.all_rows.key(formula.terms)
         levels, codes = levels_of(key[labels.rows[labels.is_extra]])
         means = np.bincount(codes, labels.main_outcomes()[0, labels.is_extra]) / np.bincount(codes)
         return bins(looked_up(key[search.screen.for_bins.rows], levels, means, np.nan))
 
-    def fitted(self, formula: Formula, search: Search) -> list[tuple[State, list[np.ndarray]]]:
+    def fit_formula(self, formula: Formula, search: Search) -> FittedColumns:
         labels = search.labels
         assert labels.is_extra is not None
         if formula.operation != _GAP:
             return means_by_key(formula, search, labels.is_extra)
-        known = _known(formula, search)
+        known = _extra_values(formula, search)
         return [({"known": known}, [_gaps(formula, known, search.all_rows)[labels.rows]])]
 
     def values(self, formula: Formula, state: State, terms: Terms, rows: Frame) -> np.ndarray:
         if formula.operation == _GAP:
             return _gaps(formula, state["known"], terms)
-        return looked_up(terms.key(formula.terms), state["levels"], state["means"], 0)
+        return saved_means(formula, state, terms)
 
 
-def _known(formula: Formula, search: Search) -> np.ndarray:
+def _extra_values(formula: Formula, search: Search) -> np.ndarray:
     values = search.all_rows.values(formula.terms[0])[search.labels.rows[search.labels.is_extra]]
     return np.unique(values[np.isfinite(values)])
 

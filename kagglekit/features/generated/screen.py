@@ -25,11 +25,12 @@ class Screen:
     """Generated columns are judged by how much of these residuals they explain."""
 
     columns: list[Term]
-    """The table's own, those that say most about the target first."""
+    """The table's plain columns, those that say most about the target first."""
     for_keys: Residuals
-    """On many rows, since a key's groups are small."""
+    """For judging exact keys: on many rows, since a key's groups are small."""
     for_bins: Residuals
-    """On fewer. It also shows where the booster is too sure, or not sure enough."""
+    """For judging binned numbers: on fewer rows. It also holds the residuals times the
+    predictions, which show where the booster is overconfident or underconfident."""
 
     @classmethod
     def of(cls, table: Table, labels: Labels) -> Self:
@@ -44,15 +45,16 @@ class Screen:
         strongest = [values[at] for at in order[:_MOST_COLUMNS]]
         # Where no column says anything, the booster would only learn noise.
         is_learnable = signals.max(initial=0) > _CLEAR_SIGNAL
-        predicted = np.array([_boosted(strongest, each) for each in residuals.left if is_learnable])
         if is_learnable:
-            residuals.left[:] -= predicted
-        residuals.explain([each.astype(np.int64) for each in strongest if each.dtype.kind != "f"])
-        left = residuals.left
+            predicted = np.array([_boosted(strongest, each) for each in residuals.values])
+            residuals.values[:] -= predicted
+        categories = [each.astype(np.int64) for each in strongest if each.dtype.kind != "f"]
+        residuals.subtract_means(categories)
+        left = residuals.values
         if is_learnable:
             slopes = left * predicted / (predicted.std(axis=1, keepdims=True) + 1e-30)
             left = np.vstack([left, slopes - slopes.mean(axis=1, keepdims=True)])
-        some = _spread(len(residuals.rows))
+        some = _evenly_spaced(len(residuals.rows))
         for_bins = Residuals(residuals.rows[some], residuals.half[some], left[:, some])
         plain = [Term(names[at]) for at in order[:_MOST_COLUMNS] if roles[at] == "plain"]
         return cls(plain, residuals, for_bins)
@@ -71,7 +73,7 @@ def screen_for(table: Table, labels: Labels) -> Screen:
 
 
 def booster_class() -> type:
-    """Loading it takes a second."""
+    """Imported late, since that takes a second."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
     return HistGradientBoostingRegressor
@@ -79,7 +81,7 @@ def booster_class() -> type:
 
 def _boosted(columns: list[np.ndarray], outcome: np.ndarray) -> np.ndarray:
     x = np.column_stack([_as_number(each, outcome) for each in columns])
-    some = _spread(len(x))
+    some = _evenly_spaced(len(x))
     booster = booster_class()(
         learning_rate=0.3,
         max_iter=25,
@@ -93,11 +95,11 @@ def _boosted(columns: list[np.ndarray], outcome: np.ndarray) -> np.ndarray:
 
 
 def _as_number(values: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-    """A category of well-filled levels is ordered by their means."""
+    """A category with many rows for each value is replaced by its mean outcome."""
     if values.dtype.kind == "f":
         return np.nan_to_num(values, nan=float(np.finfo(np.float32).min))
     return smoothed_means(values, outcome) if values.max() * _ROWS_A_LEVEL < len(values) else values
 
 
-def _spread(rows: int) -> np.ndarray:
+def _evenly_spaced(rows: int) -> np.ndarray:
     return np.linspace(0, rows - 1, min(rows, _ROWS_FOR_BINS)).astype(np.int64)

@@ -14,7 +14,7 @@ _MOST_DECIMALS = 4
 
 
 class Term(NamedTuple):
-    """One reading of a column."""
+    """A column as it is, rounded down to a `unit`, or its digit at that unit."""
 
     column: str
     reading: Literal["exact", "rounded", "digit"] = "exact"
@@ -44,14 +44,14 @@ class Terms:
         return self._values[term]
 
     def key(self, terms: Sequence[Term]) -> np.ndarray:
-        """uint32, equal for rows that agree in all the terms, and all but never for others."""
+        """uint32, a hash that is equal for rows that agree in all the terms."""
         for term in terms:
             if term not in self._hashes:
                 self._hashes[term] = _hashed(self.values(term), zlib.crc32(str(term).encode()))
         return reduce(np.add, (self._hashes[term] for term in terms))
 
     def levels(self, term: Term) -> tuple[np.ndarray, np.ndarray]:
-        """As `levels_of` its key."""
+        """`levels_of` the term's key."""
         if term not in self._levels:
             self._levels[term] = levels_of(self.key([term]))
         return self._levels[term]
@@ -60,7 +60,7 @@ class Terms:
         table = self._table
         if term.reading != "exact":
             units = self.values(Term(term.column)) / np.float64(term.unit)
-            # The nudge undoes float32's error, by which 0.3 could lie just below three tenths.
+            # The 1e-7 offsets float32's error, which could round 0.3 down to two tenths.
             if term.reading == "digit":
                 return (np.floor(np.abs(units) * (1 + 1e-7)) % 10).astype(np.float32)
             return np.floor(units + np.abs(units) * 1e-7).astype(np.float32)

@@ -1,1 +1,1 @@
-"""Features that see the target, and how they are kept from their own rows."""
+"""Features that see the target, computed so that no row sees its own label."""

@@ -17,7 +17,7 @@ _STANDARD_ERRORS = 1.5
 
 
 class SummaryChoice(CrossFitted):
-    """It adds no column. Models don't see the summaries that it leaves out."""
+    """Hides a fold's weak summaries of side tables from its models. It adds no column."""
 
     name = "summary-choice"
 
@@ -31,20 +31,20 @@ class SummaryChoice(CrossFitted):
         residuals = Residuals.of(labels, _CELLS // len(names))
         sample = [*table.numbers[residuals.rows].T, *table.categories[residuals.rows].T]
         codes = dict(zip(names, (coarse_codes(values)[0] for values in sample), strict=True))
-        offered = [name for name in names if self._is_offered(name)]
+        summaries = [name for name in names if self._is_summary(name)]
         alone = {name: residuals.signal(each) for name, each in codes.items()}
         ranked = sorted(names, key=lambda name: -alone[name])
-        others = [name for name in ranked if name not in offered and alone[name] > 1]
-        residuals.explain([codes[name] for name in others[:_OTHERS_EXPLAINED]])
+        others = [name for name in ranked if name not in summaries and alone[name] > 1]
+        residuals.subtract_means([codes[name] for name in others[:_OTHERS_EXPLAINED]])
         # First those that add to all before them, and then those that are the strongest alone.
-        adding = residuals.best([codes[name] for name in offered], _MOST_KEPT, _STANDARD_ERRORS)
-        kept = dict.fromkeys(offered[place] for place in adding)
-        strongest = [name for name in ranked if name in offered and name not in kept]
+        adding = residuals.select([codes[name] for name in summaries], _MOST_KEPT, _STANDARD_ERRORS)
+        kept = dict.fromkeys(summaries[place] for place in adding)
+        strongest = [name for name in ranked if name in summaries and name not in kept]
         kept |= dict.fromkeys(strongest[: max(FEWEST_KEPT - len(kept), len(kept) // 2)])
-        self.left_out = tuple(name for name in offered if name not in kept)
-        return [[] for _ in labels.inner.sources]
+        self.left_out = tuple(name for name in summaries if name not in kept)
+        return [[] for _ in labels.inner.label_masks]
 
-    def _is_offered(self, name: str) -> bool:
+    def _is_summary(self, name: str) -> bool:
         """A summary, or what another block made of one."""
         source = name.removesuffix(" as a category").partition(": ")[0]
         return name in self._summaries or source in self._summaries

@@ -27,26 +27,26 @@ def discover(sources: Sequence[Source], table: Table, labels: Labels) -> Iterato
     signals = np.array([residuals.signal(codes) for codes in coarse])
     order = np.argsort(-signals, kind="stable")[:_SEARCHED_COLUMNS]
     for _ in range(2):
-        residuals.explain([coarse[place] for place in order if signals[place] > 1])
+        residuals.subtract_means([coarse[place] for place in order if signals[place] > 1])
 
     repeated = [place for place in order if _is_repeated_number(samples[place])]
-    for found in residuals.best([_exact(samples[each]) for each in repeated], _MOST_EXACT):
+    for found in residuals.select([_dense_codes(samples[each]) for each in repeated], _MOST_EXACT):
         yield Key.fitted((sources[repeated[found]],), table, labels.rows)
 
     pairs = list(combinations(order[:_PAIRED_COLUMNS], 2))
-    for found in residuals.best([_cross(coarse[a], coarse[b]) for a, b in pairs], _MOST_PAIRS):
+    for found in residuals.select([_cross(coarse[a], coarse[b]) for a, b in pairs], _MOST_PAIRS):
         pair = tuple(replace(sources[each], edges=edges[each]) for each in pairs[found])
         yield Key.fitted(pair, table, labels.rows)
 
 
 def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     joined = first * (second.max() + 1) + second
-    return _exact(joined) if joined.max() > len(joined) // 4 else joined
+    return _dense_codes(joined) if joined.max() > len(joined) // 4 else joined
 
 
 def _is_repeated_number(sample: np.ndarray) -> bool:
     return sample.dtype.kind == "f" and 2 * BINS < len(np.unique(sample)) <= len(sample) / 2
 
 
-def _exact(values: np.ndarray) -> np.ndarray:
+def _dense_codes(values: np.ndarray) -> np.ndarray:
     return pl.Series(values).rank("dense").to_numpy().astype(np.int64)

@@ -17,7 +17,7 @@ _SMOOTHING = 0.1
 
 
 class TextEvidence(CrossFitted):
-    """Naive Bayes' evidence for each class, or for each band of a value."""
+    """Naive Bayes' evidence for each class, or for each quartile of a numeric target."""
 
     name = "text-evidence"
 
@@ -25,21 +25,23 @@ class TextEvidence(CrossFitted):
         table = rows.encoded
         assert table is not None
         self.evidence_: dict[str, np.ndarray] = {}
-        inner: list[list[np.ndarray]] = [[] for _ in labels.inner.sources]
+        inner: list[list[np.ndarray]] = [[] for _ in labels.inner.label_masks]
         if table.sparse is None or not (classes := _few_classes(labels)).any():
             return inner
         members = np.eye(classes.max() + 1, dtype=np.float32)[classes]
         parts = [np.flatnonzero(labels.inner.part == each) for each in range(INNER_PARTS)]
         for name, present in _presence(table, labels.rows):
-            blocks = [present[part] for part in parts]
-            tallies = np.stack([b.T @ members[part] for b, part in zip(blocks, parts, strict=True)])
+            by_part = [present[part] for part in parts]
+            tallies = np.stack(
+                [b.T @ members[part] for b, part in zip(by_part, parts, strict=True)]
+            )
             self.evidence_[name] = _evidence(tallies.sum(axis=0))
-            for columns, sources in zip(inner, labels.inner.sources, strict=True):
+            for columns, mask in zip(inner, labels.inner.label_masks, strict=True):
                 scores = np.empty(members.shape, np.float32)
-                known = np.tensordot(sources.astype(np.float32), tallies, 1)
-                for block, part, tally in zip(blocks, parts, known, strict=True):
-                    scores[part] = block @ _evidence(tally)
-                columns += _margins(scores, present).values()
+                known = np.tensordot(mask.astype(np.float32), tallies, 1)
+                for terms, part, tally in zip(by_part, parts, known, strict=True):
+                    scores[part] = terms @ _evidence(tally)
+                columns += _leads(scores, present).values()
         return inner
 
     def transform(self, rows: Frame) -> list[Column]:
@@ -47,27 +49,27 @@ class TextEvidence(CrossFitted):
         return [
             Column(f"{name}, evidence {place + 1}", pl.Series(values), "number", "target")
             for name, present in _presence(rows.encoded, slice(None))
-            for place, values in _margins(present @ self.evidence_[name], present).items()
+            for place, values in _leads(present @ self.evidence_[name], present).items()
         ]
 
 
 def _presence(table: Table, rows: np.ndarray | slice) -> Iterator[tuple[str, Any]]:
-    """For each sort of term, which rows hold which terms."""
+    """For each group of terms, which rows hold which terms."""
     assert table.sparse is not None
-    present, start = table.sparse[rows].sign(), 0
-    for name, width in table.term_groups.items():
-        yield name, present[:, start : start + width]
-        start += width
+    present = table.sparse[rows].sign()
+    for name, (_, span) in zip(table.term_groups, table.term_spans(), strict=True):
+        yield name, present[:, span]
 
 
 def _evidence(tally: np.ndarray) -> np.ndarray:
+    """From counts of terms by classes, each term's centred log likelihood under each class."""
     share = (tally.sum(0) + 1) / (tally.sum(0) + 1).sum()
     logs = np.log(tally / share + _SMOOTHING * len(share))
     return logs - logs.mean(1, keepdims=True)
 
 
-def _margins(scores: np.ndarray, present: Any) -> dict[int, np.ndarray]:
-    """By class, its lead over its best rival. Of two classes, the second's says it all."""
+def _leads(scores: np.ndarray, present: Any) -> dict[int, np.ndarray]:
+    """Each class's lead over its best rival. Of two classes, only the second's is needed."""
     # Terms repeat one another's evidence, so long texts would be far too sure.
     scores = scores / np.sqrt(np.diff(present.indptr) + 1)[:, None]
     return {
@@ -77,6 +79,7 @@ def _margins(scores: np.ndarray, present: Any) -> dict[int, np.ndarray]:
 
 
 def _few_classes(labels: Labels) -> np.ndarray:
+    """The target as classes from 0: the commonest ones and one for the rest, or quartiles."""
     if labels.classes:
         rank = np.argsort(np.argsort(-np.bincount(labels.y), kind="stable"))
         classes = np.where(rank[labels.y] < _MOST_CLASSES, labels.y, -1)

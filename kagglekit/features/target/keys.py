@@ -28,7 +28,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Key:
-    """One source, or two together."""
+    """A grouping of the rows by one source, or by two together."""
 
     sources: tuple[Source, ...]
     levels: np.ndarray | None = None

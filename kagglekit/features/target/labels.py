@@ -12,7 +12,10 @@ _FAR_FROM_ZERO = 1_000  # In standard deviations.
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """A fold's training rows with their target, and the rows that its fit will predict."""
+    """A fold's training rows with their target, and the rows that its fit will predict.
+
+    It holds no weights. A row of weight 0 is absent, and the others count equally in a feature.
+    """
 
     rows: np.ndarray
     y: np.ndarray
@@ -45,7 +48,7 @@ class Labels:
     def main_outcomes(self) -> np.ndarray:
         """The target as at most three rows of numbers: the commonest classes stand for all."""
         if not self.classes:
-            # Without a far offset, sums of squares keep their digits.
+            # Measured from one of its own values, so that sums of squares keep their digits.
             return (self.y - self.y[self.inner.part.argmax()])[None].astype(np.float64)
         if self.classes <= 2:
             return self.y[None].astype(np.float64)
@@ -53,7 +56,7 @@ class Labels:
         return (self.y == commonest[:, None]).astype(np.float64)
 
 
-def origin_of(values: np.ndarray) -> float:
-    """What to take from them so that float32 keeps their spread: 0, unless they lie far from it."""
+def offset_of(values: np.ndarray) -> float:
+    """What to subtract so that float32 keeps their spread. It is 0 unless they lie far from 0."""
     middle = float(np.median(values))
     return middle if abs(middle) > _FAR_FROM_ZERO * values.std() else 0.0

@@ -1,4 +1,4 @@
-"""The columns that a fold hides from its models. Workers read this, so it loads little."""
+"""The columns that a fold hides from its models. Workers import this, so it stays light."""
 
 import json
 from collections.abc import Iterable, Sequence

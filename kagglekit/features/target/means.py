@@ -26,7 +26,7 @@ _KEYS_FOR_DIRECTIONS = 2_000
 
 
 class TargetMeans(CrossFitted):
-    """How far a key's mean lies from the overall one, in standard deviations; 0 if unseen."""
+    """Target encoding of categories, and of the numbers and pairs that a search finds."""
 
     name = "target-means"
 
@@ -38,13 +38,13 @@ class TargetMeans(CrossFitted):
         table = rows.encoded
         assert table is not None
         self.keys_: list[dict[str, Any]] = []
-        inner: list[list[np.ndarray]] = [[] for _ in labels.inner.sources]
+        inner: list[list[np.ndarray]] = [[] for _ in labels.inner.label_masks]
         for key in self._keys(table, labels):
             codes, means = key.codes(table, labels.rows), []
             for outcome in _outcomes(labels, codes):
-                by_code, by_source = target_means(labels, codes, key.size(table), outcome)
+                by_code, by_mask = target_means(labels, codes, key.size(table), outcome)
                 means.append(by_code)
-                for columns, values in zip(inner, by_source, strict=True):
+                for columns, values in zip(inner, by_mask, strict=True):
                     columns.append(values)
             self.keys_.append({"key": key.state(), "means": np.array(means)})
         return inner
@@ -83,7 +83,7 @@ class TargetMeans(CrossFitted):
             for place, name in enumerate(table.number_names)
             if table.number_roles[place] == "plain"
         ]
-        # With many classes, each find costs boosters more time than it gains them.
+        # With many classes, each further key costs boosters more time than it gains them.
         if sources and labels.classes <= _MOST_CLASS_COLUMNS:
             yield from islice(discover(sources, table, labels), _MOST_FOUND_COLUMNS // width)
 
@@ -107,7 +107,7 @@ def _outcomes(labels: Labels, codes: np.ndarray) -> np.ndarray:
 
 
 def _directions(labels: Labels, codes: np.ndarray) -> np.ndarray:
-    """The mixes of classes in which the commonest categories differ most."""
+    """The mixes of classes in which the commonest keys differ most: principal components."""
     rank = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
     cells = np.minimum(rank, _KEYS_FOR_DIRECTIONS)[codes] * labels.classes + labels.y
     counts = np.bincount(cells, minlength=(_KEYS_FOR_DIRECTIONS + 1) * labels.classes)

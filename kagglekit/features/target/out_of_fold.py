@@ -27,13 +27,17 @@ class CrossFitted(Block):
 
     @abstractmethod
     def cross_fit(self, rows: Frame, labels: Labels) -> list[list[np.ndarray]]:
-        """Fit on all the labels, and return the training rows' columns for each of `sources`."""
+        """Fit on all the labels, and return the training rows' columns under each label mask."""
 
 
 def write_out_of_fold(
     new_block: Callable[[], Feature], rows: Frame, labels: Labels, folder: Path
 ) -> None:
-    """`columns` gets an array for `labels.described`, then one for each holdout's training rows."""
+    """Fit a block, and write its `state` and its `columns` into the folder.
+
+    `columns/0.npy` is for `labels.described`. Any further arrays hold the training rows, as each
+    holdout sees them.
+    """
     block = new_block()
     if isinstance(block, CrossFitted):
         training = block.cross_fit(rows, labels)
@@ -65,11 +69,11 @@ def _by_refitting(
     """Fits `block` on all the labels, and a new block for each inner part."""
     training, part = rows.take(labels.rows), labels.inner.part
     pieces: list[list[tuple[np.ndarray, pl.DataFrame]]] = []
-    for sources in labels.inner.sources:
+    for mask in labels.inner.label_masks:
         pieces.append([])
         # Parts that may learn from the same parts share a fit.
-        for allowed in np.unique(sources, axis=0):
-            described = np.flatnonzero((sources == allowed).all(axis=1)[part])
+        for allowed in np.unique(mask, axis=0):
+            described = np.flatnonzero((mask == allowed).all(axis=1)[part])
             if len(described) and len(known := np.flatnonzero(allowed[part])):
                 made = _columns(
                     new_block(), training.take(known), labels.y[known], training.take(described)

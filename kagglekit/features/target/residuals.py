@@ -1,6 +1,6 @@
-"""What is left of the target, and whether a grouping of the rows explains some of it.
+"""The target's residuals, and whether a grouping of the rows explains some of it.
 
-A grouping does if its groups' mean residuals in one half of the rows foretell those in the other
+A grouping does if its groups' mean residuals in one half of the rows predict those in the other
 half, far beyond chance.
 """
 
@@ -21,13 +21,13 @@ _SMOOTHING = 10.0
 
 @dataclass(frozen=True)
 class Residuals:
-    """On a sample of one fold's training rows."""
+    """The residuals of a sample of one fold's training rows. Its methods change them in place."""
 
     rows: np.ndarray
     half: np.ndarray
     """0 or 1 for each row. Rows of one inner part share a half."""
-    left: np.ndarray
-    """What is not yet explained: outcomes by rows."""
+    values: np.ndarray
+    """What is not yet explained, as `Labels.main_outcomes` by rows."""
 
     @classmethod
     def of(cls, labels: Labels, rows: int = _MOST_ROWS, among: np.ndarray | None = None) -> Self:
@@ -37,41 +37,42 @@ class Residuals:
         chosen = np.sort(order[: max(_FEWEST_ROWS, min(_MOST_ROWS, rows))])
         outcomes = labels.main_outcomes()[:, chosen]
         half = labels.inner.part[chosen].astype(np.int64) % 2
-        left = outcomes - outcomes.mean(1, keepdims=True)
+        residual = outcomes - outcomes.mean(1, keepdims=True)
         # The target's unit must not matter. Scaling by a power of two changes no digit.
-        return cls(labels.rows[chosen], half, np.ldexp(left, -np.frexp(np.abs(left).max())[1]))
+        residual = np.ldexp(residual, -np.frexp(np.abs(residual).max())[1])
+        return cls(labels.rows[chosen], half, residual)
 
-    def explain(self, groupings: Sequence[np.ndarray]) -> None:
-        """Take away what the groupings explain, each by itself."""
+    def subtract_means(self, groupings: Sequence[np.ndarray]) -> None:
+        """Subtract each grouping's group means in turn."""
         for codes in groupings:
-            for left in self.left:
-                left -= smoothed_means(codes, left)
+            for residual in self.values:
+                residual -= smoothed_means(codes, residual)
 
     def signal(self, codes: np.ndarray) -> float:
-        """In standard errors."""
+        """How well the groups' means agree between the two halves, in standard errors."""
         cells, size = codes * 2 + self.half, 2 * (int(codes.max()) + 1)
         counts = np.bincount(cells, minlength=size) + _SMOOTHING
         agreement = variance = 0.0
-        for left in self.left:
-            sums = np.bincount(cells, left, size) / counts**0.5
-            squares = np.bincount(cells, left * left, size) / counts
+        for residual in self.values:
+            sums = np.bincount(cells, residual, size) / counts**0.5
+            squares = np.bincount(cells, residual * residual, size) / counts
             agreement += float(sums[::2] @ sums[1::2])
             variance += float(squares[::2] @ squares[1::2])
         return agreement / np.sqrt(variance) if variance > 1e-12 else 0.0
 
-    def best(
+    def select(
         self, candidates: Sequence[np.ndarray], most: int, least: float = _STANDARD_ERRORS
     ) -> Iterator[int]:
-        """The places of the candidates that each add to those before."""
+        """Forward selection: yield the strongest candidate's place, and subtract its means."""
         signals = np.array([self.signal(codes) for codes in candidates])
         for _ in range(most):
-            # A signal only fades as others are taken, so only the leader needs a second look.
+            # Signals only fall as candidates are taken, so only the leader is measured again.
             while len(signals) and signals.max() >= least:
                 place = int(signals.argmax())
                 signals[place] = self.signal(candidates[place])
                 if signals[place] >= max(signals.max(), least):
                     signals[place] = 0
-                    self.explain([candidates[place]])
+                    self.subtract_means([candidates[place]])
                     yield place
                     break
 

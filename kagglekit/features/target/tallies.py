@@ -5,7 +5,7 @@ import numpy as np
 from kagglekit.contracts.table import INNER_PARTS
 from kagglekit.features.target.labels import Labels
 
-# As many imagined rows at the overall mean join each key.
+# Each key's mean is shrunk as if it had this many more rows at the overall mean.
 _SMOOTHING = 3.0
 _COARSEST_STEP = 0.15
 
@@ -19,8 +19,8 @@ def target_means(
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """How far a key's mean lies from the overall one, in standard deviations; 0 if unseen.
 
-    First for each of the `size` codes, from all `counted` rows. Then for the training rows, whose
-    `codes` these are, once for each of the inner folds' `sources`.
+    `codes` are the training rows' keys, below `size`. Returns the value of each code from all the
+    `counted` rows, and then each training row's value under each of the inner folds' label masks.
     """
     part = labels.inner.part.astype(np.int64)
     cells, shape = (part * size + codes)[counted], (INNER_PARTS, size)
@@ -30,18 +30,18 @@ def target_means(
     # Finer steps than the standard error would only tell a tree which part a row is in.
     step = min(_COARSEST_STEP, typical_size(codes[counted]) ** -0.5)
 
-    def means(sources: np.ndarray, part: np.ndarray | int, codes: np.ndarray) -> np.ndarray:
-        counts, sums = sources @ all_counts, sources @ all_sums
+    def means(mask: np.ndarray, part: np.ndarray | int, codes: np.ndarray) -> np.ndarray:
+        counts, sums = mask @ all_counts, mask @ all_sums
         rows = np.maximum(counts.sum(axis=1), 1)
         mean = sums.sum(axis=1) / rows
-        spread = np.sqrt(np.maximum(sources @ squares / rows - mean**2, 1e-12))
+        spread = np.sqrt(np.maximum(mask @ squares / rows - mean**2, 1e-12))
         cells = part * size + codes
         count, total = counts.take(cells), sums.take(cells)
         shift = (total - count * mean[part]) / (count + _SMOOTHING) / spread[part]
         return (np.round(shift / step) * step).astype(np.float32)
 
     by_code = means(np.ones((1, INNER_PARTS), bool), 0, np.arange(size))
-    return by_code, [means(sources, part, codes) for sources in labels.inner.sources]
+    return by_code, [means(mask, part, codes) for mask in labels.inner.label_masks]
 
 
 def typical_size(codes: np.ndarray) -> float:
