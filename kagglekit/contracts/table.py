@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, compress
@@ -23,6 +24,10 @@ Role = Literal["plain", "count", "target", "recast", "pair"]
 INNER_PARTS = 10
 STACKED, MARGIN = "prediction of stacked Run ", "starting margin from the stack"
 """How the names of columns start that hold another Run's predictions."""
+
+
+def is_margin(name: str) -> bool:
+    return re.fullmatch(rf"{MARGIN}(, class \d+)?", name) is not None
 
 
 @dataclass(frozen=True)
@@ -60,9 +65,15 @@ class Table:
         return [*self.number_names, *self.category_names, *self.text_names]
 
     @property
+    def target_places(self) -> dict[str, int]:
+        """Where each `target` column stands in `numbers`. The data's own may have the same name."""
+        columns = enumerate(zip(self.number_names, self.number_roles, strict=False))
+        return {name: place for place, (name, role) in columns if role == "target"}
+
+    @property
     def has_margin(self) -> bool:
         """Whether it holds another Run's predictions for a fit to start from."""
-        return any(name.startswith(MARGIN) for name in self.number_names)
+        return any(map(is_margin, self.target_places))
 
     def term_spans(self) -> list[tuple[str, slice]]:
         """For each of `term_groups`, its column of free text and its place in `sparse`."""

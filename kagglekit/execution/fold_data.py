@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from kagglekit.contracts.table import MARGIN, PAIRS_OF_PARTS, Holdout, Rows, Table
+from kagglekit.contracts.table import PAIRS_OF_PARTS, Holdout, Rows, Table, is_margin
 from kagglekit.features.target.labels import Labels
 from kagglekit.features.target.left_out import left_out_by
 from kagglekit.storage.folders import share
@@ -88,7 +88,7 @@ class FoldData:
         With `as_history`, for a model that `reads_history`, they are not sampled and have no
         `target` columns. A margin is such a column, so it overrules that.
         """
-        as_history &= not any(name.startswith(MARGIN) for name in self.target_names)
+        as_history &= not any(map(is_margin, self.target_names))
         per_holdout = self.target_names and (self._blocks[0] / "1.npy").exists()
         holdouts = tuple(
             Holdout(tuple(parts), self._columns(number, slice(None)) if per_holdout else None)

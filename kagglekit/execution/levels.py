@@ -10,7 +10,7 @@ from kagglekit.contracts.table import Rows, Table
 
 
 def learns_changes(model: Model, table: Table) -> bool:
-    return LEVEL in table.number_names and not (model.extrapolates or model.reads_history)
+    return LEVEL in table.target_places and not (model.extrapolates or model.reads_history)
 
 
 def shape_for(model: Model, shape: Shape) -> Shape:
@@ -41,8 +41,9 @@ def from_changes(changes: np.ndarray, table: Table) -> np.ndarray:
 
 
 def _level(table: Table) -> np.ndarray:
-    places = [table.number_names.index(name) for name in (LEVEL, SCALE)]
-    found = table.numbers[:, places].T.astype(np.float64)
-    if LEVEL_REMAINDER in table.number_names:
-        found[0] += table.numbers[:, table.number_names.index(LEVEL_REMAINDER)]
+    """The rows' levels, and their scales."""
+    places = table.target_places
+    found = table.numbers[:, [places[LEVEL], places[SCALE]]].T.astype(np.float64)
+    if LEVEL_REMAINDER in places:
+        found[0] += table.numbers[:, places[LEVEL_REMAINDER]]
     return found

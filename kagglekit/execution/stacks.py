@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from kagglekit.contracts.model import Model
-from kagglekit.contracts.table import MARGIN, STACKED, Rows, Table
+from kagglekit.contracts.table import MARGIN, STACKED, Rows, Table, is_margin
 from kagglekit.errors import ModelError
 from kagglekit.models.margins import as_logits, as_margin, odds_of
 
 
 def with_stacked_predictions(rows: Rows) -> Rows:
     """Without those that a stacked Run did not predict, such as extra rows."""
-    names = rows.table.number_names
-    places = [at for at, name in enumerate(names) if name.startswith((MARGIN, STACKED))]
+    named = rows.table.target_places.items()
+    places = [at for name, at in named if name.startswith((MARGIN, STACKED))]
     has_all = ~np.isnan(rows.table.numbers[:, places]).any(axis=1)
     return rows if has_all.all() else rows.take(np.flatnonzero(has_all))
 
@@ -36,5 +36,5 @@ def plus_margin(predicted: np.ndarray, table: Table, classes: np.ndarray) -> np.
 
 def _margin(table: Table) -> np.ndarray:
     """In the form of `Rows.margin`, or a value for each row."""
-    places = [at for at, name in enumerate(table.number_names) if name.startswith(MARGIN)]
+    places = [at for name, at in table.target_places.items() if is_margin(name)]
     return table.numbers[:, places[0] if len(places) == 1 else places].astype(np.float64)

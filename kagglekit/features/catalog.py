@@ -166,11 +166,17 @@ def _loaded(code: Code) -> Any:
 
 def _function_block(function: Callable[..., Any]) -> Block:
     title = f"The feature function {getattr(function, '__name__', type(function).__name__)}"
-    if "past" in inspect.signature(function).parameters:
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError as error:
+        raise DataError(
+            f"{title} does not say what it takes. Call it from a function of your own, fn(rows)."
+        ) from error
+    if "past" in parameters:
         return PastFunction(function, title, wants_polars(function))
     required = [
         each
-        for each in inspect.signature(function).parameters.values()
+        for each in parameters.values()
         if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
         if each.name not in ON_REQUEST
     ]

@@ -15,7 +15,7 @@ def checked_columns(
     """A frame with a row for each of the `rows`. A lone series without a name is called `name`."""
     try:
         made = _as_frame(returned, name, given.columns)
-    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
         raise DataError(f"{title} returned what can't be used: {error}") from error
     if made.width and len(made) != rows:
         raise DataError(
@@ -64,7 +64,7 @@ def _as_series(values: Any, name: str) -> pl.Series:
             f"the index of {name} is not that of the rows given, so rows were dropped, "
             "grouped or reordered. Return one row for each, in the same order."
         )
-    if values.dtype == "category":
+    if values.dtype.name.startswith(("category", "period", "interval")):
         values = values.astype("string")
     return pl.Series(name, values)
 

@@ -44,7 +44,9 @@ def _from_array(path: Path, rows: int) -> pl.Series:
             f"{path.name} has the shape {array.shape}. "
             f"Give one fold for each of the {rows:,} training rows, in their order."
         )
-    return pl.Series("fold", array)
+    if array.dtype.kind not in "biufSU":
+        raise DataError(f"{path.name} holds {array.dtype} values. Save the folds as integers.")
+    return pl.Series("fold", array.astype(np.float64) if array.dtype.kind == "f" else array)
 
 
 def _from_table(path: Path, dataset: Dataset) -> pl.Series:

@@ -62,6 +62,21 @@ def test_a_function_may_change_a_column_and_build_on_another_function(rows):
     assert features.category_names == ("c", "band")
 
 
+def test_periods_and_intervals_are_categories(rows):
+    def spans(rows):
+        month = pd.to_datetime(31 * rows.a, unit="D").dt.to_period("M")
+        return {"month": month, "band": pd.cut(rows.a, [0, 2, 9]).astype("interval")}
+
+    table = Built(rows, Plain(), {}, [spans]).table
+    assert table.category_names == ("c", "month", "band")
+    assert table.cardinalities[1:] == (5, 3)
+
+
+def test_a_callable_without_a_signature_is_refused(rows):
+    with pytest.raises(DataError, match="max does not say what it takes"):
+        Built(rows, Plain(), {}, [max])
+
+
 def test_an_unnamed_or_borrowed_name_never_replaces_a_column(rows):
     def doubled(rows):
         return rows["a"] * 2
@@ -96,6 +111,7 @@ def test_a_function_cannot_change_our_rows(rows):
         (lambda rows: rows.groupby("c").a.mean(), "index"),
         (lambda rows: {"short": [1], "long": [1, 2]}, "can't be used"),
         (lambda rows: {"mixed": pd.Series([1, "a"] * 20)}, "can't be used"),
+        (lambda rows: {"huge": [10**50] * 40}, "can't be used"),
         (lambda rows: None, "NoneType"),
         (lambda rows: rows["absent"], "KeyError.*absent"),
         (lambda rows, y: rows, r"fn\(rows, train, y\)"),
