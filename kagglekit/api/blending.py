@@ -50,13 +50,13 @@ def blend(workspace: Workspace, wanted: Sequence[str | Run], method: str, name: 
 
 
 def _on_shared_folds(workspace: Workspace, runs: list[Run]) -> tuple["Problem", list[Run]]:
-    """The Problem to blend on, which for Runs of several is today's, and the Runs scored on it."""
+    """The Problem to blend on, today's if the Runs' differ, and the Runs as scored on it."""
     from kagglekit.training.other_folds import has_same_rows, on_these_folds
 
     groups: dict[str, list[Run]] = {}
     for run in sorted(runs, key=lambda run: run.created):
         groups.setdefault(run.problem.id, []).append(run)
-    # A group shares rows and folds, but only a newer Run may know that these are a forecast.
+    # Take each group's newest snapshot: an older one may not record that the data is a forecast.
     problems = {id: workspace.problem_of(group[-1]) for id, group in groups.items()}
     problem = next(iter(problems.values()))
     if len(groups) == 1:

@@ -21,11 +21,11 @@ from kagglekit.workspace.workspace import Workspace
 def validate(workspace: Workspace, file: Any) -> Validation:
     dataset = workspace.dataset
     checked = check_submission(file, dataset.layout, dataset.sample)
-    return Validation(checked.rows, checked.faults, workspace.demo_rows is not None)
+    return Validation(checked.rows, checked.faults, workspace.is_demo)
 
 
 def score(workspace: Workspace, file: Any, answers: Any, part: Usage | None) -> Score:
-    """Given answers count whole, and a practice competition's own by their public part."""
+    """By default on all of the given answers, or on the public part of a practice competition's."""
     if part not in (None, "public", "private", "all"):
         raise DataError(f"There is no part {part!r}. Choose public, private or all.")
     part = part or ("public" if answers is None else "all")
@@ -51,13 +51,15 @@ def score(workspace: Workspace, file: Any, answers: Any, part: Usage | None) -> 
     others = side_metrics(layout, workspace.adapter.other_metrics)
     sample = dataset.sample if dataset else None
     scores = grade(file, layout, sample, ids, truth, others, answers_data)
-    own, demo = scores.pop(layout.metric.name), workspace.demo_rows is not None
-    return Score(layout.metric.name, own, scores, part, len(ids), demo, short_name(weight))
+    own = scores.pop(layout.metric.name)
+    return Score(
+        layout.metric.name, own, scores, part, len(ids), workspace.is_demo, short_name(weight)
+    )
 
 
 def _dataset(workspace: Workspace) -> Dataset | None:
-    """With no data at hand, the two files say enough, which saves a download."""
-    if workspace.settings.data or workspace.demo_rows is not None or workspace.was_opened:
+    """None if the data would have to be downloaded: the file and the answers are enough."""
+    if workspace.settings.data or workspace.is_demo or workspace.was_opened:
         return workspace.dataset
     return None
 

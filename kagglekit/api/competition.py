@@ -22,10 +22,11 @@ from kagglekit.runs.ranking import compare
 from kagglekit.runs.run import Run
 from kagglekit.training.options import Options, checked_options
 from kagglekit.uploads.options import UploadOptions
+from kagglekit.workspace.acceptance import Ask
 from kagglekit.workspace.cleaning import free_space
-from kagglekit.workspace.outputs import free_path, save_table
+from kagglekit.workspace.outputs import save_table, writable_path
 from kagglekit.workspace.request import Request
-from kagglekit.workspace.workspace import Ask, Workspace
+from kagglekit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     import numpy as np
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
 
 
 class Competition:
-    """What is said here about the competition is remembered in the workspace.
+    """A competition, with a method for each command. The workspace remembers its settings.
 
     A model is a plugin's name, `file.py:Name`, a `Model` subclass, or a scikit-learn estimator.
     A Run is a `Run`, its id, its name, or "best".
@@ -73,7 +74,7 @@ class Competition:
         ask: Ask | None = None,
     ) -> None:
         """`demo` may be a number of training rows. `ask(question, choices)` answers prompts."""
-        said = Settings(
+        settings = Settings(
             metric=metric,
             weight=weight,
             target=(target,) if isinstance(target, str) else tuple(target or ()),
@@ -86,7 +87,7 @@ class Competition:
             test_size=test_size,
             split_seed=split_seed,
         )
-        self._request = Request.of(name, workspace, data, said, demo)
+        self._request = Request.of(name, workspace, data, settings, demo)
         self._reporter, self._ask, self._frames = Reporter(quiet), ask, frames
 
     def __repr__(self) -> str:
@@ -160,7 +161,7 @@ class Competition:
 
         options = checked_options({"features": features, "drop": drop, "keep": keep})
         table = features_table(self._open(), run, options, fold, test, for_target, out, force)
-        return self._handed_over(table)
+        return self._as_users_frame(table)
 
     def leaderboard(self, trials: bool = False, refresh: bool = False) -> Leaderboard:
         """`refresh` asks Kaggle for pending scores and for its leaderboard."""
@@ -216,8 +217,8 @@ class Competition:
         """Each training row's id and fold."""
         from kagglekit.api.exchange import folds_table
 
-        path = self._out(out, force)
-        return self._handed_over(folds_table(self._open(), path))
+        path = self._table_path(out, force)
+        return self._as_users_frame(folds_table(self._open(), path))
 
     def import_predictions(
         self,
@@ -238,17 +239,17 @@ class Competition:
         from kagglekit.api.exchange import predictions_table
 
         workspace = self._open()
-        return self._handed_over(predictions_table(workspace, workspace.find(run), part))
+        return self._as_users_frame(predictions_table(workspace, workspace.find(run), part))
 
     def predict(
         self, run: str | Run, rows: Source, out: str | Path | None = None, force: bool = False
     ) -> Frame:
         """Answers for new rows, in the submission's shape."""
-        path, workspace = self._out(out, force), self._open()
+        path, workspace = self._table_path(out, force), self._open()
         table = predict(workspace, found := workspace.find(run), rows)
         if path:
             save_table(workspace, table, path, found)
-        return self._handed_over(table)
+        return self._as_users_frame(table)
 
     def update(self, run: str | Run, rows: Source, *, name: str | None = None) -> Updated:
         """Score a Run on newly labelled rows, then let it learn them as a new Run."""
@@ -276,7 +277,7 @@ class Competition:
         from kagglekit.kaggle.download import download
 
         workspace = self._open()
-        if not workspace.adapter.slug or workspace.demo_rows is not None:
+        if not workspace.adapter.slug or workspace.is_demo:
             raise DataError(f"Kaggle does not host this data. Try `{workspace.command('train')}`.")
         return download(workspace.adapter.slug, workspace.downloads, workspace.reporter, force)
 
@@ -286,13 +287,13 @@ class Competition:
     def _forget_saved_settings(self) -> None:
         self._request = self._request.once_saved()
 
-    def _out(self, out: str | Path | None, force: bool) -> Path | None:
+    def _table_path(self, out: str | Path | None, force: bool) -> Path | None:
         from kagglekit.submission.writer import check_ending
 
         if not out:
             return None
         check_ending(Path(out))
-        return free_path(self._open(), out, force)
+        return writable_path(self._open(), out, force)
 
-    def _handed_over(self, table: pl.DataFrame) -> Frame:
+    def _as_users_frame(self, table: pl.DataFrame) -> Frame:
         return table if self._frames == "polars" else table.to_pandas()

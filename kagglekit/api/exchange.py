@@ -18,7 +18,7 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import PredictedRows
 from kagglekit.training.imports import array_table, import_run, is_array, ordinal_scale, rescaled
 from kagglekit.training.options import check_name
-from kagglekit.workspace.outputs import free_path, save_table
+from kagglekit.workspace.outputs import save_table, writable_path
 from kagglekit.workspace.workspace import Workspace
 
 RowOrder = Literal["files", "sample"]
@@ -87,7 +87,7 @@ def predictions_table(workspace: Workspace, run: Run, part: PredictedRows) -> pl
 
 def split(workspace: Workspace, out: str | Path, force: bool) -> Path:
     folder = Path(out).expanduser().resolve()
-    paths = [free_path(workspace, folder / name, force) for name in PRACTICE_FILES]
+    paths = [writable_path(workspace, folder / name, force) for name in PRACTICE_FILES]
     _, tables = workspace.read()
     if tables.answers is None:
         raise DataError(
@@ -102,7 +102,7 @@ def split(workspace: Workspace, out: str | Path, force: bool) -> Path:
 
 
 def _test_file_ids(workspace: Workspace) -> pl.Series:
-    """In the order of the file's rows. Ids that only number those rows are in it already."""
+    """The test ids in the test file's order, which ids that are row numbers have already."""
     dataset = workspace.problem.dataset
     if dataset.id_column or dataset.layout.keys or dataset.id_format:
         return conform(dataset, workspace.tables().test)[0]

@@ -10,8 +10,7 @@ from kagglekit.exporting.folder import FILES, check_export, write_export
 from kagglekit.features.fitted import is_outdated
 from kagglekit.results.exported import Exported
 from kagglekit.runs.run import Run
-from kagglekit.storage.atomic import scratch_folder
-from kagglekit.workspace.outputs import free_path, writing
+from kagglekit.workspace.outputs import writable_path, writing
 from kagglekit.workspace.workspace import Workspace
 
 
@@ -21,14 +20,14 @@ def export(workspace: Workspace, run: Run, out: str | Path, python: str, force: 
         raise DataError(f"{folder} is a file. Name a folder.")
     if not re.fullmatch(r"3\.\d\d", python):
         raise DataError(f"{python!r} is no version of Python. Write it as 3.12.")
-    paths = [free_path(workspace, folder / name, force) for name in FILES]
+    paths = [writable_path(workspace, folder / name, force) for name in FILES]
     if any(is_outdated(each.recipe.features) for each in workspace.store.with_needed(run)):
         raise DataError(
             f"{run.label} was made with an earlier version of the features, so it can't predict. "
-            f"Rebuild it: {workspace.command('train', '--like', run.id)}"
+            f"{workspace.rebuild_advice(run)}"
         )
     run = with_test_predictions(workspace, run)
-    with scratch_folder(workspace.home / "scratch") as scratch:
+    with workspace.scratch() as scratch:
         with workspace.reporter.stage(f"Exporting {run.label}"):
             slug = workspace.adapter.slug or workspace.name
             contents = write_export(

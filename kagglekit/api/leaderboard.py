@@ -23,7 +23,7 @@ def leaderboard(workspace: Workspace, trials: bool, refresh: bool) -> Leaderboar
     if refresh:
         _refresh(workspace)
     runs, uploads = workspace.runs(), Ledger(workspace).all()
-    board = PublicLeaderboard.saved(workspace, runs[0].problem) if runs else None
+    public = PublicLeaderboard.saved(workspace, runs[0].problem) if runs else None
     statuses = {upload.run: upload.status for upload in uploads if upload.status != "lost"}
     eligible = contenders(runs)
     picks = {}
@@ -32,42 +32,42 @@ def leaderboard(workspace: Workspace, trials: bool, refresh: bool) -> Leaderboar
         if second := hedge(eligible[0], [run for run in eligible if run.model != "prior"]):
             picks[second.id] = "hedge"
     sizes = {run.id: workspace.store.size(run) for run in runs}
-    folded = set() if trials else superseded(runs)
+    hidden = set() if trials else superseded(runs)
     standings = [
         Standing(
             run,
             margin(run),
             near_best=bool(eligible) and not compare(run, eligible[0]).better,
             suspect=too_good(run, runs),
-            size=sum(sizes.get(id, 0) for id in {run.id, *folded.intersection(run.stands_for)}),
+            size=sum(sizes.get(id, 0) for id in {run.id, *hidden.intersection(run.stands_for)}),
             pick=picks.get(run.id),
-            rank=board.rank(run.public_score, run.local_score) if board else None,
+            rank=public.rank(run.public_score, run.local_score) if public else None,
             upload=statuses.get(run.id),
         )
         for run in runs
-        if run.id not in folded
+        if run.id not in hidden
     ]
-    notes = [*agreement(runs), *_kaggle_notes(workspace, board, uploads, {run.id for run in runs})]
+    notes = [*agreement(runs), *_kaggle_notes(workspace, public, uploads, {run.id for run in runs})]
     return Leaderboard(standings, notes + _notes(workspace, standings, len(runs)))
 
 
 def _refresh(workspace: Workspace) -> None:
     from kagglekit.uploads.sending import refresh
 
-    if workspace.demo_rows is not None or not (slug := workspace.adapter.slug):
+    if workspace.is_demo or not (slug := workspace.adapter.slug):
         raise DataError("Kaggle does not score this data. Leave out --refresh.")
     refresh(workspace, slug)
 
 
 def _kaggle_notes(
-    workspace: Workspace, board: PublicLeaderboard | None, uploads: list[Upload], shown: set[str]
+    workspace: Workspace, public: PublicLeaderboard | None, uploads: list[Upload], shown: set[str]
 ) -> Iterator[str]:
-    if board:
-        local = f"Kaggle's metric is {board.info.metric}, so a local score gives no rank."
-        if board.same_metric:
+    if public:
+        local = f"Kaggle's metric is {public.info.metric}, so a local score gives no rank."
+        if public.same_metric:
             local = "~ marks an estimate from the local score."
-        yield f"Rank is among {len(board.info.scores):,} teams on Kaggle's public board. {local}"
-        yield from filter(None, [board.leak()])
+        yield f"Rank is among {len(public.info.scores):,} teams on Kaggle's public board. {local}"
+        yield from filter(None, [public.leak_warning()])
     for upload in uploads:
         if upload.status == "error":
             yield f"Kaggle could not score {upload.name}: {upload.error or 'no reason given'}"

@@ -14,7 +14,8 @@ from kagglekit.storage.atomic import atomic
 from kagglekit.storage.records import DamagedError, read_record
 from kagglekit.uploads.ledger import Ledger, Upload, read_uploads
 from kagglekit.wording import counted
-from kagglekit.workspace.incoming import SETTINGS, Copier, is_namesake, other_home
+from kagglekit.workspace.copying import Copier
+from kagglekit.workspace.incoming import SETTINGS, is_namesake, other_home
 from kagglekit.workspace.merging import RunMerger
 from kagglekit.workspace.opened import Opened
 from kagglekit.workspace.workspace import Workspace
@@ -24,9 +25,9 @@ def merge(workspace: Workspace, source: str | Path) -> Merged:
     path = Path(source).expanduser().resolve()
     if not path.exists():
         raise DataError(f"There is no folder or zip {path}. Name another workspace.")
-    # Settled first, so that what arrives can't change which Runs rank here.
+    # Read first, so that what arrives can't change which Runs rank here.
     today = workspace.info
-    with other_home(workspace, path) as other, workspace.store.lock("merge"):
+    with other_home(workspace, path) as (other, copier), workspace.store.lock("merge"):
         theirs = RunStore(other)
         runs = theirs.all()
         if today and not is_namesake(workspace, other):
@@ -35,16 +36,16 @@ def merge(workspace: Workspace, source: str | Path) -> Merged:
         if not today and _take_settings(workspace, other):
             notes.append(f"{workspace.name} had no settings here, and takes theirs.")
         with workspace.reporter.stage(f"Merging {counted(len(runs), 'Run')}"):
-            merger = RunMerger(workspace.home, other, runs, workspace.demo_rows is not None)
+            merger = RunMerger(workspace.home, other, copier, runs, workspace.is_demo)
             merger.merge()
-            uploads, faults = _merge_uploads(workspace, other, merger.ids)
+            uploads, faults = _merge_uploads(workspace, other, copier, merger.ids)
     notes += [*merger.notes, *(_set_apart(workspace, today, merger.added) if today else [])]
     left_out = [*theirs.damaged, *merger.left_out, *faults]
     return Merged(merger.added, merger.present, uploads, notes, left_out)
 
 
 def _check_same_data(workspace: Workspace, other: Path, runs: list[Run]) -> None:
-    """Under another name, only the data can tell that it is this competition."""
+    """A folder of another name counts as this competition only if it has the same data."""
     theirs = {_fingerprint(other, info) for info in {run.problem for run in runs}}
     if workspace.dataset.fingerprint not in theirs:
         raise DataError(
@@ -62,7 +63,7 @@ def _fingerprint(home: Path, info: ProblemInfo) -> str | None:
 def _take_settings(workspace: Workspace, other: Path) -> bool:
     """For a new workspace. Code that the settings name runs only once the user accepts it."""
     opened = Opened.read(other)
-    if not (opened and opened.problem.demo == (workspace.demo_rows is not None)):
+    if not (opened and opened.problem.demo == workspace.is_demo):
         return False
     for name in SETTINGS:
         if (other / name).is_file() and not (other / name).is_symlink():
@@ -72,23 +73,23 @@ def _take_settings(workspace: Workspace, other: Path) -> bool:
 
 
 def _merge_uploads(
-    workspace: Workspace, other: Path, ids: dict[str, str]
+    workspace: Workspace, other: Path, copier: Copier, ids: dict[str, str]
 ) -> tuple[list[Upload], list[str]]:
     """Those that are new here, and a sentence for each that can't be read."""
-    if workspace.demo_rows is not None:
+    if workspace.is_demo:
         return [], []
     ledger, added = Ledger(workspace), []
     for folder, upload in read_uploads(other / "uploads").items():
         final = workspace.home / "uploads" / folder.name
-        # The ledger makes a folder's name out of the record, which could make it lead anywhere.
+        # The ledger builds its path from the record, so a record that names another is refused.
         if ledger.folder(upload) != final or final.exists():
             continue
         upload = replace(upload, run=ids.get(upload.run or "", upload.run))
         with atomic(final) as draft:
-            Copier(workspace.home).copy(folder, draft, final)
+            copier.copy(folder, draft, final)
             upload.write(draft)
         added.append(upload)
-    folders = {record.parent for record in other.glob("uploads/*/upload.json")}
+    folders = {record.parent for record in other.glob("uploads/[!.]*/upload.json")}
     lost = sorted(
         each.name for each in folders if not (workspace.home / "uploads" / each.name).exists()
     )

@@ -1,12 +1,9 @@
 """`predict`: a stored Run on new rows."""
 
-from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from kagglekit.errors import DataError
-from kagglekit.execution.workers import Workers
 from kagglekit.runs.run import Run
-from kagglekit.storage.atomic import scratch_folder
 from kagglekit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -17,8 +14,8 @@ if TYPE_CHECKING:
 
 def predict(workspace: Workspace, run: Run, source: Any) -> "pl.DataFrame":
     with (
-        closing(Workers(workspace.home / "logs")) as workers,
-        scratch_folder(workspace.home / "scratch") as scratch,
+        workspace.workers() as workers,
+        workspace.scratch() as scratch,
         workspace.reporter.stage(f"Predicting with {run.label}"),
     ):
         if run.kind in ("model", "trial") and run.recipe.model:
@@ -35,5 +32,5 @@ def predict(workspace: Workspace, run: Run, source: Any) -> "pl.DataFrame":
         try:
             return answers_for(workspace.store, dataset_of, run, source, workers, scratch, say)
         except CannotPredict as error:
-            command = workspace.command("train", "--like", run.id)
-            raise DataError(f"{error}, so it can't predict. Rebuild it: {command}") from None
+            advice = workspace.rebuild_advice(run)
+            raise DataError(f"{error}, so it can't predict. {advice}") from None

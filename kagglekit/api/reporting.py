@@ -9,7 +9,7 @@ from kagglekit.results.report import Report
 from kagglekit.results.views import DEMO
 from kagglekit.runs.ranking import contenders, ranked
 from kagglekit.runs.run import Run
-from kagglekit.workspace.outputs import free_path, writing
+from kagglekit.workspace.outputs import writable_path, writing
 from kagglekit.workspace.workspace import Workspace
 
 
@@ -40,12 +40,11 @@ def report(workspace: Workspace, wanted: str | Run, out: str | Path | None, forc
 def _path(workspace: Workspace, out: str | Path, force: bool) -> Path:
     if Path(out).suffix.lower() not in (".html", ".htm"):
         raise DataError(f"A report is a web page, but {out} does not end in .html. Rename it.")
-    return free_path(workspace, out, force)
+    return writable_path(workspace, out, force)
 
 
 def _written(workspace: Workspace, path: Path, page: Page) -> Report:
-    demo = workspace.demo_rows is not None
-    html = page.html(DEMO if demo else "")
+    html = page.html(DEMO if workspace.is_demo else "")
     with writing(workspace, path) as draft:
         draft.write_text(html, encoding="utf-8")
-    return Report(path, page.findings, demo, html)
+    return Report(path, page.findings, workspace.is_demo, html)

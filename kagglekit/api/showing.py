@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kagglekit.api.features import rebuilding, replaying
+from kagglekit.api.rebuilding import rebuilding, replaying
 from kagglekit.results.details import RunDetails
 from kagglekit.runs.run import Run
 from kagglekit.training.importance import Importance, permutation_importance

@@ -25,7 +25,7 @@ def submit(
     sending: UploadOptions,
     options: Options,
 ) -> Submission:
-    from kagglekit.uploads.checked import check_outside_file, output_path, write_run
+    from kagglekit.uploads.checked import check_outside_file, output_path, write_and_check
     from kagglekit.uploads.decision import destination, upload_or_keep
 
     if sum(each is not None for each in (model, run, file)) > 1:
@@ -44,7 +44,7 @@ def submit(
         slug = destination(workspace, sending, stored, before_training=not stored)
         source = stored or training.train_one(workspace, model, options)
         source = ready_to_submit(workspace, source)
-        checked = write_run(workspace, source, path, sending.force)
+        checked = write_and_check(workspace, source, path, sending.force)
 
     problem, rows = checked.problem, len(checked.answers[0])
     submission = Submission(checked.path, rows, problem.metric, problem.demo, checked.run)

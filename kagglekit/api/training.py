@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kagglekit.api.blending import blend
@@ -18,7 +17,6 @@ from kagglekit.results.runs import Trained
 from kagglekit.runs.ranking import contenders
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
-from kagglekit.storage.atomic import scratch_folder
 from kagglekit.training.options import Options, as_list, check_complete
 from kagglekit.workspace.workspace import Workspace
 
@@ -88,14 +86,13 @@ def _train_each(workspace: Workspace, sources: list[ModelSource], options: Optio
         from kagglekit.training.fold_scores import FoldScores
         from kagglekit.training.trainer import Pace
 
-        last = workspace.clock.deadline(options.get("budget")) - seconds_to_finish(
-            trainer.problem, 1
-        )
+        deadline = workspace.clock.deadline(options.get("budget"))
+        deadline -= seconds_to_finish(trainer.problem, 1)
         for number, (source, recipe) in enumerate(zip(sources, recipes, strict=True)):
             try:
-                with trainer.until(last):
+                with trainer.until(deadline):
                     resolved = trainer.resolved(recipe)
-                    share = (last - time.monotonic()) / (len(sources) - number)
+                    share = (deadline - time.monotonic()) / (len(sources) - number)
                     best = next(iter(contenders(workspace.runs())), None)
                     scores = FoldScores(trainer.problem, source.name, best, workspace.reporter.note)
                     pace = Pace(time.monotonic() + 0.95 * share, fit_stored=scores.fit_stored)
@@ -106,7 +103,7 @@ def _train_each(workspace: Workspace, sources: list[ModelSource], options: Optio
                     f"Model {source.name} did not finish within the budget. "
                     "Give a larger --budget, or none."
                 )
-                trained.failures.append(late if time.monotonic() >= last else error)
+                trained.failures.append(late if time.monotonic() >= deadline else error)
     return trained
 
 
@@ -127,7 +124,7 @@ def _starting_from(
     if run.kind == "tuned":
         run = workspace.store.read(next(iter(run.members)))
     model, inherited = model_and_options_of(run, workspace.store, workspace.problem_of)
-    # The Run's model may be named as the leaderboard shows it, or given anew after an edit.
+    # The Run's parameters carry over to its own model, even an edited one, but to no other.
     if all(each is None or (isinstance(each, str) and each == run.model) for each in models):
         models = [model]
     elif any(_is_auto(each) or ModelSource.find(each).name != run.model for each in models):
@@ -137,7 +134,7 @@ def _starting_from(
 
 
 def _blend_like(workspace: Workspace, like: Run, models: Sequence[Any], options: Options) -> Run:
-    """Each member is trained again, but for imports, and they are blended in the same way."""
+    """Train each member again, except imports, and blend them by the same method."""
     if any(model is not None for model in models) or "params" in options:
         raise DataError(
             f"{like.label} is a blend of several models. Leave out --model and --param."
@@ -147,7 +144,7 @@ def _blend_like(workspace: Workspace, like: Run, models: Sequence[Any], options:
     members = [workspace.store.read(id) for id in like.members]
     for place, member in enumerate(members):
         if member.kind != "import":
-            # A budget counts from the command's start, so each member's ends a share later.
+            # Budgets count from the command's start, so each member gets a later deadline.
             own: Options = {
                 "like": member,
                 "budget": budget and budget * (place + 1) / (len(members) + 1),
@@ -170,36 +167,29 @@ def _trainer(
         machines.warm(sources[0], local_slots(1 if on_gpu else 2))
 
         # Imported only now, while the workers load their own libraries.
-        from kagglekit.api.features import pseudo_labels
-        from kagglekit.features.catalog import plan_steps, with_stack
+        from kagglekit.api.rebuilding import pseudo_labels
+        from kagglekit.features.catalog import with_stack
         from kagglekit.storage.cache import Cache
         from kagglekit.storage.libraries import core_libraries
         from kagglekit.training.data import TrainingData
-        from kagglekit.training.extra_rows import ExtraRows
         from kagglekit.training.scoring import baseline
         from kagglekit.training.stacking import stackable
         from kagglekit.training.trainer import Trainer
         from kagglekit.workspace.metrics import ready_to_score
+        from kagglekit.workspace.training_inputs import feature_steps, read_extra_rows
 
         problem = ready_to_score(workspace.problem, workspace.check_metric)
         if problem.dataset.layout.metric.custom:
             baseline(problem, problem.folds.count)  # A fault of the metric shows before training.
-        adapter, reporter, extra = workspace.adapter, workspace.reporter, None
-        if files := as_list(options.get("extra_train", [])):
-            extra = ExtraRows.read(
-                files, problem, adapter, workspace.settings, reporter.note, workspace.weigh
-            )
-        # In the workspace, since the system's temporary folder is often held in memory.
-        scratch = stack.enter_context(scratch_folder(workspace.home / "scratch"))
-        seed, own = options.get("seed", 0), as_list(options.get("features", []))
-        sides, is_forecast = problem.dataset.side_tables, problem.dataset.forecast is not None
-        selection = Selection.of(options)
-        steps = plan_steps(adapter, workspace.adapter_code, own, sides, is_forecast, selection)
+        reporter, files = workspace.reporter, as_list(options.get("extra_train", []))
+        extra = read_extra_rows(workspace, reporter.note, files, problem)
+        scratch = stack.enter_context(workspace.scratch())
+        steps, seed = feature_steps(workspace, problem, options), options.get("seed", 0)
         teacher = workspace.find(options["pseudo"]) if options.get("pseudo") else None
         stacked = stackable(problem, list(map(workspace.find, as_list(options.get("stack", [])))))
         base = Recipe(
             features=tuple(with_stack(steps, stacked, options.get("margin", False))),
-            selection=selection,
+            selection=Selection.of(options),
             pseudo=teacher.id if teacher else "",
             extra_rows=len(extra.rows) if extra else 0,
             extra_fingerprint=extra.fingerprint if extra else "",
@@ -209,7 +199,7 @@ def _trainer(
             device=options.get("device", "auto"),
             libraries=core_libraries(),
         ).with_params(options.get("params", {}))
-        # The code as it is now, since people edit their files while a model trains.
+        # Copy the user's code now, since people edit their files while a model trains.
         recipes = [replace(base, model=source).kept_in(scratch) for source in sources]
         cache = Cache(workspace.home / "cache", scratch)
         stack.callback(cache.trim)
@@ -217,16 +207,15 @@ def _trainer(
         with reporter.stage("Building features"):
             data = TrainingData(problem, recipes[0], extra, cache, scratch)
             data.check_selection(reporter.warn)
-            others = adapter.other_metrics
+            others = workspace.adapter.other_metrics
             trainer = Trainer(problem, data, machines, reporter, others, on_gpu, pseudo)
         yield stack.enter_context(closing(trainer)), recipes
 
 
 def _machines(workspace: Workspace, options: Options) -> Machines:
-    logs: Path = workspace.home / "logs"
     if "cluster" not in options:
-        return Workers(logs)
+        return Workers(workspace.logs)
     from kagglekit.execution.cluster import Cluster
 
     with workspace.clock.paused():
-        return Cluster(options["cluster"], logs)
+        return Cluster(options["cluster"], workspace.logs)

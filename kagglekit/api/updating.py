@@ -1,18 +1,16 @@
 """`update`: a Run learns from newly labelled rows."""
 
 import os
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kagglekit.api.deferred import note_as_own, with_test_predictions
+from kagglekit.api.deferred import with_test_predictions
 from kagglekit.errors import DataError, listed
 from kagglekit.execution.machines import local_slots
-from kagglekit.execution.workers import Workers
 from kagglekit.runs.run import Run
-from kagglekit.storage.atomic import scratch_folder
 from kagglekit.training.options import check_name
+from kagglekit.workspace.acceptance import accept_run
 from kagglekit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -31,8 +29,8 @@ def update(workspace: Workspace, run: Run, source: Any, name: str | None) -> "Up
             "not made from it."
         )
     with (
-        closing(Workers(workspace.home / "logs")) as workers,
-        scratch_folder(workspace.home / "scratch") as scratch,
+        workspace.workers() as workers,
+        workspace.scratch() as scratch,
         reporter.stage(f"Updating {run.label}"),
     ):
         if run.recipe.model:
@@ -44,20 +42,25 @@ def update(workspace: Workspace, run: Run, source: Any, name: str | None) -> "Up
         from kagglekit.training.predicting import CannotPredict
         from kagglekit.training.refitting import Refitter
         from kagglekit.training.updating import Updater
-        from kagglekit.workspace.update_rows import UpdateRows, extra_rows_of
+        from kagglekit.workspace.training_inputs import extra_rows_of
+        from kagglekit.workspace.update_rows import UpdateRows
 
         rows = UpdateRows(workspace, run, source)
         refit = Refitter(
-            rows.problem_of, partial(extra_rows_of, workspace), workers, reporter, scratch
+            rows.problem_of,
+            partial(extra_rows_of, workspace, reporter.note),
+            workers,
+            reporter,
+            scratch,
         )
         updater = Updater(store, rows.typed, workers, scratch, rows.extended, refit)
         path = str(Path(source).resolve()) if isinstance(source, str | os.PathLike) else ""
         try:
             updated = updater.update(run, path, list(rows.notes()))
         except CannotPredict as error:
-            command = workspace.command("train", "--like", run.id)
-            raise DataError(f"{error}, so it can't be updated. Rebuild it: {command}") from None
-        note_as_own(workspace, updated)
+            advice = workspace.rebuild_advice(run)
+            raise DataError(f"{error}, so it can't be updated. {advice}") from None
+        accept_run(workspace.home, updated.id)
         problem = rows.problem_of(run)
         if len(problem.dataset.test) <= _TEST_ROWS_AT_ONCE:
             updated = with_test_predictions(workspace, updated, workers)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import kagglekit
-from kagglekit.cli.options import DROP, KEEP, StrictCommand, command
+from kagglekit.cli.options import DROP_HELP, KEEP_HELP, StrictCommand, command
 from kagglekit.cli.output import Output
-from kagglekit.results.views import Shown, fact, run_lines
+from kagglekit.results.views import Result, fact, run_lines
 from kagglekit.wording import shell_line
 
 if TYPE_CHECKING:
@@ -31,31 +31,32 @@ Out = Annotated[Path, Option(help="The file to write.")]
 MaybeOut = Annotated[Path | None, Option(help="The file to write.")]
 Force = Annotated[bool, Option("--force", help="Overwrite a file that kagglekit did not write.")]
 Name = Annotated[str | None, Option(help="A name for the Run.")]
-_MODEL = "A name from `list`, auto, or file.py:Name."
+_MODEL_HELP = "A name from `list`, auto, or file.py:Name."
 
 
-def _listed(panel: str, name: str | None = None) -> Callable[[Callable[..., Output]], object]:
+def _command(panel: str, name: str | None = None) -> Callable[[Callable[..., Output]], object]:
+    """Register a command, under this heading of --help."""
     register = app.command(name, cls=StrictCommand, rich_help_panel=panel)
     return lambda function: register(command(function))
 
 
-def _shown(result: Shown, failure: str | None = None) -> Output:
+def _output(result: Result, failure: str | None = None) -> Output:
     return Output(result.summary(), result.lines(), failure)
 
 
-def _run(run: Run) -> Output:
+def _run_output(run: Run) -> Output:
     return Output(run.summary(), run_lines(run))
 
 
 def _wrote(path: Path) -> Output:
-    return Output({"file": str(path.resolve())}, [fact("Wrote", path)])
+    return Output({"file": str(path.expanduser().resolve())}, [fact("Wrote", path)])
 
 
-@_listed("Compete")
+@_command("Compete")
 def submit(
     competition: Competition,
     training: Training,
-    model: Annotated[str | None, Option(help=f"{_MODEL} Without one, auto.")] = None,
+    model: Annotated[str | None, Option(help=f"{_MODEL_HELP} Without one, auto.")] = None,
     run: Annotated[str | None, Option(help="Send a stored Run: its id or name, or best.")] = None,
     file: Annotated[Path | None, Option(help="Send a file that exists.")] = None,
     out: Annotated[Path | None, Option(help="The .csv or .zip to write.")] = None,
@@ -69,21 +70,21 @@ def submit(
 ) -> Output:
     """Train, score locally, write the submission, check it and upload it."""
     sending: dict[str, Any] = {"upload": upload, "message": message, "force": force, "wait": wait}
-    return _shown(competition.submit(model, run=run, file=file, out=out, **sending, **training))
+    return _output(competition.submit(model, run=run, file=file, out=out, **sending, **training))
 
 
-@_listed("Compete")
+@_command("Compete")
 def train(
     competition: Competition,
     training: Training,
-    model: Annotated[list[str] | None, Option(help=f"{_MODEL} Repeat for several.")] = None,
+    model: Annotated[list[str] | None, Option(help=f"{_MODEL_HELP} Repeat for several.")] = None,
 ) -> Output:
     """Train and score locally, stopping at the stored Run."""
     trained = competition.train_each(model or [None], **training)
-    return _shown(trained, "\n".join(map(str, trained.failures)) or None)
+    return _output(trained, "\n".join(map(str, trained.failures)) or None)
 
 
-@_listed("Compete")
+@_command("Compete")
 def tune(
     competition: Competition,
     training: Training,
@@ -91,10 +92,10 @@ def tune(
     trials: Annotated[int | None, Option(help="In all; 20 without a budget.", min=1)] = None,
 ) -> Output:
     """Search a model's parameters. Run it again to carry on."""
-    return _run(competition.tune(model, trials, **training))
+    return _run_output(competition.tune(model, trials, **training))
 
 
-@_listed("Compete")
+@_command("Compete")
 def blend(
     competition: Competition,
     runs: Annotated[list[str] | None, Argument(help="Without any, all single models.")] = None,
@@ -104,20 +105,20 @@ def blend(
     name: Name = None,
 ) -> Output:
     """Make a Run out of Runs."""
-    return _run(competition.blend(*runs or [], method=method, name=name))
+    return _run_output(competition.blend(*runs or [], method=method, name=name))
 
 
-@_listed("Judge")
+@_command("Judge")
 def leaderboard(
     competition: Competition,
     trials: Annotated[bool, Option("--trials", help="List each trial of a search too.")] = False,
     refresh: Annotated[bool, Option("--refresh", help="Ask Kaggle for pending scores.")] = False,
 ) -> Output:
     """Rank the Runs, and propose the final two."""
-    return _shown(competition.leaderboard(trials, refresh))
+    return _output(competition.leaderboard(trials, refresh))
 
 
-@_listed("Judge")
+@_command("Judge")
 def show(
     competition: Competition,
     run: RunName = "best",
@@ -126,41 +127,41 @@ def show(
     ] = False,
 ) -> Output:
     """Open a Run: its command, parameters, features, files, members and log."""
-    return _shown(competition.show(run, importance))
+    return _output(competition.show(run, importance))
 
 
-@_listed("Judge")
+@_command("Judge")
 def compare(
     competition: Competition,
     first: Annotated[str, Argument(metavar="A")],
     second: Annotated[str, Argument(metavar="B")],
 ) -> Output:
     """Say whether two Runs differ by more than noise."""
-    return _shown(competition.compare(first, second))
+    return _output(competition.compare(first, second))
 
 
-@_listed("Judge")
+@_command("Judge")
 def explore(competition: Competition, out: MaybeOut = None, force: Force = False) -> Output:
     """Write an HTML page on the data, with its leaks, shift and faults."""
-    return _shown(competition.explore(out, force))
+    return _output(competition.explore(out, force))
 
 
-@_listed("Judge")
+@_command("Judge")
 def report(
     competition: Competition, run: RunName = "best", out: MaybeOut = None, force: Force = False
 ) -> Output:
     """Write an HTML page on a Run, and on where it goes wrong."""
-    return _shown(competition.report(run, out, force))
+    return _output(competition.report(run, out, force))
 
 
-@_listed("Judge")
+@_command("Judge")
 def validate(competition: Competition, file: File) -> Output:
     """List every fault of a submission file."""
     validation = competition.validate(file)
-    return _shown(validation, None if validation.valid else "")
+    return _output(validation, None if validation.valid else "")
 
 
-@_listed("Judge")
+@_command("Judge")
 def score(
     competition: Competition,
     file: File,
@@ -170,10 +171,10 @@ def score(
     ] = None,
 ) -> Output:
     """Kaggle's number for a file, from given answers or a practice competition's."""
-    return _shown(competition.score(file, answers, part))
+    return _output(competition.score(file, answers, part))
 
 
-@_listed("Data in and out")
+@_command("Data in and out")
 def download(
     competition: Competition,
     force: Annotated[bool, Option("--force", help="Fetch it again.")] = False,
@@ -183,7 +184,7 @@ def download(
     return Output({"folder": str(folder)}, [fact("Data", folder)])
 
 
-@_listed("Data in and out")
+@_command("Data in and out")
 def split(
     competition: Competition,
     out: Annotated[Path, Option(help="The folder to write.")],
@@ -194,14 +195,14 @@ def split(
     return Output({"folder": str(folder)}, [fact("Wrote", folder)])
 
 
-@_listed("Data in and out")
+@_command("Data in and out")
 def folds(competition: Competition, out: Out, force: Force = False) -> Output:
     """Write each training row's fold, for use in a notebook."""
     competition.folds(out, force)
     return _wrote(out)
 
 
-@_listed("Data in and out")
+@_command("Data in and out")
 def features(
     competition: Competition,
     out: Annotated[Path, Option(help="The .csv or .parquet to write.")],
@@ -212,8 +213,8 @@ def features(
     features: Annotated[
         list[str] | None, Option(help="As for train.", metavar="FILE.PY:FN")
     ] = None,
-    drop: Annotated[list[str] | None, Option(help=DROP, metavar="COLUMN")] = None,
-    keep: Annotated[list[str] | None, Option(help=KEEP, metavar="COLUMN")] = None,
+    drop: Annotated[list[str] | None, Option(help=DROP_HELP, metavar="COLUMN")] = None,
+    keep: Annotated[list[str] | None, Option(help=KEEP_HELP, metavar="COLUMN")] = None,
     force: Force = False,
 ) -> Output:
     """Write the table that a model sees."""
@@ -221,13 +222,13 @@ def features(
     table = competition.features(
         run, out, **which, features=features, drop=drop, keep=keep, force=force
     )
-    summary = {"file": str(out.resolve()), "rows": len(table), "columns": list(table.columns)}
+    summary = _wrote(out).summary | {"rows": len(table), "columns": list(table.columns)}
     return Output(
         summary, [fact("Wrote", f"{out} ({len(table):,} rows, {len(table.columns):,} columns)")]
     )
 
 
-@_listed("Data in and out", "import")
+@_command("Data in and out", "import")
 def import_predictions(
     competition: Competition,
     oof: Annotated[Path, Option(help="Out-of-fold predictions: a table with ids, or .npy.")],
@@ -241,10 +242,10 @@ def import_predictions(
     """Take a notebook's predictions in as a Run."""
     columns = [each.strip() for each in classes.split(",")] if classes else None
     run = competition.import_predictions(oof, test, name=name, row_order=row_order, classes=columns)
-    return _run(run)
+    return _run_output(run)
 
 
-@_listed("Data in and out")
+@_command("Data in and out")
 def predict(
     competition: Competition, run: RunName, file: File, out: Out, force: Force = False
 ) -> Output:
@@ -253,13 +254,13 @@ def predict(
     return _wrote(out)
 
 
-@_listed("Data in and out")
+@_command("Data in and out")
 def update(competition: Competition, run: RunName, file: File, name: Name = None) -> Output:
     """Score a Run on newly labelled rows, then let it learn them as a new Run."""
-    return _shown(competition.update(run, file, name=name))
+    return _output(competition.update(run, file, name=name))
 
 
-@_listed("Data in and out")
+@_command("Data in and out")
 def export(
     competition: Competition,
     run: RunName,
@@ -268,34 +269,34 @@ def export(
     force: Force = False,
 ) -> Output:
     """Write a Run as a folder for a code competition's offline notebook."""
-    return _shown(competition.export(run, out, python=python, force=force))
+    return _output(competition.export(run, out, python=python, force=force))
 
 
-@_listed("Data in and out")
+@_command("Data in and out")
 def merge(
     competition: Competition,
     source: Annotated[Path, Argument(metavar="DIR", help="Another workspace, or a zip of one.")],
 ) -> Output:
     """Bring in another workspace's Runs and uploads."""
-    return _shown(competition.merge(source))
+    return _output(competition.merge(source))
 
 
-@_listed("Data in and out")
+@_command("Data in and out")
 def remove(competition: Competition, runs: Annotated[list[str], Argument()]) -> Output:
     """Delete Runs, unless a blend needs them."""
     removed = [run.id for run in competition.remove(*runs)]
     return Output({"removed": removed}, [fact("Removed", each) for each in removed])
 
 
-@_listed("Extend", "list")
+@_command("Extend", "list")
 def list_installed(
     check: Annotated[bool, Option("--check", help="Load each, and say why one can't.")] = False,
 ) -> Output:
     """Show the installed models, features and competitions."""
-    return _shown(kagglekit.installed(check))
+    return _output(kagglekit.installed(check))
 
 
-@_listed("Extend")
+@_command("Extend")
 def new(
     kind: Annotated[Literal["model", "feature", "competition"], Argument()],
     name: Annotated[str, Argument()],

@@ -12,10 +12,10 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 import kagglekit
-from kagglekit.cli.output import Output, ask, reporting_failures, show
+from kagglekit.cli.output import Output, ask, print_output, reporting_failures
 
-DROP = "Leave out this column, or all that fit a pattern such as 'Name*'; may be repeated."
-KEEP = "Leave out all but such columns; may be repeated."
+DROP_HELP = "Leave out this column, or all that fit a pattern such as 'Name*'; may be repeated."
+KEEP_HELP = "Leave out all but such columns; may be repeated."
 
 
 class StrictCommand(TyperCommand):
@@ -34,7 +34,7 @@ def _data(text: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=text, rich_help_panel="The competition (remembered)", **more)
 
 
-def _model(text: str, *names: str, **more: Any) -> Any:
+def _train(text: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=text, rich_help_panel="Training", **more)
 
 
@@ -63,6 +63,7 @@ def competition(
         int | None, Option(help="As --demo, with this many rows.", min=100)
     ] = None,
 ) -> Any:
+    """The `Competition` that these options describe."""
     chosen = dict(locals())
     del chosen["comp"], chosen["demo_rows"]
     chosen["demo"] = demo_rows or demo
@@ -71,41 +72,41 @@ def competition(
 
 
 def training(
-    like: Annotated[str | None, _model("Start from this Run's recipe.", metavar="RUN")] = None,
-    param: Annotated[list[str] | None, _model("A parameter.", metavar="KEY=VALUE")] = None,
+    like: Annotated[str | None, _train("Start from this Run's recipe.", metavar="RUN")] = None,
+    param: Annotated[list[str] | None, _train("A parameter.", metavar="KEY=VALUE")] = None,
     params: Annotated[
-        list[Path] | None, _model("A file of parameters: JSON, TOML or a dict.")
+        list[Path] | None, _train("A file of parameters: JSON, TOML or a dict.")
     ] = None,
     features: Annotated[
         list[str] | None,
-        _model("Your own columns, a generated family, or embeddings.", metavar="FILE.PY:FN"),
+        _train("Your own columns, a generated family, or embeddings.", metavar="FILE.PY:FN"),
     ] = None,
-    drop: Annotated[list[str] | None, _model(DROP, metavar="COLUMN")] = None,
-    keep: Annotated[list[str] | None, _model(KEEP, metavar="COLUMN")] = None,
+    drop: Annotated[list[str] | None, _train(DROP_HELP, metavar="COLUMN")] = None,
+    keep: Annotated[list[str] | None, _train(KEEP_HELP, metavar="COLUMN")] = None,
     pseudo: Annotated[
-        str | None, _model("Train on the test rows too, as it labels them.", metavar="RUN")
+        str | None, _train("Train on the test rows too, as it labels them.", metavar="RUN")
     ] = None,
     stack: Annotated[
-        list[str] | None, _model("Its predictions become features; repeat for more.", metavar="RUN")
+        list[str] | None, _train("Its predictions become features; repeat for more.", metavar="RUN")
     ] = None,
     margin: Annotated[
-        bool | None, _model("Start from the first stacked Run's predictions.")
+        bool | None, _train("Start from the first stacked Run's predictions.")
     ] = None,
     extra_train: Annotated[
-        list[Path] | None, _model("Rows to train on but never score; repeat for several files.")
+        list[Path] | None, _train("Rows to train on but never score; repeat for several files.")
     ] = None,
-    extra_weight: Annotated[float | None, _model("The weight of those rows; 1 unless set.")] = None,
+    extra_weight: Annotated[float | None, _train("The weight of those rows; 1 unless set.")] = None,
     seed: Annotated[
-        int | None, _model("The model's seed. It never moves the folds.", min=0)
+        int | None, _train("The model's seed. It never moves the folds.", min=0)
     ] = None,
-    seeds: Annotated[int | None, _model("Average this many seeds; 1 unless set.", min=1)] = None,
-    refit: Annotated[bool | None, _model("Predict the test rows from a fit on all rows.")] = None,
+    seeds: Annotated[int | None, _train("Average this many seeds; 1 unless set.", min=1)] = None,
+    refit: Annotated[bool | None, _train("Predict the test rows from a fit on all rows.")] = None,
     budget: Annotated[
-        float | None, _model("For the whole command; 300 for auto.", metavar="SECONDS")
+        float | None, _train("For the whole command; 300 for auto.", metavar="SECONDS")
     ] = None,
-    device: Annotated[str | None, _model("cpu or gpu.")] = None,
-    cluster: Annotated[str | None, _model("A Dask scheduler.", metavar="ADDRESS")] = None,
-    name: Annotated[str | None, _model("A name for the Run.")] = None,
+    device: Annotated[str | None, _train("cpu or gpu.")] = None,
+    cluster: Annotated[str | None, _train("A Dask scheduler.", metavar="ADDRESS")] = None,
+    name: Annotated[str | None, _train("A name for the Run.")] = None,
 ) -> dict[str, Any]:
     """Only the options that were given, since each replaces that part of a `--like` recipe."""
     chosen = dict(locals())
@@ -115,7 +116,7 @@ def training(
     return {key: value for key, value in chosen.items() if value is not None}
 
 
-def _printing(
+def _json_option(
     as_json: Annotated[bool, Option("--json", help="Print one JSON value.")] = False,
 ) -> None: ...
 
@@ -134,10 +135,10 @@ def command(function: Callable[..., Output]) -> Callable[..., None]:
             for name, options in groups.items():
                 given[name] = _GROUPS[name](**{key: given.pop(key) for key in options})
             output = function(**given)
-        show(output, as_json)
+        print_output(output, as_json)
 
     expanded = [each for name in own for each in groups.get(name, {name: own[name]}).values()]
-    expanded += inspect.signature(_printing).parameters.values()
+    expanded += inspect.signature(_json_option).parameters.values()
     keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in expanded]
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in keywords}

@@ -36,7 +36,7 @@ class Output:
     """Set where the command has a result and yet exits with 1."""
 
 
-def show(output: Output, as_json: bool) -> None:
+def print_output(output: Output, as_json: bool) -> None:
     if as_json:
         print(json.dumps(_finite(output.summary)))
     else:

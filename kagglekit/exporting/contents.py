@@ -27,7 +27,7 @@ def codes_of(run: Run) -> list[Code]:
 
 
 def copy_run(store: RunStore, run: Run, home: Path) -> list[str]:
-    """Returns the functions that it holds as bytecode."""
+    """Copy what predicting needs of a Run. Returns the functions that it holds only as bytecode."""
     store.verify(run)
     source, folder = store.folder(run.id), RunStore(home).folder(run.id)
     folds = predicting_folds(run.recipe, run.as_fitted.problem.fold_count)
@@ -43,7 +43,7 @@ def copy_run(store: RunStore, run: Run, home: Path) -> list[str]:
             bytecode += make_portable(copy, lambda: [code.load() for code in codes_of(run)])
             expected = checksum(copy)
         checksums[name] = expected
-    # Without the way back to the user's own files, the check of an export uses its copies.
+    # Forget the user's own files, so that the export's check runs the copies, as Kaggle will.
     record = as_record(replace(run, checksums=checksums))
     recipe = record["recipe"]
     for code in [recipe["model"], *(step["code"] for step in recipe["features"])]:

@@ -17,7 +17,7 @@ from typing import Any
 
 import cloudpickle
 
-_MARK = b"CodeType"
+_BYTECODE_MARK = b"CodeType"
 _DEFINITIONS = (ast.FunctionDef, ast.Lambda)
 
 
@@ -29,7 +29,7 @@ def make_portable(path: Path, load_modules: Callable[[], object]) -> list[str]:
     """Rewrite a pickle that holds bytecode. Returns the functions whose source was not found."""
     is_packed = path.suffix == ".gz"
     content = gzip.decompress(path.read_bytes()) if is_packed else path.read_bytes()
-    if _MARK not in content:
+    if _BYTECODE_MARK not in content:
         return []
     load_modules()
     pickler = _SourcePickler(file := io.BytesIO())
@@ -68,10 +68,11 @@ class _ImportFinder(cloudpickle.Pickler):
 
 
 class _SourcePickler(cloudpickle.Pickler):
-    """A pickle forgets where its code was written: in a script, or in a cell of this session."""
+    """Pickles code as its source, which it looks for in scripts and in this notebook's cells."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
+        # Cells are in linecache without a modification time.
         self._places = {name for name, entry in linecache.cache.items() if entry[1:2] == (None,)}
         self.without_source: list[str] = []
 
@@ -87,7 +88,7 @@ class _SourcePickler(cloudpickle.Pickler):
 
 
 def _sources(code: CodeType, place: str) -> Iterator[str]:
-    """The function alone, since the rest of a script may hold anything, such as a key."""
+    """The matching functions in a file, each alone: the rest may hold secrets such as a key."""
     with suppress(SyntaxError):
         for node in ast.walk(ast.parse("".join(linecache.getlines(place)))):
             if isinstance(node, _DEFINITIONS) and getattr(node, "name", "<lambda>") == code.co_name:
@@ -97,7 +98,7 @@ def _sources(code: CodeType, place: str) -> Iterator[str]:
 
 
 def _enclosed(node: ast.FunctionDef | ast.Lambda, free: tuple[str, ...]) -> str:
-    """Inside a function that binds the names which it takes from its surroundings."""
+    """Its source, inside an outer function that binds its free variables."""
     outer: Any = ast.parse(f"def outer({', '.join(free)}): pass").body[0]
     outer.body = [ast.Expr(node) if isinstance(node, ast.Lambda) else node]
     if isinstance(node, ast.FunctionDef) and node.name not in free:
@@ -106,7 +107,7 @@ def _enclosed(node: ast.FunctionDef | ast.Lambda, free: tuple[str, ...]) -> str:
 
 
 def _outline(code: CodeType) -> list[Any]:
-    """Tells a function from one that an edit has put in its place. Bytecode varies by context."""
+    """Enough to notice an edit. Whole bytecode would differ with where it was compiled."""
     constants = [each for each in code.co_consts if not isinstance(each, CodeType)]
     names = [code.co_name, code.co_names, code.co_varnames, code.co_freevars]
     steps = [

@@ -34,7 +34,7 @@ _IN_IMAGE = {
 _IMAGE_PLATFORM = "x86_64-linux-gnu"
 _WHEEL_PLATFORMS = ("manylinux2014_x86_64", *(f"manylinux_2_{n}_x86_64" for n in range(17, 36)))
 _UNUSED = ("__pycache__", "tests")
-ANY_PYTHON = "any"
+_ANY_PYTHON = "any"
 
 
 def modules_used(code: Code) -> set[str]:
@@ -73,7 +73,7 @@ def copy_library(library: Distribution, folder: Path, python: str) -> str | None
         if file.parts[0] != ".." and not set(file.parts[:-1]) & set(_UNUSED)
     ]
     is_compiled = any({".so", ".pyd"} & set(file.suffixes) for file in files)
-    build = sysconfig.get_config_var("SOABI") or "" if is_compiled else ANY_PYTHON
+    build = sysconfig.get_config_var("SOABI") or "" if is_compiled else _ANY_PYTHON
     # Conda's builds link to libraries elsewhere in their environment.
     from_wheel = (library.read_text("INSTALLER") or "").strip() != "conda"
     if not is_compiled or (from_wheel and build.endswith(_IMAGE_PLATFORM)):

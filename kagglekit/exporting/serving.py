@@ -38,7 +38,7 @@ from kagglekit.wording import counted
 TEXT_MODEL = "text-model"
 _ROWS_TO_CHECK = 200
 _SIDE_TABLE_DEPTH = 3
-# Of the predictions' spread. A GPU's arithmetic stays far below it, and a misread model far above.
+# A share of the predictions' spread: far above a GPU's rounding, far below a misread model's error.
 _TOLERANCE = 0.02
 
 
@@ -84,7 +84,7 @@ def _changed(then: dict[str, str]) -> list[str]:
 
 
 def _check(home: Path, run: Run, workers: Workers, changed: list[str]) -> None:
-    """The Run must predict the first of its own test rows as it did at home."""
+    """The Run must predict its first test rows as it did where it was trained."""
 
     def rows_for(member: Run) -> Typed:
         dataset = _dataset(home, member)

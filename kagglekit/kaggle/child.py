@@ -76,18 +76,20 @@ def sign_in() -> Any:
 
 
 class Calls:
+    """The requests that `client.py` can send, a method each."""
+
     def __init__(self) -> None:
         self.api = sign_in()
         self.sdk = self.api.build_kaggle_client()
 
-    def ask(self, method: str, **fields: Any) -> Any:
+    def _ask(self, method: str, **fields: Any) -> Any:
         request = getattr(messages, f"Api{method.title().replace('_', '')}Request")()
         for name, value in fields.items():
             setattr(request, name, value)
         return getattr(self.sdk.competitions.competition_api_client, method)(request)
 
     def competition(self, slug: str) -> Reply:
-        found = self.ask("get_competition", competition_name=slug)
+        found = self._ask("get_competition", competition_name=slug)
         return {
             "title": found.title or slug,
             "metric": found.evaluation_metric,
@@ -98,7 +100,7 @@ class Calls:
         }
 
     def quota(self, slug: str) -> Reply:
-        limits = self.ask("get_submission_limits", competition_name=slug)
+        limits = self._ask("get_submission_limits", competition_name=slug)
         return {
             "today": int(limits.num_today),
             "left": int(limits.num_allowed_now),
@@ -107,7 +109,7 @@ class Calls:
 
     def leaderboard(self, slug: str) -> list[str] | None:
         """Every team's public score, best first; None if Kaggle sends the private board."""
-        response = self.ask("download_leaderboard", competition_name=slug)
+        response = self._ask("download_leaderboard", competition_name=slug)
         with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
             public = [name for name in archive.namelist() if "privateleaderboard" not in name]
             if not public:
@@ -117,7 +119,7 @@ class Calls:
         return [row["Score"] for row in csv.DictReader(io.StringIO(text)) if row.get("Rank") != "0"]
 
     def leaderboard_page(self, slug: str, token: str | None) -> Reply:
-        page = self.ask(
+        page = self._ask(
             "get_leaderboard",
             competition_name=slug,
             override_public=True,
@@ -127,7 +129,7 @@ class Calls:
         return {"rows": [row.score for row in page.submissions or []], "next": page.next_page_token}
 
     def download(self, slug: str, path: str) -> None:
-        response = self.ask("download_data_files", competition_name=slug)
+        response = self._ask("download_data_files", competition_name=slug)
         self.api.download_file(
             response, path, self.sdk.http_client(), quiet=False, resume=True, chunk_size=1 << 16
         )
@@ -135,7 +137,7 @@ class Calls:
     def put(self, slug: str, path: str) -> str:
         file = Path(path)
         size = file.stat().st_size
-        slot = self.ask(
+        slot = self._ask(
             "start_submission_upload",
             competition_name=slug,
             file_name=file.name,
@@ -153,7 +155,7 @@ class Calls:
         return slot.token
 
     def create(self, slug: str, token: str, description: str) -> Reply:
-        made = self.ask(
+        made = self._ask(
             "create_submission",
             competition_name=slug,
             blob_file_tokens=token,
@@ -162,10 +164,10 @@ class Calls:
         return {"ref": int(made.ref), "message": redact(made.message)}
 
     def submission(self, slug: str, ref: int) -> Reply:
-        return describe(self.ask("get_submission", ref=ref))
+        return describe(self._ask("get_submission", ref=ref))
 
     def submissions_page(self, slug: str, token: str | None) -> Reply:
-        page = self.ask("list_submissions", competition_name=slug, page_size=100, page_token=token)
+        page = self._ask("list_submissions", competition_name=slug, page_size=100, page_token=token)
         return {"rows": list(map(describe, page.submissions or [])), "next": page.next_page_token}
 
 

@@ -60,7 +60,7 @@ class KaggleSubmission:
 
 
 class Client:
-    """The child starts with the first call, and ends with the `with` block."""
+    """Kaggle's API for one competition. Its child process lasts from the first call to `close`."""
 
     def __init__(self, slug: str, timeout: float = 60) -> None:
         self.slug = slug
@@ -178,6 +178,8 @@ class Client:
 
 
 class _Child:
+    """The process that runs `child.py`."""
+
     def __init__(self) -> None:
         self._process = subprocess.Popen(
             # Without -P, a neighbouring kaggle.py or kaggle/ could pass for the client.

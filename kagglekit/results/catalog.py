@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from kagglekit.progress import plain
-from kagglekit.results.views import Shown, table
+from kagglekit.results.views import Result, table
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Installed:
 
 
 @dataclass(frozen=True)
-class Catalog(Shown):
+class Catalog(Result):
     """The installed models, features and competitions."""
 
     entries: list[Installed]

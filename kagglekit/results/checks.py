@@ -7,14 +7,14 @@ from typing import Any
 from rich.console import RenderableType
 
 from kagglekit.progress import plain
-from kagglekit.results.views import Shown, demo_lines, fact, weighted_by
+from kagglekit.results.views import Result, demo_lines, fact, weighted_by
 from kagglekit.submission.faults import Fault
 from kagglekit.submission.grading import Usage
 from kagglekit.wording import number
 
 
 @dataclass(frozen=True)
-class Validation(Shown):
+class Validation(Result):
     """A submission file's faults."""
 
     rows: int
@@ -39,7 +39,7 @@ class Validation(Shown):
 
 
 @dataclass(frozen=True)
-class Score(Shown):
+class Score(Result):
     """A file's score against answers."""
 
     metric: str

@@ -1,22 +1,22 @@
 """What `show` returns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from rich.console import RenderableType
 
 from kagglekit.progress import plain
-from kagglekit.results.views import Shown, fact, run_lines, table
+from kagglekit.results.views import Result, fact, facts, run_lines, table
 from kagglekit.training.details import Details
 from kagglekit.training.importance import Importance
 from kagglekit.wording import beside, counted, number, percent, setting
 
-_FEATURES, _LOG_LINES = 30, 12
+_FEATURES_SHOWN, _LOG_LINES = 30, 12
 
 
 @dataclass(frozen=True)
-class RunDetails(Details, Shown):
+class RunDetails(Details, Result):
     """How a Run was made, and what it learnt from."""
 
     importance: Importance | None = None
@@ -27,11 +27,11 @@ class RunDetails(Details, Shown):
         yield fact("Folds", "  ".join(map(number, self.run.fold_scores)))
         if self.command:
             yield fact("Command", self.command)
-        yield from _facts("Note", self.remarks)
-        yield from _facts("Parameters", self._parameter_lines())
+        yield from facts("Note", self.remarks)
+        yield from facts("Parameters", self._parameter_lines())
         for use, runs in self.inputs.items():
-            yield from _facts(use.capitalize(), (run.title for run in runs))
-        yield from _facts("Files", (f"{each.path} ({each.what})" for each in self.files))
+            yield from facts(use.capitalize(), (run.title for run in runs))
+        yield from facts("Files", (f"{each.path} ({each.what})" for each in self.files))
         if self.members:
             yield from ("", self._member_table())
         if self.importance:
@@ -63,7 +63,7 @@ class RunDetails(Details, Shown):
         }
 
     def _parameter_lines(self) -> Iterator[str]:
-        if self.params and self.run.kind != "blend":  # Its settings have named its method.
+        if self.params and self.run.kind != "blend":  # A blend's are under Settings.
             yield " ".join(f"{key}={setting(value)}" for key, value in self.params.items())
         for key, values in self.params_by_fit.items():
             yield f"{key}, by fit: {', '.join(map(setting, values))}"
@@ -77,12 +77,12 @@ class RunDetails(Details, Shown):
     def _feature_lines(self) -> Iterator[RenderableType]:
         measured = any(each.importance is not None for each in self.features)
         shown = table("Feature", "From", "Importance" if measured else "", numbers=("Importance",))
-        for each in self.features[:_FEATURES]:
+        for each in self.features[:_FEATURES_SHOWN]:
             share = "" if each.importance is None else percent(each.importance)
             shown.add_row(plain(each.name), plain(each.source), share)
         yield shown
-        if rest := self.features[_FEATURES:]:
-            yield plain(f"And {counted(len(rest), 'more', 'more')}; --json lists all.", "dim")
+        if rest := self.features[_FEATURES_SHOWN:]:
+            yield plain(f"And {len(rest):,} more; --json lists all.", "dim")
 
     def _importance_lines(self, importance: Importance) -> Iterator[RenderableType]:
         sources = {each.name: each.source for each in self.features}
@@ -101,8 +101,3 @@ class RunDetails(Details, Shown):
         path, text = list(self.log.items())[-1]
         yield fact("Log", f"{path} (the last of {counted(len(self.log), 'fit')} that printed)")
         yield from (plain(line, "dim") for line in text.splitlines()[-_LOG_LINES:])
-
-
-def _facts(label: str, values: Iterable[str]) -> Iterator[RenderableType]:
-    for place, value in enumerate(values):
-        yield fact("" if place else label, value)

@@ -9,12 +9,12 @@ from rich.console import RenderableType
 from rich.filesize import decimal
 
 from kagglekit.errors import listed
-from kagglekit.results.views import Shown, demo_lines, fact
+from kagglekit.results.views import Result, demo_lines, fact, note_lines
 from kagglekit.runs.run import Run
 
 
 @dataclass(frozen=True)
-class Exported(Shown):
+class Exported(Result):
     """A folder that predicts with no workspace and no network."""
 
     folder: Path
@@ -31,8 +31,7 @@ class Exported(Shown):
         yield fact("Runs", listed((run.label for run in self.runs), 10))
         if self.libraries:
             yield fact("Carries", listed((" ".join(each) for each in self.libraries.items()), 10))
-        for note in self.notes:
-            yield fact("Note", note, "yellow")
+        yield from note_lines(self.notes)
         yield fact(
             "Next",
             "Upload the folder to Kaggle as a dataset. Import notebook.ipynb as a notebook of the "

@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.filesize import decimal
 
 from kagglekit.progress import plain
-from kagglekit.results.views import Shown, demo_lines, settings_of, table, weighted_by
+from kagglekit.results.views import Result, demo_lines, settings_of, table, weighted_by
 from kagglekit.runs.run import Run
 from kagglekit.uploads.public import Rank
 from kagglekit.wording import beside, number
@@ -74,7 +74,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Leaderboard(Shown):
+class Leaderboard(Result):
     """The Runs that rank together."""
 
     standings: list[Standing]

@@ -7,14 +7,14 @@ from typing import Any
 from rich.console import RenderableType
 
 from kagglekit.errors import listed
-from kagglekit.results.views import Shown, fact
+from kagglekit.results.views import Result, fact, note_lines
 from kagglekit.runs.run import Run
 from kagglekit.uploads.ledger import Upload
 from kagglekit.wording import counted
 
 
 @dataclass(frozen=True)
-class Merged(Shown):
+class Merged(Result):
     """The Runs and uploads that arrived, and how each clash was settled."""
 
     runs: list[Run]
@@ -31,8 +31,7 @@ class Merged(Shown):
         for label, runs in (("New", self.runs), ("Here already", self.present)):
             if runs:
                 yield fact(label, listed((run.label for run in runs), 10))
-        for note in self.notes:
-            yield fact("Note", note, "yellow")
+        yield from note_lines(self.notes)
         for sentence in self.left_out:
             yield fact("Left out", sentence, "red")
 

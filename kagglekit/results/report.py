@@ -11,13 +11,13 @@ from rich.text import Text
 
 from kagglekit.progress import plain
 from kagglekit.reports.drawing.page import Finding
-from kagglekit.results.views import Shown, demo_lines
+from kagglekit.results.views import Result, demo_lines
 
 _STYLES = {"alarm": "bold red", "check": "yellow", "note": "blue", "clear": "green"}
 
 
 @dataclass(frozen=True)
-class Report(Shown):
+class Report(Result):
     """An HTML page. A notebook shows it inline, and a terminal its findings."""
 
     file: Path

@@ -7,14 +7,14 @@ from typing import Any
 from rich.console import RenderableType
 
 from kagglekit.errors import ModelError
-from kagglekit.results.views import Shown, demo_lines, fact, run_lines
+from kagglekit.results.views import Result, demo_lines, fact, run_lines
 from kagglekit.runs.ranking import Comparison
 from kagglekit.runs.run import Run
 from kagglekit.wording import beside, number
 
 
 @dataclass(frozen=True)
-class Trained(Shown):
+class Trained(Result):
     """The Runs of several models, and the failures of the rest."""
 
     runs: list[Run]
@@ -31,7 +31,7 @@ class Trained(Shown):
 
 
 @dataclass(frozen=True)
-class Verdict(Comparison, Shown):
+class Verdict(Comparison, Result):
     """Whether two Runs differ by more than noise."""
 
     def lines(self) -> Iterator[RenderableType]:

@@ -7,15 +7,14 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from kagglekit.progress import plain
-from kagglekit.results.views import DEMO, Shown, fact, run_lines
+from kagglekit.results.views import Result, demo_lines, fact, run_lines
 from kagglekit.runs.run import Run
 from kagglekit.uploads.public import Rank
 from kagglekit.wording import number
 
 
 @dataclass(frozen=True)
-class Submission(Shown):
+class Submission(Result):
     """A checked submission file, with its scores so far."""
 
     file: Path
@@ -36,8 +35,7 @@ class Submission(Shown):
         if self.run:
             yield from run_lines(self.run)
         else:
-            if self.demo:
-                yield plain(DEMO, "yellow")
+            yield from demo_lines(self.demo)
             yield fact("Local score", "none: no stored Run wrote this file")
         state = "checked, uploaded" if self.uploaded else "checked"
         yield fact("File", f"{self.file} ({self.rows:,} rows, {state})")

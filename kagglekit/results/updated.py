@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from kagglekit.errors import listed
-from kagglekit.results.views import Shown, demo_lines, fact
+from kagglekit.results.views import Result, demo_lines, fact, facts, note_lines
 from kagglekit.runs.ranking import margin
 from kagglekit.runs.run import Run
 from kagglekit.training.drift import Shift
@@ -18,7 +18,7 @@ _SHIFTS_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Updated(Shown):
+class Updated(Result):
     """A Run that has learnt from new rows, how its parent did on them, and how they differ."""
 
     run: Run
@@ -38,7 +38,7 @@ class Updated(Shown):
 
     @property
     def margin(self) -> float:
-        """Of that score. Few rows may all score alike, so at least the parent's on as few."""
+        """Of `score`. A few rows can agree by chance, so it is at least the parent's, scaled up."""
         fewer = sum(self.parent.fold_rows) / self.rows
         return max(margin(self.run), margin(self.parent) * math.sqrt(fewer))
 
@@ -65,14 +65,12 @@ class Updated(Shown):
             drift.append(rest.strip())
         if self.has_worsened:
             drift.insert(0, "The score is worse than expected, by more than noise.")
-        for place, sentence in enumerate(drift or ["None found."]):
-            yield fact("" if place else "Drift", sentence, "yellow" if drift else "")
+        yield from facts("Drift", drift or ["None found."], "yellow" if drift else "")
         for way in dict.fromkeys(self.models.values()):
             yield fact(
                 way.capitalize(), listed(k for k, each in self.models.items() if each == way)
             )
-        for note in run.notes:
-            yield fact("Note", note, "yellow")
+        yield from note_lines(run.notes)
 
     def summary(self) -> dict[str, Any]:
         return {

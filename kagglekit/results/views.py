@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 DEMO = "Demo data: it is generated, so no score here says anything about the real competition."
 
 
-class Shown(JupyterMixin):
-    """A result: `lines` for people, `summary` for programs."""
+class Result(JupyterMixin):
+    """What a command returns: `lines` for people, `summary` for programs."""
 
     def lines(self) -> Iterator[RenderableType]:
         raise NotImplementedError
@@ -38,6 +38,16 @@ def fact(label: str, value: object, style: str = "") -> Text:
     return Text.assemble((f"{label:<13}", "dim"), plain(value, style))
 
 
+def facts(label: str, values: Iterable[object], style: str = "") -> Iterator[Text]:
+    """A line for each value, with the label on the first."""
+    for place, value in enumerate(values):
+        yield fact("" if place else label, value, style)
+
+
+def note_lines(notes: Iterable[str]) -> list[Text]:
+    return [fact("Note", note, "yellow") for note in notes]
+
+
 def table(*headers: str, numbers: tuple[str, ...] = ()) -> Table:
     """Words fold when the terminal is narrow; numbers stay whole."""
     columns = [
@@ -51,20 +61,20 @@ def table(*headers: str, numbers: tuple[str, ...] = ()) -> Table:
 
 def settings_of(run: Run) -> str:
     """What sets a Run apart from its model's defaults."""
-    recipe, said = run.recipe, dict(run.params)
+    recipe, settings = run.recipe, dict(run.params)
     if recipe.seeds[0]:
-        said["seed"] = recipe.seeds[0]
+        settings["seed"] = recipe.seeds[0]
     if recipe.seeds[1:]:
-        said["seeds"] = len(recipe.seeds)
+        settings["seeds"] = len(recipe.seeds)
     if chosen := [step.label for step in recipe.features if step.name in (OWN, *BY_NAME)]:
-        said["features"] = "+".join(chosen)
+        settings["features"] = "+".join(chosen)
     if recipe.extra_weight != 1:
-        said["extra-weight"] = recipe.extra_weight
+        settings["extra-weight"] = recipe.extra_weight
     named = {**vars(recipe.selection), "stack": recipe.stack["runs"]}
-    said |= {key: ",".join(values) for key, values in named.items() if values}
+    settings |= {key: ",".join(values) for key, values in named.items() if values}
     if recipe.pseudo:
-        said["pseudo"] = recipe.pseudo
-    words = [f"{key}={setting(value)}" for key, value in said.items()]
+        settings["pseudo"] = recipe.pseudo
+    words = [f"{key}={setting(value)}" for key, value in settings.items()]
     flags = {
         "margin": recipe.stack["margin"],
         "extra-train": recipe.extra_fingerprint,
@@ -97,7 +107,5 @@ def run_lines(run: Run, with_members: bool = True) -> Iterator[Text]:
         yield fact("", f"{metric} {number(other)}")
     yield fact("Baseline", f"{number(run.baseline)} ({run.baseline_model})")
     members = run.members if with_members and run.kind == "blend" else {}
-    for place, (member, weight) in enumerate(members.items()):
-        yield fact("" if place else "Weights", f"{weight:6.3f}  {member}")
-    for note in run.notes:
-        yield fact("Note", note, "yellow")
+    yield from facts("Weights", (f"{weight:6.3f}  {id}" for id, weight in members.items()))
+    yield from note_lines(run.notes)

@@ -40,7 +40,7 @@ def models_behind(store: RunStore, run: Run, weight: float = 1) -> Iterator[tupl
 
 
 def insight_of(store: RunStore, run: Run) -> dict[str, Any]:
-    """A fitted Run's `importance` by column, and the curves of its `fits`."""
+    """A fitted Run's `importance` by column, and the learning curves of its `fits`."""
     with intact(path := store.folder(run.id) / "insight.json", _REMEDY):
         return json.loads(path.read_bytes())
 

@@ -39,7 +39,7 @@ def upgraded_run(fields: dict[str, Any]) -> dict[str, Any]:
     if "fits" in made_with:
         recipe |= _model_recipe(fields["model"], made_with, fields["checksums"])
         recipe["refit"] = problem["fold_count"] in made_with["fits"]
-    # Only the score of all its folds together was stored. The folds' mean stands in for fewer.
+    # Format 1 stored only the score of all folds together. For fewer, use their mean by size.
     rows = np.array(fields["fold_rows"])
     means = np.cumsum(np.multiply(fields["fold_scores"], rows)) / np.cumsum(rows)
     running_scores = [*means[:-1].tolist(), fields.pop("local_score")]

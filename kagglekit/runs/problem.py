@@ -45,7 +45,7 @@ class Problem:
         split = None if dataset.split_column is None else dataset.split_column.name
         described: list[object] = [layout.header, targets, formula, shown, dataset.id_column, split]
         if split:
-            described.append(folds_name)  # The column's values may lie outside the fingerprint.
+            described.append(folds_name)  # The fingerprint may not cover the split column.
         if dataset.side_tables.tables:
             described.append(dataset.side_tables.to_json())
         weight, scored_with = dataset.weight_name, _row_data_digests(dataset)
@@ -74,6 +74,7 @@ class Problem:
         return cls(home, dataset, read_folds(home, info.folds), info)
 
     def keep(self) -> None:
+        """Write its snapshot, unless the workspace has it."""
         if (folder := snapshot_folder(self.home, self.info)).exists():
             return
         with atomic(folder) as draft:
@@ -92,7 +93,7 @@ def rows_fingerprint(dataset: Dataset) -> str:
 
 
 def _row_data_digests(dataset: Dataset) -> list[str]:
-    """Of the weights and the metric's rows. Empty, and so no part of an id, without them."""
+    """Of the weights and the columns that a custom metric reads; empty if there are neither."""
     data = dataset.row_data
     columns = [] if data.table is None else list(data.table)
     if data.weight is not None:

@@ -57,8 +57,8 @@ def ranked(runs: Sequence[Run]) -> list[Run]:
     """Best first. Runs that cover fewer folds are placed by the folds that they do cover."""
     if not runs:
         return []
-    yardstick = max(runs, key=lambda run: (run.covered, run.gain(run.local_score)))
-    return sorted(runs, key=lambda run: -run.gain(compare(run, yardstick).difference))
+    reference = max(runs, key=lambda run: (run.covered, run.gain(run.local_score)))
+    return sorted(runs, key=lambda run: -run.gain(compare(run, reference).difference))
 
 
 def too_good(run: Run, others: Sequence[Run]) -> bool:
@@ -70,12 +70,14 @@ def too_good(run: Run, others: Sequence[Run]) -> bool:
     perfect = run.problem.perfect
     if run.kind != "import" or perfect is None:
         return False
-    left = abs(run.local_score - perfect)
-    own = [abs(other.local_score - perfect) for other in others if other.kind == "model"]
-    if left < 0.01 * abs(run.baseline - perfect) and (not own or left < min(own)):
+    error, baseline_error = abs(run.local_score - perfect), abs(run.baseline - perfect)
+    errors = [abs(other.local_score - perfect) for other in others if other.kind == "model"]
+    # Nearly perfect, and better than every model trained here.
+    if error < 0.01 * baseline_error and (not errors or error < min(errors)):
         return True
-    learnt = [each for each in own if each < 0.98 * abs(run.baseline - perfect)]
-    return bool(learnt) and left + margin(run) < 0.5 * min(learnt)
+    # Or half the error of the best model trained here, if that one beats the baseline.
+    useful = [each for each in errors if each < 0.98 * baseline_error]
+    return bool(useful) and error + margin(run) < 0.5 * min(useful)
 
 
 def distinct(runs: Sequence[Run]) -> list[Run]:
@@ -94,13 +96,13 @@ def superseded(runs: Sequence[Run]) -> set[str]:
 
 
 def contenders(runs: Sequence[Run]) -> list[Run]:
-    """Those that `best` may name: no update or suspect, and none that a tuned Run stands for."""
-    folded = superseded(runs) | {run.id for run in runs if run.parent}
-    return [run for run in runs if run.id not in folded and not too_good(run, runs)]
+    """Those that `best` may name: none that is an update, superseded or too good to be true."""
+    excluded = superseded(runs) | {run.id for run in runs if run.parent}
+    return [run for run in runs if run.id not in excluded and not too_good(run, runs)]
 
 
 def hedge(best: Run, others: Sequence[Run]) -> Run | None:
-    """Of the Runs with another file, the one that most raises the better-of-two score."""
+    """The second final pick: the Run that most raises the expected better score of the two."""
 
     def upside(other: Run) -> float:
         comparison = compare(other, best)

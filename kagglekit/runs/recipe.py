@@ -16,7 +16,7 @@ from kagglekit.user_code import Code
 
 @dataclass(frozen=True)
 class Recipe:
-    """Two Runs of one Problem with equal recipes and no deadline have equal predictions."""
+    """How to make a Run. On one Problem and with no deadline, equal recipes predict alike."""
 
     model: ModelSource | None = None
     params: dict[str, Any] = field(default_factory=dict)

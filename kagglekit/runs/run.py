@@ -71,7 +71,7 @@ class Run:
     combination: Any = None
     """How a blend combines the members of its recipe."""
     stands_for: list[str] = field(default_factory=list)
-    """A tuned Run's trials, and its earlier selves."""
+    """For a tuned Run: its trials, and the tuned Runs from earlier in the same search."""
     notes: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
     """Those of its notes that bear on the honesty of any Run that is made from it."""
@@ -82,7 +82,7 @@ class Run:
     new_rows: str = ""
     """Their file, if they came from one."""
     fitted_on: ProblemInfo | None = None
-    """For an update that carried on: the Problem that its features and first fits were made on."""
+    """For an update that kept its parent's fits: the Problem that those were first made on."""
     name: str | None = None
     public_score: float | None = None
 

@@ -24,6 +24,8 @@ Predictions = tuple[np.ndarray, ...]
 PredictedRows = Literal["oof", "test"]
 
 _REMEDY = "Delete its folder, or repeat the command that made this Run."
+# Not the hidden draft of a Run that `merge` is copying, or was when it was killed.
+_FINISHED = "[!.]*-*"
 
 
 class RunStore:
@@ -34,7 +36,7 @@ class RunStore:
         self._unfinished = home / "unfinished"
         self._locks = home / "locks"
         self.damaged: list[str] = []
-        """What the last `all` had to pass over."""
+        """A message for each damaged Run that the last call of `all` skipped."""
 
     def folder(self, run_id: str) -> Path:
         return self._runs / run_id
@@ -42,7 +44,7 @@ class RunStore:
     def all(self) -> list[Run]:
         """Oldest first."""
         runs, self.damaged = [], []
-        for folder in self._runs.glob("*-*"):
+        for folder in self._runs.glob(_FINISHED):
             try:
                 runs.append(self.read(folder.name))
             except DamagedError as error:
@@ -50,7 +52,7 @@ class RunStore:
         return sorted(runs, key=lambda run: run.created)
 
     def count(self) -> int:
-        return len(list(self._runs.glob("*-*")))
+        return len(list(self._runs.glob(_FINISHED)))
 
     def read(self, run_id: str) -> Run:
         path = self.folder(run_id) / "run.json"
@@ -104,7 +106,7 @@ class RunStore:
         return run
 
     def reusable(self, run_id: str, seconds_allowed: float = math.inf) -> Run | None:
-        """The Run of that id; or one of its recipe, made under a deadline about as late."""
+        """The Run of that id, or one of the same recipe whose deadline was nearly as generous."""
         under_deadline = sorted(folder.name for folder in self._runs.glob(f"{run_id}-*"))
         for run in filter(None, map(self.whole, [run_id, *under_deadline])):
             if had_the_time(run.seconds_allowed or math.inf, seconds_allowed):
@@ -130,7 +132,9 @@ class RunStore:
                     shutil.rmtree(draft)
 
     def publish(self, draft: Path, run: Run, oof: Predictions, test: Predictions) -> Run:
-        """Under a deadline the recipe does not settle the predictions, so they join the id."""
+        """Turn a draft into a finished Run."""
+        for abandoned in draft.glob("fits/.*"):  # A fit that was cut off, as by a restart.
+            shutil.rmtree(abandoned, ignore_errors=True)
         for part, arrays in (("oof", oof), ("test", test)):
             for number, array in enumerate(arrays):
                 np.save(draft / f"{part}-{number}.npy", np.ascontiguousarray(array))
@@ -141,6 +145,7 @@ class RunStore:
         run = replace(run, checksums={name.as_posix(): checksum(draft / name) for name in kept})
         run = replace(run, answers=run.answers or digest(run.checksums_of("test"))[:16])
         if run.seconds_allowed is not None:
+            # Under a deadline the recipe does not settle the predictions, so they join the id.
             content = digest(run.checksums_of("oof"), run.checksums_of("test"))
             run = replace(run, id=f"{run.id}-{content[:6]}")
             if same := self.whole(run.id):
@@ -170,7 +175,7 @@ class RunStore:
         return self.update(run, checksums=checksums)
 
     def named(self, run: Run, name: str | None) -> Run:
-        """Give the name, if any, to this Run; one that had it keeps its id."""
+        """Give the name, if any, to this Run, and take it from any other that has it."""
         if name in (None, run.name):
             return run
         runs = self.all()
@@ -185,7 +190,7 @@ class RunStore:
         return size_of(self.folder(run.id))
 
     def remove(self, runs: Sequence[Run]) -> list[Run]:
-        """Those Runs, and the trials that they stand for and no remaining Run needs."""
+        """Delete these Runs, and those of their trials that no remaining Run needs."""
         named = {run.id for run in runs}
         with self.lock("records"):
             stored = self.all()
@@ -197,7 +202,7 @@ class RunStore:
                         f"{other.label} is made from {listed(sorted(needed))}, so nothing was "
                         f"removed. Remove {other.label} too, or keep them."
                     )
-            for run in reversed(stored):
+            for run in reversed(stored):  # Newest first, since a Run needs only older ones.
                 if run in staying:
                     staying += [
                         each for each in stored if each.id in (*run.needs, run.recipe.pseudo)
@@ -226,7 +231,7 @@ class RunStore:
 
 
 def had_the_time(seconds_then: float, seconds_now: float) -> bool:
-    """Whether work done in one allowance of time may stand for work given another."""
+    """Whether work that had `seconds_then` is worth reusing when it could have `seconds_now`."""
     return 1.5 * seconds_then >= seconds_now
 
 

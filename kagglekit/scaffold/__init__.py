@@ -1,1 +1,1 @@
-"""Starter packages for a model or a competition."""
+"""Starter packages for a model, features or a competition."""

@@ -11,18 +11,11 @@ from kagglekit.errors import KagglekitError, nearest
 from kagglekit.storage.atomic import atomic
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_IMPORTED = ("Adapter", "AdapterChecks", "Context", "Matrix", "Model", "ModelChecks", "ModelError")
+# The new class must not hide a built-in, or a name that the templates import.
 _RESERVED = {
-    *_IMPORTED,
-    "Feature",
-    "FeatureChecks",
-    "Frame",
-    "Plan",
-    "Range",
-    "Rows",
-    "Shape",
-    "Table",
-    "Tables",
+    *("Adapter", "AdapterChecks", "Tables", "Feature", "FeatureChecks", "Frame"),
+    *("Model", "ModelChecks", "ModelError", "Context", "Matrix", "Plan", "Range"),
+    *("Rows", "Shape", "Table"),
     *dir(builtins),
 }
 
@@ -43,7 +36,7 @@ def new_package(kind: str, name: str, parent: str | Path = ".") -> Path:
                 raise KagglekitError(
                     f"The name {name} is taken by {extensions.package_of(entry)}. Choose another."
                 )
-    folder = Path(parent) / f"kagglekit-{name}"
+    folder = Path(parent).expanduser() / f"kagglekit-{name}"
     if folder.exists():
         raise KagglekitError(f"{folder} exists already. Move it, or choose another name.")
 

@@ -1,1 +1,1 @@
-"""Deciding, scoring, writing and checking a submission."""
+"""Writing, checking and grading a submission file."""

@@ -10,12 +10,12 @@ from kagglekit.data.labels import class_numbers
 from kagglekit.data.layout import Target
 from kagglekit.errors import listed
 from kagglekit.io.numbers import is_missing_mark, to_numbers
-from kagglekit.metrics.catalog import Metric
+from kagglekit.metrics.metric import Metric
 from kagglekit.submission.faults import Fault, cell_faults, row_faults
 
 
 @dataclass
-class Cells:
+class CellReader:
     """Reads one table's targets, gathering each kind of fault across all their columns."""
 
     table: pl.DataFrame
@@ -76,10 +76,10 @@ class Cells:
             absent = unread & is_missing_mark(column)
             self._flag("empty", "with no value", column, absent)
             self._flag("not-a-number", "with text where a number is due", column, unread & ~absent)
-            dressed = (
+            formatted = (
                 ~unread & column.is_not_null() & column.cast(pl.Float64, strict=False).is_null()
             )
-            self._flag("spelling", "with a number not written plainly", column, dressed, False)
+            self._flag("spelling", "with a number not written plainly", column, formatted, False)
         finite = numbers.is_finite()
         self._flag("non-finite", "with NaN or infinity", column, ~finite)
         if target.form == "value":

@@ -16,7 +16,7 @@ from kagglekit.io.tables import as_text, read_table
 from kagglekit.metrics.draws import UNWEIGHTED, RowData
 from kagglekit.scoring.answers import Arrays, score
 from kagglekit.submission.faults import some_values
-from kagglekit.submission.validator import check_table, read_submission, rows_of, without_points
+from kagglekit.submission.validator import check_table, read_submission, rows_of, without_point_zero
 from kagglekit.wording import counted
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ Usage = Literal["public", "private", "all"]
 
 
 def read_answers(source: "Source", layout: Layout, part: Usage = "all") -> pl.DataFrame:
-    """One part of the answers, which without a Usage column are whole."""
+    """The answers' rows in one part; all of them if there is no Usage column."""
     own = dict.fromkeys([*layout.id_names, *(target.name for target in layout.targets)])
     table = read_table(source, list(own))
     table = table.rename(matched(table.columns, {*own, *layout.header, USAGE}))
@@ -73,7 +73,7 @@ def grade(
         keyed = layout.with_id(table)
         own = keyed[layout.id].drop_nulls() if layout.id in keyed.columns else ids
         sample = (
-            pl.concat([without_points(own, ids), ids])
+            pl.concat([without_point_zero(own, ids), ids])
             .unique(maintain_order=True)
             .to_frame(layout.id)
         )
@@ -82,7 +82,7 @@ def grade(
     rows = (
         pl.int_range(len(ids), eager=True)
         if in_order
-        else rows_of(without_points(ids, wanted), wanted)
+        else rows_of(without_point_zero(ids, wanted), wanted)
     )
     if len(unknown := ids.filter(rows.is_null())):
         raise DataError(

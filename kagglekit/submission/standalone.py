@@ -13,7 +13,8 @@ from kagglekit.errors import DataError, listed
 from kagglekit.io.discovery import USAGE
 from kagglekit.io.headers import is_unnamed, matched
 from kagglekit.io.tables import read_table
-from kagglekit.metrics.catalog import Metric, find_metric
+from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.metric import Metric
 
 if TYPE_CHECKING:
     from kagglekit.io.tables import Source

@@ -11,21 +11,21 @@ from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import is_unnamed
 from kagglekit.io.numbers import to_numbers
 from kagglekit.io.tables import as_text, read_with_quirks
-from kagglekit.metrics.catalog import Metric
+from kagglekit.metrics.metric import Metric
 from kagglekit.scoring.answers import Arrays
-from kagglekit.submission.cells import Cells
-from kagglekit.submission.faults import Fault as Fault
-from kagglekit.submission.faults import cell_faults, some_values
+from kagglekit.submission.cells import CellReader
+from kagglekit.submission.faults import Fault, cell_faults, some_values
 from kagglekit.wording import counted
 
 if TYPE_CHECKING:
     from kagglekit.io.tables import Source
 
-_FIRST_LOOK = 1000
+# Most files pass a check on their first rows, which saves looking at the rest.
+_FIRST_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Checked:
+class FileCheck:
     """A submission file's faults, and the answers that it holds."""
 
     faults: list[Fault]
@@ -34,7 +34,7 @@ class Checked:
     """In the sample's row order, if the file has one clear answer for each of its ids."""
 
 
-def check_submission(source: "Source", layout: Layout, sample: pl.DataFrame) -> Checked:
+def check_submission(source: "Source", layout: Layout, sample: pl.DataFrame) -> FileCheck:
     """Every kind of fault at once. Only a file that is no table at all raises an error."""
     return check_table(*read_submission(source, layout), layout, sample)
 
@@ -51,7 +51,7 @@ def read_submission(source: "Source", layout: Layout) -> tuple[pl.DataFrame, lis
 
 def check_table(
     table: pl.DataFrame, quirks: list[str], layout: Layout, sample: pl.DataFrame
-) -> Checked:
+) -> FileCheck:
     metric = layout.metric
     faults = [Fault("format", f"Kaggle wants plain CSV like the sample, but {q}.") for q in quirks]
     faults += _header_faults(table, layout)
@@ -62,22 +62,22 @@ def check_table(
     if table.height != len(wanted):
         message = f"The file has {counted(table.height, 'row')}, and the sample {len(wanted):,}."
         id_faults.insert(0, Fault("row-count", message))
-    cells = Cells(table, metric)
+    cells = CellReader(table, metric)
     answers = [read for target in layout.targets if (read := cells.read(target)) is not None]
     faults += id_faults + cells.faults
     if len(answers) == len(layout.targets):
-        faults += _hard_faults(layout, answers, metric)
+        faults += _hard_prediction_faults(layout, answers, metric)
     if table.height != len(wanted) or not has_ids or not cells.readable:
-        return Checked(faults, table.height, None)
+        return FileCheck(faults, table.height, None)
     if not in_order:
-        order = rows_of(wanted, without_points(table[layout.id], wanted))
+        order = rows_of(wanted, without_point_zero(table[layout.id], wanted))
         if order.has_nulls() or len(order) != len(wanted):
-            return Checked(faults, table.height, None)
+            return FileCheck(faults, table.height, None)
         answers = [each[order.to_numpy()] for each in answers]
     if _is_sample(layout, answers, sample, metric):
         message = "The answers are the sample's own. Submit a model's predictions."
         faults.append(Fault("sample", message, wasteful=True))
-    return Checked(faults, table.height, tuple(answers))
+    return FileCheck(faults, table.height, tuple(answers))
 
 
 def rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
@@ -86,8 +86,8 @@ def rows_of(ids: pl.Series, among: pl.Series) -> pl.Series:
     return ids.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
 
 
-def without_points(ids: pl.Series, wanted: pl.Series) -> pl.Series:
-    """Kaggle may refuse the id 7.0 for 7, but it can mean nothing else."""
+def without_point_zero(ids: pl.Series, wanted: pl.Series) -> pl.Series:
+    """Read the id 7.0 as 7, unless the `wanted` ids are written so too."""
     pointed = r"\.0(\||$)"
     return ids if wanted.str.contains(pointed).any() else ids.str.replace_all(pointed, "${1}")
 
@@ -130,7 +130,7 @@ def _respelled_id(unknown: pl.Series, missing: pl.Series) -> list[Fault]:
     """The usual cause of ids that are both extra and missing: a trip through a number."""
     values = missing.str.replace_all("_", "").cast(pl.Float64, strict=False)
     originals = dict(zip(values, missing, strict=True))
-    for text in unknown[:_FIRST_LOOK]:
+    for text in unknown[:_FIRST_ROWS]:
         try:
             original = originals.get(float(text))
         except ValueError:
@@ -142,11 +142,11 @@ def _respelled_id(unknown: pl.Series, missing: pl.Series) -> list[Fault]:
     return []
 
 
-def _hard_faults(layout: Layout, answers: Arrays, metric: Metric) -> list[Fault]:
+def _hard_prediction_faults(layout: Layout, answers: Arrays, metric: Metric) -> list[Fault]:
     hard = [
         target.name
         for target, given in zip(layout.targets, answers, strict=True)
-        if all(_is_hard(target, rows, metric.ranks_only) for rows in (given[:_FIRST_LOOK], given))
+        if all(_is_hard(target, rows, metric.ranks_only) for rows in (given[:_FIRST_ROWS], given))
     ]
     if not hard or metric.custom:
         return []
@@ -163,7 +163,7 @@ def _hard_faults(layout: Layout, answers: Arrays, metric: Metric) -> list[Fault]
 def _is_hard(target: Target, answers: np.ndarray, ranks: bool) -> bool:
     if target.form not in ("probabilities", "probability"):
         return False
-    # Clipping hard answers just inside 0 and 1 does not save them, but an order among them may.
+    # Answers clipped just inside 0 and 1 are hard too, unless a ranking metric can order them.
     given = answers[~np.isnan(answers)]
     extreme = np.minimum(np.abs(given), np.abs(given - 1)) < 1e-9
     return bool(given.size and extreme.all()) and not (ranks and len(np.unique(given)) > 2)
@@ -172,14 +172,14 @@ def _is_hard(target: Target, answers: np.ndarray, ranks: bool) -> bool:
 def _is_sample(layout: Layout, answers: Arrays, sample: pl.DataFrame, metric: Metric) -> bool:
     if not set(layout.header) <= set(sample.columns):
         return False
-    for rows in (_FIRST_LOOK, sample.height):
+    for rows in (_FIRST_ROWS, sample.height):
         for target, given in zip(layout.targets, answers, strict=True):
             typed = as_text if target.form in ("label", "ordinal", "top-k") else to_numbers
             try:
                 table = pl.DataFrame([typed(sample[name][:rows]) for name in target.columns])
             except DataError:
                 return False
-            own = Cells(table, metric).read(target)
+            own = CellReader(table, metric).read(target)
             if own is None or not np.array_equal(own, given[:rows]):
                 return False
     return True

@@ -10,7 +10,7 @@ import polars as pl
 
 from kagglekit.data.layout import Layout, Target
 from kagglekit.errors import SubmissionError
-from kagglekit.metrics.catalog import Metric
+from kagglekit.metrics.metric import Metric
 from kagglekit.scoring.answers import Arrays, chunks, is_rounded
 from kagglekit.storage.atomic import atomic
 

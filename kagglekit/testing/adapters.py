@@ -76,8 +76,9 @@ class AdapterChecks:
             assert not np.isin(scored, training).any(), f"fold {fold} splits a group"
 
     def test_a_model_beats_the_prior_and_gives_a_valid_file(self, tmp_path: Path) -> None:
+        data = self.data or self._tables()
         competition = Competition(
-            self.adapter, self._tables(), workspace=tmp_path / "workspace", folds=3, quiet=True
+            self.adapter, data, workspace=tmp_path / "workspace", folds=3, quiet=True
         )
         run, file = competition.train("lightgbm"), tmp_path / "submission.csv"
         assert run.gain(run.local_score - run.baseline) > 0, "the features tell a model nothing"

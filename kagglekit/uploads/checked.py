@@ -18,7 +18,7 @@ from kagglekit.submission.validator import check_submission
 from kagglekit.submission.writer import check_ending, write_submission
 from kagglekit.uploads.ledger import Ledger
 from kagglekit.wording import number
-from kagglekit.workspace.outputs import free_path, run_behind, writing
+from kagglekit.workspace.outputs import run_behind, writable_path, writing
 from kagglekit.workspace.workspace import Workspace
 
 
@@ -68,15 +68,15 @@ class CheckedFile:
 
 
 def output_path(workspace: Workspace, out: str | Path | None, force: bool) -> Path | None:
-    """Where the user or a Kaggle notebook wants the file. Call it before any long work."""
+    """Where the user or a Kaggle notebook wants the file; None if neither says."""
     if not out and not in_notebook():
         return None
     path = Path(out or "submission.csv")
     check_ending(path)
-    return free_path(workspace, path, force)
+    return writable_path(workspace, path, force)
 
 
-def write_run(workspace: Workspace, run: Run, path: Path | None, force: bool) -> CheckedFile:
+def write_and_check(workspace: Workspace, run: Run, path: Path | None, force: bool) -> CheckedFile:
     path = path or workspace.home / "submissions" / f"{run.id}.csv"
     dataset = workspace.problem_of(run).dataset
     with workspace.reporter.stage("Writing the file"), writing(workspace, path, run) as draft:
@@ -90,7 +90,7 @@ def write_run(workspace: Workspace, run: Run, path: Path | None, force: bool) ->
 
 def check_outside_file(workspace: Workspace, file: str | Path, force: bool) -> CheckedFile:
     path, dataset = Path(file).expanduser().resolve(), workspace.dataset
-    problem = workspace.info or workspace.problem.info
+    problem = workspace.required_info
     return _checked(workspace, path, dataset, problem, None, force)
 
 
@@ -105,7 +105,7 @@ def _checked(
     digest = file_digest(path) if path.is_file() else ""
     with workspace.reporter.stage("Checking the file"):
         found = check_submission(path, dataset.layout, dataset.sample)
-    # The answers of `prior` may well equal the sample's.
+    # A Run's own answers may equal the sample's, as `prior`'s often do.
     faults = [fault for fault in found.faults if not (writer and fault.kind == "sample")]
     if not all(fault.wasteful for fault in faults):
         raise _unfit(path, faults)

@@ -33,7 +33,7 @@ def destination(
     """The slug to send to, if the file is to be sent and nothing known so far stands in the way."""
     if not (options.upload or (options.upload is None and workspace.can_ask)):
         return None
-    if workspace.demo_rows is not None:
+    if workspace.is_demo:
         if options.upload:
             raise SubmissionError("Demo data is never uploaded. Leave out --demo or --upload.")
         return None
@@ -80,7 +80,7 @@ def upload_or_keep(
 
 
 def _kept_for_practice(workspace: Workspace, run: Run | None, options: UploadOptions) -> str | None:
-    """The reason, if there is one. It is an error where an upload was demanded."""
+    """As `practice_refusal`, but raises if the user asked for an upload."""
     refusal = practice_refusal(workspace, run)
     if refusal and options.upload:
         raise SubmissionError(refusal)
@@ -88,7 +88,7 @@ def _kept_for_practice(workspace: Workspace, run: Run | None, options: UploadOpt
 
 
 def _check_doubts(workspace: Workspace, checked: CheckedFile, refuse: bool) -> bool:
-    """Whether there are doubts about a valid file. They only warn where nothing is refused."""
+    """Whether a guard doubts the file. With `refuse` that is an error, and else a warning."""
     found = list(doubts(workspace, checked.dataset, checked.run, checked.answers))
     if found and refuse:
         lines = "".join(f"\n  {doubt}" for doubt in found)
@@ -102,10 +102,10 @@ def _check_doubts(workspace: Workspace, checked: CheckedFile, refuse: bool) -> b
 
 
 def _uploaded(workspace: Workspace, checked: CheckedFile, upload: Upload) -> Outcome:
-    board = PublicLeaderboard.saved(workspace, checked.problem)
-    if board and (leak := board.leak()):
+    public = PublicLeaderboard.saved(workspace, checked.problem)
+    if public and (leak := public.leak_warning()):
         workspace.reporter.note(leak)
     later = ""
     if upload.status == "pending":
         later = f"The score is pending. Fetch it: {workspace.command('leaderboard', '--refresh')}"
-    return Outcome(later, upload, board.rank(upload.public_score) if board else None)
+    return Outcome(later, upload, public.rank(upload.public_score) if public else None)

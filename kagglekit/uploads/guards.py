@@ -22,7 +22,7 @@ _LEAST_SHARE = 0.05
 def doubts(
     workspace: Workspace, dataset: Dataset, run: Run | None, answers: Arrays
 ) -> Iterator[str]:
-    if run and run.model != "prior" and _gain(run) < -1e-9 * abs(run.baseline):
+    if run and run.model != "prior" and _gain_over_baseline(run) < -1e-9 * abs(run.baseline):
         yield (
             f"The local score of {run.label}, {number(run.local_score)}, is worse than that of "
             f"`{run.baseline_model}`, {number(run.baseline)}, which ignores every feature."
@@ -52,7 +52,7 @@ def _mistakes(
                 f"The answers for {target.name} average {given.mean():.4g}, and the training rows "
                 f"{truth.mean():.4g}. Is a transform left to undo, such as log1p with expm1?"
             )
-        if best and (correlation := opposition(target, truth, given, trusted[place])):
+        if best and (correlation := negative_correlation(target, truth, given, trusted[place])):
             yield (
                 f"The answers for {target.name} run against those of {best.label} (correlation "
                 f"{correlation:.2f}). Are two classes or columns swapped, or is a sign flipped?"
@@ -60,13 +60,17 @@ def _mistakes(
 
 
 def _rewards_the_targets_scale(metric: Metric) -> bool:
-    """Ranks are sound answers for a correlation, and a far quantile lies far from the mean."""
+    """Not a correlation, which ignores scale, nor a quantile that lies far from the mean."""
     is_far_quantile = metric.quantile is not None and not 0.25 <= metric.quantile <= 0.75
     return not (metric.ranks_only or metric.name == "pearson" or is_far_quantile)
 
 
 def is_off_scale(given: np.ndarray, truth: np.ndarray, trusted: np.ndarray | None) -> bool:
-    """Sound answers can be far narrower than the target, and far from a skewed one's median."""
+    """Whether the answers look transformed. `trusted` are those of a good Run, if there is one.
+
+    The limits are wide: sound answers vary far less than the target, and a skewed one's lie far
+    from its median.
+    """
     centre, mean = given.mean(), truth.mean()
     low, high = truth.min(), truth.max()
     if not low - (high - low) <= np.median(given) <= high + (high - low):
@@ -80,10 +84,10 @@ def is_off_scale(given: np.ndarray, truth: np.ndarray, trusted: np.ndarray | Non
     return bool(larger > 3 * smaller and larger - smaller > 0.25 * mean)
 
 
-def opposition(
+def negative_correlation(
     target: Target, truth: np.ndarray, given: np.ndarray, trusted: np.ndarray
 ) -> float | None:
-    """The lowest correlation of a column with its trusted twin, if it is plainly negative."""
+    """The lowest correlation of a column with the same one of `trusted`, if plainly negative."""
     pairs = zip(_columns(target, truth, given), _columns(target, truth, trusted), strict=True)
     lowest = min((np.corrcoef(a, b)[0, 1] for a, b in pairs if np.ptp(a) and np.ptp(b)), default=0)
     return float(lowest) if lowest < -max(0.1, min(3 / len(given) ** 0.5, 0.5)) else None
@@ -104,8 +108,8 @@ def _best_other_run(workspace: Workspace, run: Run | None) -> Run | None:
     if run and not ((today := workspace.info) and run.problem.id == today.id):
         return None
     others = [each for each in contenders(workspace.runs()) if each != run]
-    return others[0] if others and _gain(others[0]) > margin(others[0]) else None
+    return others[0] if others and _gain_over_baseline(others[0]) > margin(others[0]) else None
 
 
-def _gain(run: Run) -> float:
+def _gain_over_baseline(run: Run) -> float:
     return run.gain(run.local_score - run.baseline)

@@ -37,7 +37,7 @@ class Upload:
     private_score: float | None = None
     error: str = ""
     reported: bool = False
-    """Whether a `submit` got as far as telling the user. Until then, the next one takes it up."""
+    """Whether the user was told the outcome. Until then, the next `submit` resumes this attempt."""
 
     @classmethod
     def new(cls, fingerprint: str, run: str | None, name: str, message: str) -> Upload:
@@ -61,9 +61,9 @@ class Upload:
 
 
 def read_uploads(root: Path) -> dict[Path, Upload]:
-    """By folder, without those whose records are damaged."""
+    """By folder, without damaged records and the hidden drafts of a merge."""
     uploads = {}
-    for path in root.glob(f"*/{_RECORD}"):
+    for path in root.glob(f"[!.]*/{_RECORD}"):
         with suppress(DamagedError), intact(path, ""):
             uploads[path.parent] = Upload(**read_record(path, ""))
     return uploads
@@ -97,23 +97,23 @@ class Ledger:
         upload.write(self.folder(upload))
         return upload
 
-    def note(self, upload: Upload, listed: KaggleSubmission) -> Upload:
-        """Keep what Kaggle says."""
-        self.credit(upload.run, listed.public_score)
+    def record(self, upload: Upload, listed: KaggleSubmission) -> Upload:
+        """Save the status and scores that Kaggle lists."""
+        self.set_public_score(upload.run, listed.public_score)
         said = asdict(listed)
         del said["description"]
         return self.save(upload, **said)
 
-    def credit(self, run: str | None, public_score: float | None) -> None:
+    def set_public_score(self, run: str | None, public_score: float | None) -> None:
         if run and public_score is not None:
             with suppress(DamagedError):  # The Run may have been removed since.
                 self._store.update(self._store.read(run), public_score=public_score)
 
     def reconcile(self, on_kaggle: Sequence[KaggleSubmission]) -> None:
-        """An upload that the list lacks stays as it is: the list can lag by any time."""
+        """Update the uploads that Kaggle lists. The others are left, since its list can lag."""
         for upload in self.all():
             if listed := next(filter(upload.is_listed_as, on_kaggle), None):
-                self.note(upload, listed)
+                self.record(upload, listed)
 
     def lock(self) -> Any:
         """Held from the look at Kaggle's list until the reply to an upload is on record."""

@@ -6,7 +6,7 @@ from kagglekit.workspace.workspace import Workspace
 
 def is_practice(workspace: Workspace) -> bool | None:
     """Whether today's competition is one. None if that was not recorded and its data is gone."""
-    return (workspace.info or workspace.problem.info).practice
+    return workspace.required_info.practice
 
 
 def is_scored_here(workspace: Workspace) -> bool:
@@ -27,7 +27,7 @@ def practice_refusal(workspace: Workspace, run: Run | None) -> str | None:
             "This is a practice competition, whose files are never uploaded. To enter on Kaggle, "
             "give the competition's own files with --data PATH."
         )
-    # With the data at hand, the file has to fit its sample, which a practice file does not.
+    # If the data is here, the file was checked against its sample, which a practice file fails.
     recorded = run.problem.practice if run else today
     if recorded is None and (today is None or not workspace.has_data):
         return (

@@ -19,12 +19,12 @@ def preflight(workspace: Workspace, slug: str) -> None:
     with workspace.clock.paused(), stage, Client(slug) as client:
         status = check_open(workspace, client)
         if not status.joined:
-            client.submissions()  # Refused under unaccepted rules, but not for a newcomer.
-        # A cut-off upload may have used the last of today's quota, and must still be taken up.
+            client.submissions()  # Raises if the rules are not accepted.
+        # A cut-off upload may have used the last of today's quota, and must still be resumed.
         today = datetime.now(UTC).date().isoformat()
         if all(each.reported or each.created < today for each in Ledger(workspace).all()):
             check_quota(workspace, client)
-    problem = workspace.info or workspace.problem.info
+    problem = workspace.required_info
     if (theirs := kaggles_metric(workspace, status.info)) not in (None, problem.metric):
         workspace.reporter.warn(
             f"Kaggle scores {slug} by {theirs}, but the local metric is "

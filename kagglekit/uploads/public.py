@@ -50,7 +50,7 @@ class PublicLeaderboard:
         place = self.info.rank(score, self.higher_is_better)
         return Rank(place, max(place, len(self.info.scores)), estimate=public is None)
 
-    def leak(self) -> str | None:
+    def leak_warning(self) -> str | None:
         if perfect := self.info.perfect_scores(self.higher_is_better):
             return (
                 f"Kaggle's leaderboard is topped by {perfect:,} perfect score(s): the answers have "
@@ -72,6 +72,7 @@ def kaggles_metric(workspace: Workspace, info: CompetitionInfo) -> str | None:
 
 
 def agreement(runs: Sequence[Run]) -> Iterator[str]:
+    """Sentences on how well the Runs' local scores foretold their public ones."""
     scores = [(run.local_score, run.public_score) for run in runs if run.public_score is not None]
     if not scores:
         return

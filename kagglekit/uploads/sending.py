@@ -52,6 +52,8 @@ def send(
 
 
 class _Sender:
+    """The steps of one upload. It is in the ledger before it can count, so a retry finds it."""
+
     def __init__(
         self, workspace: Workspace, client: Client, checked: CheckedFile, options: UploadOptions
     ) -> None:
@@ -83,7 +85,7 @@ class _Sender:
                 quota = check_quota(self.workspace, self.client)
             if confirmed and not risky:
                 return self._create(upload, self._put(upload), last)
-        # While a person thinks, the lock is free and a login may expire, so all starts anew after.
+        # The lock is not held during the question, and a login may expire, so check anew after it.
         self.client.close()
         question = f"Upload {upload.name} to {self.client.slug}?"
         if risky:
@@ -98,7 +100,7 @@ class _Sender:
         with self.reporter.stage("Waiting for the score"):
             listed = self._poll(upload, wait)
         upload = self.ledger.save(
-            self.ledger.note(upload, listed) if listed else upload, reported=True
+            self.ledger.record(upload, listed) if listed else upload, reported=True
         )
         if upload.status == "error":
             evaluation = page(self.client.slug, "overview/evaluation")
@@ -137,7 +139,7 @@ class _Sender:
         if not repeats:
             return
         first = repeats[0]
-        self.ledger.credit(self.run, first.public_score)
+        self.ledger.set_public_score(self.run, first.public_score)
         outcome = {"error": f"failed: {first.error}", "complete": "has no public score"}
         told = outcome.get(first.status, "is waiting for its score")
         told = told if first.public_score is None else f"scored {number(first.public_score)}"
@@ -192,7 +194,7 @@ class _Sender:
                 raise
             with self.reporter.stage("Looking for it on Kaggle"), suppress(CallFailed):
                 if listed := next(filter(upload.is_listed_as, self._look_for(upload)), None):
-                    return self.ledger.note(upload, listed)
+                    return self.ledger.record(upload, listed)
             raise KaggleError(
                 f"{error} The submission may yet have arrived; a retry looks for it, and "
                 "sends it again only if you say so."
@@ -206,7 +208,7 @@ class _Sender:
             try:
                 listed = self.client.submission(upload.ref)
             except CallFailed as error:
-                if error.failure.status != 404:  # Which a new submission can be for a moment.
+                if error.failure.status != 404:  # A new submission can give 404 at first.
                     self.reporter.warn(f"The file is sent, but its score can't be read. {error}")
                     return listed
             left = started + (wait if listed else max(wait, sum(LOOKS))) - time.monotonic()

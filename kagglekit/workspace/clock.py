@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 class Clock:
-    """Runs from when it is made, but not while waiting for the network or an answer."""
+    """A command's time so far, without its waits for the network or for the user."""
 
     def __init__(self) -> None:
         self._started = time.monotonic()

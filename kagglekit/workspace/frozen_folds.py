@@ -22,13 +22,13 @@ def frozen_folds(
 ) -> tuple[Dataset, Folds, str, Settings]:
     """The rows that the folds cut, the folds, their name, and the settings that find them again."""
     groups = adapter_groups(adapter, dataset.train_for(adapter))
-    units = None if groups is None else zlib.crc32(groups.rank("dense").to_numpy().tobytes())
+    grouping = None if groups is None else zlib.crc32(groups.rank("dense").to_numpy().tobytes())
     file = home / Path(settings.fold_file or "").expanduser()
-    own = file.is_file() and file_digest(file)
+    fold_file_digest = file.is_file() and file_digest(file)
 
     def name(settings: Settings) -> str:
         split = [settings.folds, settings.split, settings.split_by]
-        return digest(dataset.fingerprint, units, split, own)[:16]
+        return digest(dataset.fingerprint, grouping, split, fold_file_digest)[:16]
 
     def planned() -> tuple[Folds, Settings]:
         if settings.fold_file:
@@ -37,14 +37,14 @@ def frozen_folds(
 
     if groups is None or not uses_adapter_groups(settings):
         dataset = with_forecast(dataset, adapter, settings)
-    # Where folds were frozen on all the rows, their Runs keep their place.
+    # Don't drop old rows by default if folds were frozen with them: that would set Runs apart.
     if settings.history or not has_folds(home, name(settings)):
         dataset = latest_steps(dataset, settings.history)
     if _splits_by_train_only_column(dataset) and has_folds(home, name(settings)):
-        # The fingerprint leaves such a column out, so an edit of it shows only in the units.
+        # The fingerprint leaves such a column out, so look for an edit in the groups it gives.
         unit = planned()[0].unit
         if not np.array_equal(unit, read_folds(home, name(settings)).unit):
-            units = zlib.crc32(unit.tobytes())
+            grouping = zlib.crc32(unit.tobytes())
     if not has_folds(home, name(settings)):
         folds, settings = planned()
         if not has_folds(home, name(settings)):

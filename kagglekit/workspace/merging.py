@@ -13,18 +13,20 @@ from kagglekit.runs.store import RunStore, as_record, from_record, write_run
 from kagglekit.storage.atomic import atomic
 from kagglekit.storage.digests import digest
 from kagglekit.storage.records import DamagedError, read_record
-from kagglekit.workspace.incoming import Copier
+from kagglekit.workspace.copying import Copier
 
-# What a record may name a file or folder: no path.
+# Their records name folders here, so such a name must not be a path.
 _PLAIN = re.compile(r"\w[\w-]*")
 
 
 class RunMerger:
-    """Each Run arrives whole, and after all that it needs, so a kill leaves no broken one."""
+    """Copies Runs in, each whole and after those that it needs, so a kill leaves none broken."""
 
-    def __init__(self, home: Path, other: Path, theirs: list[Run], is_demo: bool) -> None:
+    def __init__(
+        self, home: Path, other: Path, copier: Copier, theirs: list[Run], is_demo: bool
+    ) -> None:
         self._home, self._other, self._is_demo = home, other, is_demo
-        self._store, self._copier = RunStore(home), Copier(home)
+        self._store, self._copier = RunStore(home), copier
         self._waiting = {run.id: run for run in theirs}
         self._ours = {run.id: run for run in self._store.all()}
         self._labels = {"best", *self._ours, *(run.name for run in self._ours.values())}
@@ -57,7 +59,7 @@ class RunMerger:
     def _take(self, run: Run) -> None:
         changed = {old: new for old, new in self.ids.items() if old != new}
         ours = from_record(_with_ids(as_record(run), changed), self._other / "runs" / run.id)
-        # An id is a digest of the recipe. Another machine may get other digits out of that recipe.
+        # One recipe can predict differently on two machines. Theirs then gets a longer id.
         ids = [f"{run.id}-{digest(run.checksums, ours.needs)[:6]}"]
         if ours.needs == run.needs:
             ids.insert(0, run.id)
@@ -93,7 +95,7 @@ class RunMerger:
         self.added.append(run)
 
     def _add_labels(self, ours: Run, theirs: Run) -> None:
-        """A name or public score that only they have."""
+        """Take over a name or public score that only their copy of the Run has."""
         changes: dict[str, Any] = {}
         if ours.public_score is None and theirs.public_score is not None:
             changes["public_score"] = theirs.public_score
@@ -147,7 +149,7 @@ class RunMerger:
 
 
 def _is_same(first: Run, second: Run) -> bool:
-    """An updated Run may have predicted the test rows on one side only."""
+    """By the predictions that both have: an updated Run may not have its test ones yet."""
     pairs = [(first.checksums_of(part), second.checksums_of(part)) for part in ("oof", "test")]
     return first.problem.id == second.problem.id and all(a == b for a, b in pairs if a and b)
 

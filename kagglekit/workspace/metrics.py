@@ -28,7 +28,7 @@ def current_metric(name: str, home: Path, last: ProblemInfo | None, check: Check
     script = Path(name.rpartition(":")[0]).expanduser()
     if last and last.metric == Path(name).name:
         for info in {run.problem for run in RunStore(home).all() if run.problem.id == last.id}:
-            copy = _copy(home, info)
+            copy = _saved_script(home, info)
             if copy.exists() and (not script.is_file() or code_digest(script) == code_digest(copy)):
                 return stored_metric(name, home, info, check)
     return _loaded(name, check)
@@ -39,16 +39,16 @@ def stored_metric(name: str, home: Path, info: ProblemInfo, check: Check) -> Met
     if not is_reference(name):
         return find_metric(name)
     file, _, function = name.rpartition(":")
-    script, copy = Path(file), _copy(home, info)
+    script, copy = Path(file), _saved_script(home, info)
     folder = snapshot_folder(home, info)
     with intact(folder, _REMEDY):
         if not script.is_file() or code_digest(script) != code_digest(copy):
             name = f"{copy}:{function}"
         if (record := folder / "metric.json").exists():
-            said = read_record(record, _REMEDY)
+            declaration = read_record(record, _REMEDY)
         else:
-            said = inferred_declaration(folder, copy, function, info.higher_is_better)
-        return declared_metric(name, Declaration(**said), lambda: _loaded(name, check))
+            declaration = inferred_declaration(folder, copy, function, info.higher_is_better)
+        return declared_metric(name, Declaration(**declaration), lambda: _loaded(name, check))
 
 
 def ready_to_score(problem: Problem, check: Check) -> Problem:
@@ -65,5 +65,5 @@ def _loaded(name: str, check: Check) -> Metric:
     return find_metric(name)
 
 
-def _copy(home: Path, info: ProblemInfo) -> Path:
+def _saved_script(home: Path, info: ProblemInfo) -> Path:
     return snapshot_folder(home, info) / "metric" / info.metric.rpartition(":")[0]

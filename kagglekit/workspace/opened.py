@@ -14,7 +14,7 @@ from kagglekit.runs.run import ProblemInfo
 from kagglekit.storage.digests import code_digest, digest, loaded_digest
 from kagglekit.storage.records import DamagedError, intact, read_record, write_record
 
-# As deep as the reader looks.
+# As many folders deep as `find_tables` looks.
 _DEPTH = 3
 _READING_CODE = ("kagglekit.io", "kagglekit.data", "kagglekit.validation")
 

@@ -14,8 +14,8 @@ from kagglekit.storage.records import DamagedError, read_record, write_record
 from kagglekit.workspace.workspace import Workspace
 
 
-def free_path(workspace: Workspace, out: str | Path, force: bool) -> Path:
-    """The path to write to. Call it before any long work."""
+def writable_path(workspace: Workspace, out: str | Path, force: bool) -> Path:
+    """The resolved path, or an error if it must not be overwritten. Call it before long work."""
     path = Path(out).expanduser().resolve()
     if path.is_dir():
         raise DataError(f"{path} is a folder. Name a file.")
@@ -24,11 +24,9 @@ def free_path(workspace: Workspace, out: str | Path, force: bool) -> Path:
     from kagglekit.data.practice import PRACTICE_FILES
 
     ours = _is_ours(workspace, path)
-    # What `split` wrote is ours and yet data, unlike a file such as test-predictions.csv.
+    # Of our own files beside the data, only `split`'s are data; test-predictions.csv is not.
     like_data = not ours and re.match("train|test|sample", path.name.lower())
-    data = (
-        workspace.home / Path(workspace.settings.data or workspace.downloads / "files").expanduser()
-    )
+    data = workspace.data_path
     if path == data or (path.parent == data and (like_data or path.name in PRACTICE_FILES)):
         raise DataError(f"{path} is the competition's data. Name another file.")
     if not (ours or force):
@@ -41,7 +39,7 @@ def free_path(workspace: Workspace, out: str | Path, force: bool) -> Path:
 
 @contextmanager
 def writing(workspace: Workspace, path: Path, run: Run | None = None) -> Iterator[Path]:
-    """Yield a draft with the same ending. It is noted as ours before it takes the file's place."""
+    """As `atomic`, and records that kagglekit wrote the file, and from which Run."""
     with atomic(path) as draft:
         yield draft
         note = workspace.home / "written" / f"{file_digest(draft)}.json"

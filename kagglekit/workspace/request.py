@@ -50,7 +50,7 @@ class Request:
         return self.home / "data"
 
     def once_saved(self) -> Self:
-        """Without what the competition file now holds, so that an edit of that file can undo it."""
+        """Without the settings that are now saved, so that they don't override a later edit."""
         return replace(self, data=None, settings=Settings(), demo=bool(self.demo))
 
     def command(self, verb: str, *words: object) -> str:

@@ -53,8 +53,13 @@ def keep_frames(data: Any, home: Path) -> Path:
     """Store frames in the workspace, so that later commands find them like any files."""
     if isinstance(data, Tables):
         named = {"train": data.train, "test": data.test, "sample_submission": data.sample}
-        named |= {Path(name).stem: table for name, table in data.others.items()}
         named |= {} if data.answers is None else {"answers": data.answers}
+        for name, table in data.others.items():
+            if (stem := Path(name).stem).lower() in map(str.lower, named):
+                raise DataError(
+                    f"The side table {name} has the name {stem}, as another table does. Rename it."
+                )
+            named[stem] = table
     else:
         named = {"labelled": data}
     tables: dict[str, pl.DataFrame] = {name: read_table(each) for name, each in named.items()}

@@ -14,7 +14,7 @@ from kagglekit.io.tables import read_table
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import ProblemInfo, Run
 from kagglekit.training.answering import Typed
-from kagglekit.training.extra_rows import ExtraRows, kept_extra_rows
+from kagglekit.training.extra_rows import kept_extra_rows
 from kagglekit.training.new_rows import NewRows, extended
 from kagglekit.wording import counted
 from kagglekit.workspace.metrics import ready_to_score
@@ -26,8 +26,9 @@ class UpdateRows:
 
     def __init__(self, workspace: Workspace, run: Run, source: Any) -> None:
         self._workspace, self._run = workspace, run
-        self._problem, self._read = cache(self._stored), cache(self._new)
-        self._extended = cache(self._grown)
+        self._problem = cache(self._load_problem)
+        self._read = cache(self._read_rows)
+        self._extended = cache(self._extend)
         dataset = self.problem_of(run).dataset
         names = [
             dataset.layout.id,
@@ -65,11 +66,11 @@ class UpdateRows:
                 "set says nothing about it."
             )
 
-    def _stored(self, info: ProblemInfo) -> Problem:
+    def _load_problem(self, info: ProblemInfo) -> Problem:
         problem = self._workspace.problem_of(replace(self._run, problem=info))
         return ready_to_score(problem, self._workspace.check_metric)
 
-    def _new(self, info: ProblemInfo) -> NewRows:
+    def _read_rows(self, info: ProblemInfo) -> NewRows:
         weight = self._workspace.settings.weight if info.weight else None
         if short_name(weight) != info.weight:
             raise DataError(
@@ -77,11 +78,11 @@ class UpdateRows:
             )
         return NewRows.read(self._problem(info).dataset, self._table, weight, self._workspace.weigh)
 
-    def _grown(self, info: ProblemInfo) -> Problem:
+    def _extend(self, info: ProblemInfo) -> Problem:
         return extended(self._problem(info), self._read(info).take(self._kept))
 
     def _learnt(self, new: NewRows) -> np.ndarray:
-        """Scoring such rows would flatter the Run."""
+        """Which new rows the Run was trained on already. Scoring those would flatter it."""
         store, dataset = self._workspace.store, self.problem_of(self._run).dataset
         learnt = new.repeats(dataset.train, dataset.train_ids)
         with_extra = {each.recipe.extra_fingerprint: each for each in store.with_needed(self._run)}
@@ -89,13 +90,3 @@ class UpdateRows:
             for source in kept_extra_rows(store.folder(run.id), dataset.layout):
                 learnt = learnt | new.repeats(conform_labelled(dataset, read_table(source))[1])
         return learnt
-
-
-def extra_rows_of(workspace: Workspace, run: Run, problem: Problem) -> ExtraRows | None:
-    if not run.recipe.extra_fingerprint:
-        return None
-    files = kept_extra_rows(workspace.store.folder(run.id), problem.dataset.layout)
-    adapter, settings = workspace.adapter, workspace.settings
-    return ExtraRows.read(
-        files, problem, adapter, settings, workspace.reporter.note, workspace.weigh
-    )

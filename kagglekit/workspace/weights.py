@@ -23,7 +23,7 @@ def kept_weights(
         return weights_of(weight, rows)
     folder = home / "weights"
     record = folder / f"{digest(weight)[:16]}.json"
-    script, name = split_reference(reference := _at_hand(weight, record))
+    script, name = split_reference(reference := _available_reference(weight, record))
     code = code_digest(script)[:16]
     content = [(each.name, str(each.dtype), column_digest(each).hex()) for each in rows]
     result = folder / f"{digest(code, name, content)[:16]}.npy"
@@ -44,7 +44,7 @@ def kept_weights(
     return values
 
 
-def _at_hand(weight: str, record: Path) -> str:
+def _available_reference(weight: str, record: Path) -> str:
     """The user's own file, or once that has gone, the copy of it that last ran."""
     if Path(weight.rpartition(":")[0]).expanduser().is_file() or not record.exists():
         return weight

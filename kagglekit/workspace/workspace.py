@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from kagglekit.contracts.adapter import Adapter, Tables
 from kagglekit.data.settings import Settings, changes, load_settings, save_settings
 from kagglekit.errors import DataError, listed
+from kagglekit.execution.workers import Workers
 from kagglekit.extensions import COMPETITIONS, is_reference, split_reference
 from kagglekit.kaggle.info import saved_info
 from kagglekit.metrics.descriptions import corrected_description
@@ -20,10 +21,11 @@ from kagglekit.progress import Reporter
 from kagglekit.runs.ranking import contenders, ranked
 from kagglekit.runs.run import ProblemInfo, Run
 from kagglekit.runs.store import RunStore
+from kagglekit.storage.atomic import scratch_folder
 from kagglekit.storage.records import DamagedError
 from kagglekit.user_code import Code
 from kagglekit.wording import number
-from kagglekit.workspace.acceptance import accept, require_accepted
+from kagglekit.workspace.acceptance import Ask, accept, require_accepted
 from kagglekit.workspace.adapters import adapter_of
 from kagglekit.workspace.clock import Clock
 from kagglekit.workspace.opened import Opened, inputs_fingerprint, settings_fingerprint
@@ -37,11 +39,9 @@ if TYPE_CHECKING:
     from kagglekit.metrics.metric import Metric
     from kagglekit.runs.problem import Problem
 
-Ask = Callable[[str, list[str]], str]
-
 
 class Workspace:
-    """Each call makes its own, so none can be out of date. Its parts load when first needed."""
+    """A competition's settings, data and Runs, loaded on demand and kept for one call only."""
 
     def __init__(
         self, request: Request, reporter: Reporter, ask: Ask | None, on_saved: Callable[[], None]
@@ -51,6 +51,7 @@ class Workspace:
         self.name, self.root, self.home = request.name, request.root, request.home
         self.downloads, self.command = request.downloads, request.command
         self.store, self.clock = RunStore(self.home), Clock()
+        self.logs = self.home / "logs"
         self._settings_file = self.home / "competition.toml"
         self._answers: Any = None
         self._last = Opened.read(self.home)
@@ -58,6 +59,10 @@ class Workspace:
         remembered = (self._last and self._last.demo_rows) or 0
         self.demo_rows = remembered if request.demo is True else request.demo or None
         """None for real data; 0 for the adapter's own demo size."""
+
+    @property
+    def is_demo(self) -> bool:
+        return self.demo_rows is not None
 
     @cached_property
     def adapter(self) -> Adapter:
@@ -73,12 +78,12 @@ class Workspace:
     @property
     def settings(self) -> Settings:
         """What the competition file says, changed by what the user says now."""
-        return load_settings(self._settings_file).updated(self._said)
+        return load_settings(self._settings_file).updated(self._requested)
 
     @cached_property
     def problem(self) -> Problem:
         """Today's Problem: from its snapshot if nothing has changed, and else from the files."""
-        if self._is_unchanged() and (self.demo_rows is not None or self._data_path.exists()):
+        if self._is_unchanged() and (self.is_demo or self.data_path.exists()):
             assert self._last
             with suppress(DamagedError):
                 return self._stored(self._last.problem)
@@ -86,11 +91,19 @@ class Workspace:
 
     @cached_property
     def info(self) -> ProblemInfo | None:
-        """What today's Runs are scored on, without reading the data if nothing has changed."""
+        """Today's Problem in brief, if possible without reading the data.
+
+        None in a new workspace.
+        """
         if self._last and (self._is_unchanged() or not self.has_data):
             return self._last.problem
-        is_new = not (self._settings_file.exists() or self.store.count() or self._said.given())
+        is_new = not (self._settings_file.exists() or self.store.count() or self._requested.given())
         return None if is_new and self._request.demo in (True, False) else self.problem.info
+
+    @property
+    def required_info(self) -> ProblemInfo:
+        """As `info`, but a new workspace gets and reads its data."""
+        return self.info or self.problem.info
 
     @property
     def dataset(self) -> Dataset:
@@ -108,9 +121,13 @@ class Workspace:
         return self._answers
 
     @property
+    def data_path(self) -> Path:
+        return self.home / Path(self.settings.data or self.downloads / "files").expanduser()
+
+    @property
     def has_data(self) -> bool:
         """False once the files that the user named have gone; their Runs remain."""
-        return not self.settings.data or self._data_path.exists()
+        return not self.settings.data or self.data_path.exists()
 
     @property
     def was_opened(self) -> bool:
@@ -124,6 +141,13 @@ class Workspace:
         assert self._ask
         with self.clock.paused():
             return self._ask(question, choices)
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        """A temporary folder in the workspace, since the system's is often held in memory."""
+        return scratch_folder(self.home / "scratch")
+
+    def workers(self) -> closing[Workers]:
+        return closing(Workers(self.logs))
 
     def tables(self, settings: Settings | None = None) -> Tables:
         """The files as text, read anew: they take more memory than all that is made from them."""
@@ -160,9 +184,9 @@ class Workspace:
             )
             if tables.answers is None or settings.metric or self.adapter.metric:
                 break
-            # A practice sample is shaped for the metric, which the user has only now chosen.
+            # A practice sample's columns depend on the metric that was just chosen: cut it again.
             settings = replace(settings, metric=decided.metric)
-        # A metric's stand-in copy is not what the user named.
+        # Save the metric as the user named it, even if a snapshot's copy of it was loaded.
         decided = replace(decided, metric=settings.metric or decided.metric)
         dataset = with_released_fingerprint(dataset, self.home, self._last_info)
         rows = len(dataset.train)
@@ -170,8 +194,8 @@ class Workspace:
             self.home, dataset, self.adapter, decided
         )
         notes = [*notes, *forecast_notes(dataset, folds, decided, rows)]
-        demo, practice = self.demo_rows is not None, tables.answers is not None
-        problem = Problem.of(self.home, dataset, folds, folds_name, demo, practice)
+        practice = tables.answers is not None
+        problem = Problem.of(self.home, dataset, folds, folds_name, self.is_demo, practice)
         opened = Opened(problem.info, self.demo_rows, settings_fingerprint(decided), inputs)
         self._remember(opened, decided, [*notes, f"Split: {folds.description}."])
         self._answers = tables.answers
@@ -212,7 +236,7 @@ class Workspace:
             self.reporter.warn(damage)
         if not runs:
             raise DataError(self.no_run_yet())
-        self._name_better_runs_set_apart(runs[0])
+        self._warn_of_better_runs_set_apart(runs[0])
         return runs[0]
 
     def no_run_yet(self) -> str:
@@ -220,38 +244,37 @@ class Workspace:
         demo = " Demo Runs show with --demo." if RunStore(self.home / "demo").count() else ""
         return f"There is no Run {where}. Make one with `{self.command('train')}`.{demo}"
 
+    def rebuild_advice(self, run: Run) -> str:
+        return f"Rebuild it: {self.command('train', '--like', run.id)}"
+
     @cached_property
-    def _said(self) -> Settings:
-        """The request's settings, with paths that hold in any folder."""
-        said, data = self._request.settings, self._request.data
+    def _requested(self) -> Settings:
+        """The request's settings, with paths that don't depend on the working directory."""
+        given, data = self._request.settings, self._request.data
         if data is not None:
             from kagglekit.workspace.sources import keep_frames, with_data
 
             on_disk = isinstance(data, str | os.PathLike)
-            said = with_data(
-                said, Path(data) if on_disk else keep_frames(data, self.home), self.home
+            given = with_data(
+                given, Path(data) if on_disk else keep_frames(data, self.home), self.home
             )
         for setting in ("metric", "weight"):
-            if is_reference(named := getattr(said, setting) or ""):
+            if is_reference(named := getattr(given, setting) or ""):
                 whole: Any = "{}:{}".format(*split_reference(named))
-                said = replace(said, **{setting: whole})
+                given = replace(given, **{setting: whole})
                 accept(self._request, whole)
-        if said.fold_file:
-            said = replace(said, fold_file=str(Path(said.fold_file).expanduser().resolve()))
-        return said
-
-    @property
-    def _data_path(self) -> Path:
-        return self.home / Path(self.settings.data or self.downloads / "files").expanduser()
+        if given.fold_file:
+            given = replace(given, fold_file=str(Path(given.fold_file).expanduser().resolve()))
+        return given
 
     def _check_code(self, setting: str, reference: str) -> None:
-        if reference != getattr(self._said, setting):
+        if reference != getattr(self._requested, setting):
             ask = self.ask if self._ask else None
             require_accepted(self._request, reference, f"--{setting}", ask)
 
     def _inputs_fingerprint(self) -> str:
         adapter = self.adapter_code.fingerprint if self.adapter_code else ""
-        return inputs_fingerprint(self.home, self._data_path, self.settings, adapter)
+        return inputs_fingerprint(self.home, self.data_path, self.settings, adapter)
 
     def _is_unchanged(self) -> bool:
         if self._last is None:
@@ -290,7 +313,7 @@ class Workspace:
             with suppress(OSError):  # It only saves time, and the workspace may be read-only.
                 opened.write(self.home)
 
-    def _name_better_runs_set_apart(self, best: Run) -> None:
+    def _warn_of_better_runs_set_apart(self, best: Run) -> None:
         alike = [
             run
             for run in self.store.all()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from generated import run, run_json, tables, toy, write
@@ -109,3 +110,12 @@ def test_like_keeps_what_is_not_given_and_changes_what_is(where):
     first = trained(*recipe, "--seed", 3, "--refit")
     assert trained("--like", first) == first
     assert trained("--like", first, "--seed", 0, "--no-refit") == trained(*recipe) != first
+
+
+def test_a_tilde_that_the_shell_left_means_the_home_folder(tmp_path, where, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    home = Path.home().resolve()
+    for command in ("folds", "features"):
+        assert run_json(command, *where, "--out=~/out.csv")["file"] == str(home / "out.csv")
+    run("new", "model", "mine", "--out=~")
+    assert (home / "kagglekit-mine").is_dir()

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from generated import tables
+from generated import tables, write
 from sklearn.linear_model import LogisticRegression
 
-from kagglekit import Adapter, Candidate, KagglekitError, Matrix, Model, ModelError
+from kagglekit import Adapter, Candidate, KagglekitError, Matrix, Model, ModelError, Tables
 from kagglekit.testing import AdapterChecks, ModelChecks
 from kagglekit.testing.samples import TASKS
 
@@ -128,3 +128,16 @@ def test_each_adapter_check_tells_sound_from_faulty(name, tmp_path):
     faulty = type("Faulty", (Toy,), ADAPTER_FAULTS[name])
     with pytest.raises((AssertionError, KagglekitError)):
         check(AdapterChecks, name, tmp_path / "faulty", adapter=faulty)
+
+
+def test_an_adapters_model_is_checked_with_the_side_tables(tmp_path):
+    made = tables()
+    rows = (each.drop("x", "z", "colour").with_columns(shop=0) for each in (made.train, made.test))
+    data = write(tmp_path / "data", Tables(*rows, made.sample))
+    pl.concat([each["id", "x"] for each in (made.train, made.test)]).write_csv(data / "more.csv")
+
+    class Bare(Adapter):
+        metric = "auc"
+
+    name = "a_model_beats_the_prior_and_gives_a_valid_file"
+    check(AdapterChecks, name, tmp_path, adapter=Bare, data=data)

@@ -8,7 +8,7 @@ import pytest
 from generated import METRICS, competition, tables, toy
 from sklearn.model_selection import StratifiedKFold
 
-from kagglekit import DataError, Tables
+from kagglekit import Competition, DataError, Tables
 
 
 @pytest.fixture(scope="module")
@@ -155,3 +155,11 @@ def test_ordered_classes_come_back_on_their_own_scale_past_both_ends(tmp_path):
     assert oof["y"].min() < 49 < 81 < oof["y"].max()
     back = toy_data.import_predictions(oof, toy_data.predictions(run, "test"))
     assert back.local_score == pytest.approx(run.local_score)
+
+
+@pytest.mark.parametrize("names", [["train.csv"], ["sales.2023", "sales.2024"]])
+def test_no_given_frame_takes_the_place_of_another(tmp_path, names):
+    made = tables()
+    made = replace(made, others=dict.fromkeys(names, made.train.head(100)))
+    with pytest.raises(DataError, match=f"side table {names[-1]}"):
+        Competition("toy", made, workspace=tmp_path, metric="auc").folds()

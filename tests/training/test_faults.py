@@ -185,3 +185,13 @@ def test_a_models_own_processes_end_with_the_command(tmp_path):
     children = list(map(int, (tmp_path / "children").read_text().split()))
     assert len(children) == 2
     wait_for(lambda: not any(map(running, children)))
+
+
+def test_a_fit_that_another_machine_left_half_done_is_no_part_of_the_run(tmp_path):
+    made = competition(tmp_path, folds=2)
+    made.remove(first := made.train(toy("Ridge")))
+    left = tmp_path / "ws/toy/unfinished" / first.id / "fits/.0123abcd-1-0123abcd.partial"
+    left.mkdir(parents=True)
+    (left / "model.pickle").touch()
+    again = made.train(toy("Ridge"))
+    assert made.show(again).run.checksums.keys() == first.checksums.keys()

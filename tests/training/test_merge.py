@@ -13,7 +13,8 @@ from workspaces.make import UPLOAD, contents
 
 import kagglekit
 from kagglekit import DataError, Tables
-from kagglekit.workspace.incoming import Copier
+from kagglekit.uploads.ledger import read_uploads
+from kagglekit.workspace.copying import Copier
 
 FEATURES = """import os, pathlib
 if "FEATURES_RAN" in os.environ:
@@ -73,9 +74,13 @@ def test_all_arrives_once_and_nothing_is_overwritten_or_run(sent, tmp_path, monk
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_zip_writes_nothing_outside_its_folder(tmp_path):
+@pytest.mark.parametrize(
+    "names", [["../runs/a-1/run.json"], ["runs/a-1/run.json", "runs/a-1/../../../../x"]]
+)
+def test_a_zip_writes_nothing_outside_its_folder(tmp_path, names):
     with zipfile.ZipFile(tmp_path / "theirs.zip", "w") as archive:
-        archive.writestr("../runs/a-1/run.json", "{}")
+        for name in names:
+            archive.writestr(name, "{}")
     with pytest.raises(DataError, match="leads out of its folder"):
         competition(tmp_path).merge(tmp_path / "theirs.zip")
     assert not list(tmp_path.rglob("run.json"))
@@ -250,3 +255,32 @@ def test_auc_takes_any_scores_in_their_order(tmp_path):
 def test_one_fold_of_all_the_rows_is_refused(tmp_path):
     with pytest.raises(DataError, match="one of 2 to 100 folds"):
         imported(competition(tmp_path), fold=0)
+
+
+def test_the_drafts_of_a_killed_merge_are_no_runs_or_uploads(sent, tmp_path):
+    theirs = shutil.copytree(sent / "ws/toy", tmp_path / "theirs/toy")
+    mine, a = competition(tmp_path, folds=2), kagglekit.Competition("toy", workspace=sent / "ws")
+    [upload] = theirs.glob("uploads/*")
+    for home in (theirs, tmp_path / "ws/toy"):
+        for folder in (theirs / "runs" / a.run("a").id, upload):
+            shutil.copytree(folder, home / folder.parent.name / ".0123abcd-1-0123abcd.partial")
+    assert not mine.leaderboard().standings
+    merged = mine.merge(theirs)
+    assert (len(merged.runs), merged.present, merged.left_out) == (4, [], [])
+    assert read_uploads(tmp_path / "ws/toy/uploads").keys() == {
+        tmp_path / "ws/toy/uploads" / upload.name
+    }
+
+
+def test_a_zip_is_checked_against_the_runs_checksums_and_its_own(sent, tmp_path):
+    theirs = shutil.copytree(sent / "ws", tmp_path / "theirs")
+    a = kagglekit.Competition("toy", workspace=theirs).run("a")
+    (theirs / "toy/runs" / a.id / "test-0.npy").write_bytes(b"spoilt")
+    with zipfile.ZipFile(packed := tmp_path / "theirs.zip", "w") as archive:
+        for file in theirs.rglob("*"):
+            archive.write(file, file.relative_to(theirs))
+    mine = competition(tmp_path, folds=2)
+    assert [each.split()[0] for each in mine.merge(packed).left_out] == ["a", "ab"]
+    packed.write_bytes(packed.read_bytes().replace(b"spoilt", b"SPOILT"))
+    with pytest.raises(DataError, match="can't be unpacked"):
+        mine.merge(packed)

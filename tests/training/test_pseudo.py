@@ -8,7 +8,7 @@ import pytest
 from generated import competition, tables, toy
 
 from kagglekit import DataError
-from kagglekit.api.features import rebuilding
+from kagglekit.api.rebuilding import rebuilding
 from kagglekit.execution.fold_data import FoldData, SoftLabels
 from kagglekit.storage.mapped import read_mapped
 from kagglekit.training.pseudo import soft_labels

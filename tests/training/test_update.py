@@ -103,7 +103,7 @@ def test_under_drift_it_is_scored_first_and_then_does_better_on_later_rows(deplo
 )
 def test_bad_rows_change_nothing(deployed, monkeypatch, spoil, cause):
     toy_data, old, folder = deployed
-    monkeypatch.setattr(updating.Workers, "warm", lambda *arguments: None)
+    monkeypatch.setattr("kagglekit.execution.workers.Workers.warm", lambda *arguments: None)
     before = files_of(folder)
     with pytest.raises(DataError, match=cause):
         toy_data.update(old, spoil(later(3)))

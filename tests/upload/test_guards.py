@@ -5,7 +5,7 @@ from generated import competition, run, run_json, toy
 
 from kagglekit import Competition, SubmissionError
 from kagglekit.data.layout import Target
-from kagglekit.uploads.guards import is_off_scale, opposition
+from kagglekit.uploads.guards import is_off_scale, negative_correlation
 
 RANDOM = np.random.default_rng(0)
 SIGNAL, NOISE = RANDOM.normal(size=(2, 2000))
@@ -126,5 +126,5 @@ def test_two_swapped_classes_are_found_among_many():
         "top-k": lambda shares: np.argsort(-shares)[:, :3],
     }.items():
         target = Target("y", form, (), tuple("abcde"))
-        assert opposition(target, truth, answers(other), answers(trusted)) is None
-        assert opposition(target, truth, answers(swapped), answers(trusted)) < 0
+        assert negative_correlation(target, truth, answers(other), answers(trusted)) is None
+        assert negative_correlation(target, truth, answers(swapped), answers(trusted)) < 0
