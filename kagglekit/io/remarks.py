@@ -1,4 +1,4 @@
-"""Lines among a table's rows that are no data: units, footers, totals, repeated headers."""
+"""Lines among a table's rows that are no data: units, comments, footers, totals, headers."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ LEFT_OUT = "left out"
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _NAME = re.compile(r"[^\W\d][\w .]*")
+_COMMENT = r"^(#|//|--)\D"
 _NUMBER_WITH_SYMBOLS = re.compile(r"\W*\d[\d.,'\s]*\W*")
 _MOST_ABOVE, _MOST_BELOW = 2, 6
 _FEWEST_COMPARED, _MOST_COMPARED = 4, 100
@@ -33,12 +34,12 @@ def without_remarks(
     if table.height < 2:
         return table, quirks
     table, repeated = _without_headers(table)
-    quirks += repeated
+    table, comments = _without_comments(table)
+    quirks += repeated + comments
     # In a short table, the rows in doubt must leave some to compare them with.
     above = min(_MOST_ABOVE, (table.height + 1) // 4) if first else 0
     below = min(_MOST_BELOW, max(table.height // 4, 1)) if last else 0
-    middle = table[above : table.height - below]
-    usual = list(zip(*_rows(middle[:: middle.height // _MOST_COMPARED + 1]), strict=True))
+    usual = _usual_cells(table[above : table.height - below])
     for row in _rows(table.head(above)):
         if not _is_remark(row, usual):
             break
@@ -93,6 +94,27 @@ def _without_headers(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         return table, []
     quirk = f"{repeats.sum():,} line(s) repeat the header, and are {LEFT_OUT}"
     return table.filter(~repeats), [quirk]
+
+
+def _without_comments(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Short lines that begin with a mark such as #, unless full rows do too, as hashtags would."""
+    if table.width < 2 or table.dtypes[0] != pl.String or not table[:, -1].has_nulls():
+        return table, []
+    marked = table.to_series().str.contains(_COMMENT).fill_null(False)
+    lines = table.filter(marked)
+    if not 0 < lines.height < table.height / 2 or lines[:, -1].count():
+        return table, []
+    rest = table.filter(~marked)
+    rows, usual = _rows(lines.head(_MOST_COMPARED)), _usual_cells(rest)
+    if is_missing_mark(lines.to_series()).any() or not all(_is_remark(row, usual) for row in rows):
+        return table, []
+    quirk = f"{lines.height:,} line(s) such as {_shown(rows[0])} are comments, and are {LEFT_OUT}"
+    return rest, [quirk]
+
+
+def _usual_cells(table: pl.DataFrame) -> list[Row]:
+    """For each column, its cells in evenly spaced rows."""
+    return list(zip(*_rows(table[:: table.height // _MOST_COMPARED + 1]), strict=True))
 
 
 def _is_remark(row: Row, usual: Sequence[Row]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import logging
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -90,10 +91,15 @@ def as_text(column: pl.Series) -> pl.Series:
     if dtype == pl.Datetime:
         return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
     if dtype == pl.Duration:
-        return column.dt.total_seconds().cast(pl.String)
+        return (column.dt.total_microseconds() / 1e6).cast(pl.String).str.strip_suffix(".0")
     if dtype.is_float():
         return column.fill_nan(None).cast(pl.String)
-    return column.cast(pl.String)
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.ComputeError as error:  # An extension type, as pandas' periods are.
+        raise DataError(
+            f"Column {column.name} holds {dtype} values. Save it as text or leave it out."
+        ) from error
 
 
 def _name_of(source: Source) -> str:
@@ -215,14 +221,16 @@ def _from_frame(
 
 
 def _from_pandas(values: pd.Series) -> pl.Series:
-    """Cells of mixed types become text. Lists and dictionaries stay, as they do in Parquet."""
-    if values.dtype != object:
-        return pl.Series(values)
+    """What polars has no type for becomes text. Lists and dictionaries stay, as in Parquet."""
     import pandas as pd
 
-    if not values.head(100).map(pd.api.types.is_list_like).any():
-        return pl.Series(values.astype("string"))
-    try:
-        return pl.Series(pl.from_pandas(values))
-    except (ValueError, TypeError):
-        return pl.Series(values.astype("string"))
+    if values.dtype == "category" and values.cat.categories.inferred_type in ("interval", "period"):
+        values = values.cat.rename_categories(str)
+    if values.dtype == object:
+        keeps_type = values.head(100).map(pd.api.types.is_list_like).any()
+    else:
+        keeps_type = not isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype)
+    if keeps_type:
+        with suppress(ValueError, TypeError, NotImplementedError):
+            return pl.Series(pl.from_pandas(values))
+    return pl.Series(values.astype("string"))

@@ -250,6 +250,9 @@ LONG = CLEAN + BODY.replace("7,", "17,").replace("8,", "18,").replace("9,", "19,
         LONG.replace("\n", "\n,-,\n", 1),
         LONG.replace("\n", "\nnumber,number,text\n", 1),
         LONG.replace("\n18", "\nid,unit price,label\n18"),
+        LONG.replace("\n18", "\n# second batch\n18"),
+        LONG.replace("\n18", "\n// checked, by hand\n18"),
+        LONG.replace("\n18", "\n-----\n18"),
     ],
 )
 def test_lines_that_are_no_data_are_left_out_and_named(saved, text):
@@ -335,3 +338,26 @@ def test_a_header_is_read_though_the_first_megabyte_ends_inside_a_character(save
     for pad in ("", "x"):
         file = saved(f"id,text\n{pad}" + f"1,{'é' * 30_000}\n" * 30)
         assert read_header(on_disk(file)) == ["id", "text"]
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [("#tag,1,a", "#other,,"), ("some text,1,a", "# A title,,"), ("5,1,a", "#N/A,,")],
+)
+def test_a_row_that_begins_like_a_comment_may_be_data(saved, usual, odd):
+    lines = ["first,n,label", *[usual] * 10, odd, *[usual] * 10]
+    assert len(read_table(saved("\n".join(lines) + "\n"))) == 21
+
+
+@pytest.mark.parametrize(
+    ("values", "text"),
+    [
+        (pd.PeriodIndex(["2024-01", None], freq="M"), ["2024-01", None]),
+        (pd.cut([1, 9], [0, 2]), ["(0, 2]", None]),
+        (pd.Categorical([1, "a"]), ["1", "a"]),
+        (pd.arrays.SparseArray([1.5, float("nan")]), ["1.5", None]),
+        (pd.to_timedelta(["500ms", "2min"]), ["0.5", "120"]),
+    ],
+)
+def test_the_rarer_types_of_pandas_keep_their_values(values, text):
+    assert read_table(pd.DataFrame({"id": [1, 2], "x": values}))["x"].to_list() == text
