@@ -117,8 +117,10 @@ def _last_units(key: pl.Series, size: int, chance: np.random.RandomState | None)
 
 
 def _with_id(table: pl.DataFrame, stated: str | None) -> tuple[pl.DataFrame, str]:
-    own = next((name for name in table.columns if loose(name) == "id"), None)
-    made = "id" if own is None else "row_id"
+    """The stated id, or else a column such as `id` whose values differ, or else row numbers."""
+    made, own = "id", []
+    while found := [name for name in table.columns if loose(name) == loose(made)]:
+        made, own = f"row_{made}", [*own, found[0]]
     if stated and (stated != made or matched([stated], table.columns)):
         name = column_named(stated, table.columns, "to be the id")
         if training_ids(table, name) is None:
@@ -128,8 +130,8 @@ def _with_id(table: pl.DataFrame, stated: str | None) -> tuple[pl.DataFrame, str
                 "Leave out --id to number the rows."
             )
         return table, name
-    if own is not None and stated is None and training_ids(table, own) is not None:
-        return table, own
+    if stated is None and (fit := [name for name in own if training_ids(table, name) is not None]):
+        return table, fit[0]
     return pl.DataFrame([row_numbers(table.height).alias(made), *table]), made
 
 

@@ -143,3 +143,11 @@ def test_donations_reproduces_the_tutorials_split(real_data):
     one_hot = pl.concat([dataset.train, dataset.test]).to_dummies(pl.selectors.string())
     assert one_hot.width == 158
     assert sum(column.n_unique() == 1 for column in one_hot[:5_000]) == 16
+
+
+@pytest.mark.parametrize(("row_ids", "name"), [(range(20), "row_id"), ([7] * 20, "row_row_id")])
+def test_a_repeated_id_gives_way_to_a_column_that_names_each_row(row_ids, name):
+    rows = pl.DataFrame({"id": [1, 2] * 10, "row_id": row_ids, "y": range(20)}).cast(pl.String)
+    for stated in (None, name):
+        tables = practice_tables(rows, Adapter(), Settings(target=("y",), id=stated))
+        assert tables.sample.columns == [name, "y"]
