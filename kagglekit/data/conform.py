@@ -64,12 +64,12 @@ def conform_labelled(
     table = _shaped(dataset, table, targets)
     if not set(table.columns) & set(dataset.train.columns):
         raise DataError(
-            f"The extra rows have none of the training columns ({listed(dataset.train.columns)}). "
-            "Name their columns as the training file does."
+            f"The {what} rows have none of the training columns "
+            f"({listed(dataset.train.columns)}). Name their columns as the training file does."
         )
     labelled, truth = labelled_rows(layout.targets, table)
     if say and not labelled.all():
-        say(f"{(~labelled).sum():,} extra row(s) have no target and are left out.")
+        say(f"{(~labelled).sum():,} {what} row(s) have no target and are left out.")
     table = table.filter(labelled)
     # Their ids are another file's, and must not find the side tables' rows about ours.
     foreign = [name for name in dataset.side_tables.joins.keys if name == dataset.id_column]

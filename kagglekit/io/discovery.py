@@ -98,9 +98,13 @@ def find_tables(path: Path, say: Say | None = None) -> Tables | pl.DataFrame:
     return FoundTables(train, test, sample, {}, answers, tuple(sorted(unused)), read_notes, sides)
 
 
+def twin_pattern(stem: str) -> str:
+    """What a training file's name has in common with its test file's, such as `*_identity`."""
+    return re.sub(r"(train|test)(ing)?", "*", stem.lower())
+
+
 def _twin_name(name: str) -> str:
-    """What a training file's name has in common with its test file's."""
-    return re.sub(r"train(ing)?|test(ing)?", "*", stem_of(name).lower())
+    return twin_pattern(stem_of(name))
 
 
 def _walk(folder: Path) -> list[Stored]:

@@ -236,3 +236,19 @@ def test_tables_that_hold_little_but_keys():
     found = opened({"store": STORE, "odd": STORE % 2}, sides)
     assert found.joined["visits.rows"].to_list() == list(np.bincount(STORE)[STORE])
     assert "Not joined: copy (" in found.notes
+
+
+def test_dates_stay_dates_though_one_part_of_a_table_has_none():
+    names = [f"part{at}" for at in range(40)]
+    sides = {
+        "nuts": {"part_id": names[:20], "made": [f"2024-01-{at + 1:02}" for at in range(20)]},
+        "bolts": {"part_id": names[20:], "made": [None] * 20, "mass": range(20)},
+    }
+    assert opened({"part_id": names * 8}, sides).joined["made"].dtype == pl.Datetime
+
+
+@pytest.mark.parametrize(("file", "name"), [("contests", "contests"), ("train_log", "log")])
+def test_columns_are_named_without_train_or_test_only_where_that_is_a_word(file, name):
+    ids = [f"r{at}" for at in range(100)]
+    found = opened({"id": ids, "x": [1, 2] * 50}, {file: {"id": ids * 2, "n": range(200)}})
+    assert f"{name}.n.mean" in found.joined

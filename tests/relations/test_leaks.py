@@ -111,7 +111,7 @@ def test_tables_and_columns_for_training_rows_alone_are_left_out_and_named():
     assert "not joined: crowd of weather" in found.notes
 
 
-@pytest.mark.parametrize("placeholder", [0, -1, -999.0])
+@pytest.mark.parametrize("placeholder", [0, -1, -999.0, pl.int_range(pl.len()) % 2 - 1])
 def test_a_placeholder_for_all_test_rows_is_no_value_but_a_quiet_season_is(placeholder):
     known, count = pl.col("visit_date") < TEST_START, pl.int_range(pl.len()) % 7
     weather = ROWS.with_columns(

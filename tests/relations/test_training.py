@@ -144,6 +144,15 @@ def test_a_large_table_reads_in_batches_as_it_does_whole(tmp_path, monkeypatch, 
     assert whole.dtypes == [pl.Int64, pl.Float64, pl.String, pl.String]
 
 
+def test_dates_stay_dates_though_the_first_batch_has_none(tmp_path, monkeypatch):
+    body = "".join(f"{at},{'2024-01-31' if at >= 300 else ''}\n" for at in range(400))
+    (file := tmp_path / "big.csv").write_text(f"id,closed\n{body}")
+    monkeypatch.setattr("kagglekit.io.batches.BATCH_BYTES", 500)
+    for store in (None, tmp_path / "store"):
+        closed = SideTable.read(on_disk(file), store).rows.collect()["closed"]
+        assert closed.dt.day().to_list() == [None] * 300 + [31] * 100
+
+
 def test_lines_that_are_no_data_are_left_out_of_every_batch(tmp_path, monkeypatch):
     body = "".join(f"{at},{at / 2}\n" for at in range(500))
     (file := tmp_path / "big.csv").write_text(f"id,amount\n{body}\nid,amount\n{body}Total,\n")

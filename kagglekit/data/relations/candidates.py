@@ -1,6 +1,5 @@
 """The side tables that may be joined at all, and why the others may not."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +11,8 @@ from kagglekit.data.relations.stated import Stated
 from kagglekit.data.relations.tables import FROM_TRAIN, Scans, stack
 from kagglekit.data.summaries import sample_of, streamed
 from kagglekit.errors import listed
-from kagglekit.io.headers import matched
+from kagglekit.io.discovery import twin_pattern
+from kagglekit.io.headers import matched, words
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +83,17 @@ def _families(scans: Scans) -> Iterator[Join]:
     """Each table alone, or a training table with its test twin."""
     families: dict[str, list[str]] = {}
     for name in sorted(scans, key=lambda name: ("train" not in name.lower(), name)):
-        families.setdefault(re.sub(r"(train|test)(ing)?", "*", name.lower()), []).append(name)
+        families.setdefault(twin_pattern(name), []).append(name)
     for pattern, names in sorted(families.items()):
         stem = pattern.replace("*", "").strip("_-. ")
         if "*" in pattern and len(names) == 2:
             yield Join(stem, tuple(names), (), twins=True)
+        elif len(names) == 1 and not _inside_a_word(names[0]):
+            yield Join(stem, tuple(names), ())
         else:
-            yield from (Join(stem if len(names) == 1 else name, (name,), ()) for name in names)
+            yield from (Join(name, (name,), ()) for name in names)
+
+
+def _inside_a_word(name: str) -> bool:
+    """Whether `train` or `test` is only part of a word, as in trainers or contests."""
+    return any("*" in (rest := twin_pattern(word)) and rest != "*" for word in words(name))

@@ -10,6 +10,7 @@ from kagglekit.data.relations.tables import FROM_TRAIN
 from kagglekit.io.numbers import is_missing_mark
 
 _PLACEHOLDER = r"^(0|-1|-9+|999+)(\.0)?$"
+_MOST_PLACEHOLDERS = 5
 _FEWEST_ROWS = 50
 _BINS = 64
 _MOST_CLASSES = 10
@@ -21,12 +22,12 @@ _DECIMALS = (2, 3, 4, 12)
 
 
 def filled_for_train_alone(partners: pl.DataFrame, in_time: bool) -> list[str]:
-    """Columns that the host emptied for the test rows, or set to a placeholder such as 0 or -1."""
+    """Columns that the host emptied for the test rows, or set to placeholders such as 0 and -1."""
     train, test = partners.filter(FROM_TRAIN), partners.filter(~pl.col(FROM_TRAIN))
     found = []
     for cells in train.drop(FROM_TRAIN) if train.height else ():
         in_test = test[cells.name].drop_nulls().unique()
-        if len(in_test) > 1 or not _is_placeholder(in_test):
+        if len(in_test) > _MOST_PLACEHOLDERS or not _are_placeholders(in_test):
             continue
         share = (~cells.is_in(in_test.implode())).sum() / train.height
         # In time, a true 0 may last all through the test period, as snow does through summer.
@@ -36,7 +37,7 @@ def filled_for_train_alone(partners: pl.DataFrame, in_time: bool) -> list[str]:
     return found
 
 
-def _is_placeholder(values: pl.Series) -> bool:
+def _are_placeholders(values: pl.Series) -> bool:
     text = values.cast(pl.String)
     return (text.str.contains(_PLACEHOLDER) | is_missing_mark(text)).all()
 

@@ -82,7 +82,7 @@ class SideTable:
 def stack(scans: Scans, names: Sequence[str], twins: bool = False) -> pl.LazyFrame:
     """Several files as one table. Twins are a training and a test table with the same columns."""
     if not twins:
-        return pl.concat([scans[name] for name in names], how="diagonal_relaxed")
+        return pl.concat(_with_empty_dates([scans[name] for name in names]), how="diagonal_relaxed")
     train, test = (scans[name] for name in names)
     ours, theirs = (
         {loose(name.replace("-", "_")): name for name in each.collect_schema()}
@@ -104,7 +104,21 @@ def _write(folder: Path, batches: _Batches) -> None:
 
 
 def _joined_up(parts: Iterable[pl.LazyFrame]) -> pl.LazyFrame:
-    return pl.concat(list(parts), how="vertical_relaxed")
+    return pl.concat(_with_empty_dates(list(parts)), how="vertical_relaxed")
+
+
+def _with_empty_dates(parts: list[pl.LazyFrame]) -> list[pl.LazyFrame]:
+    """An empty column is Int64, and would turn the other parts' dates into integers."""
+    schemas = [part.collect_schema() for part in parts]
+    dates = {name for schema in schemas for name in schema if schema[name] == pl.Datetime}
+    return [
+        part.with_columns(
+            pl.col(name).cast(pl.Datetime("us"))
+            for name in dates
+            if schema.get(name) == pl.Int64 and not part.select(pl.count(name)).collect().item()
+        )
+        for part, schema in zip(parts, schemas, strict=True)
+    ]
 
 
 def _content_digest(source: Stored | pl.DataFrame) -> str:
