@@ -56,7 +56,7 @@ def split_reference(reference: str) -> tuple[Path, str]:
 def load_reference(reference: str) -> Any:
     """The object that `path/to/file.py:name` names. The file may import its neighbours."""
     path, name = split_reference(reference)
-    # Named by content: an edited file loads afresh, and its pickles open wherever it lies.
+    # The module is named by its content, so an edit loads afresh and a copy opens its pickles.
     module_name = f"_kagglekit_{code_digest(path)[:12]}"
     if module_name not in sys.modules:
         spec = spec_from_file_location(module_name, path)
@@ -87,7 +87,7 @@ def copy_code(script: Path, folder: Path) -> Path:
 
 @contextmanager
 def _among_its_neighbours(script: Path) -> Iterator[None]:
-    """The modules beside a script load afresh, ahead of namesakes such as a Run's older copy."""
+    """Let a script import the modules beside it, and not namesakes such as a Run's older copy."""
     folder, neighbours = str(script.parent), code_files(script)[1:]
     names = {file.relative_to(folder).parts[0].removesuffix(".py") for file in neighbours}
     for name, module in list(sys.modules.items()):

@@ -119,5 +119,5 @@ def _entry_fingerprint(entry: str) -> str:
 
 
 def _object_fingerprint(thing: object) -> str:
-    # A pickle spells equal objects alike only once they have been through one.
+    # An object and its unpickled copy may pickle differently, so the copy is always digested.
     return object_digest(unpack(pack(thing)))

@@ -73,7 +73,7 @@ def named(names: Iterable[object], most: int = 5) -> str:
 
 
 def first_of(shown: int, total: int, which: str) -> str:
-    """The sentence that owns up to a cap; empty where nothing was left out."""
+    """A sentence that says that a list was cut short; empty if it was not."""
     return f" Only the {shown:,} {which} of {total:,} are shown." if shown < total else ""
 
 

@@ -10,30 +10,31 @@ import polars as pl
 
 from kagglekit.contracts.adapter import Adapter, Tables
 from kagglekit.data import labels
+from kagglekit.data.aggregation import Aggregation, check_one_label
 from kagglekit.data.columns import infer, stacked
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.fingerprint import column_digest, fingerprint
-from kagglekit.data.gathering import Gathering, check_one_label
 from kagglekit.data.ids import (
     Ids,
     find_ids,
     id_key,
     if_distinct,
-    row_numbers,
     spelled_ids,
     training_ids,
     with_id_parts,
 )
-from kagglekit.data.inputs import read_inputs
 from kagglekit.data.label_file import with_labels
-from kagglekit.data.layout import Target, joined_keys, known
+from kagglekit.data.layout import Target, joined_keys
 from kagglekit.data.notes import summary, target_notes
 from kagglekit.data.questions import Ask, column_named
 from kagglekit.data.relations.opening import open_side_tables
 from kagglekit.data.relations.side_tables import MainTable, SideTables
+from kagglekit.data.row_numbers import row_numbers
 from kagglekit.data.settings import ColumnType, Settings
+from kagglekit.data.shared_columns import read_shared_columns
+from kagglekit.data.targets import positive_matters
 from kagglekit.data.task import find_targets
-from kagglekit.data.truth import labelled_rows, value_notes
+from kagglekit.data.truth import labelled_rows, value_notes, with_nulls
 from kagglekit.data.units import split_column
 from kagglekit.data.weights import Weigh, weights_of, with_row_data
 from kagglekit.errors import DataError, listed
@@ -62,8 +63,8 @@ def build_dataset(
     _check_shapes(tables)
     tables, ids = _identified(FoundTables.of(tables), settings.id or adapter.id, ask)
     asked = [name for name in tables.sample.columns if name not in ids.in_sample]
-    tables = ungathered = with_labels(tables, ids.column, settings.target or asked)
-    tables, gathering = _one_row_each(tables, ids, settings)
+    tables = unaggregated = with_labels(tables, ids.column, settings.target or asked)
+    tables, aggregation = _one_row_each(tables, ids, settings)
     test, sample = tables.test, tables.sample
 
     train_only = _train_only(tables.train, test, ids)
@@ -79,22 +80,22 @@ def build_dataset(
         ask,
         find_metric,
     )
-    layout, names = found.layout, found.sources
-    if gathering:
-        check_one_label(ungathered.train, gathering.keys, list(names))
+    layout, sources = found.layout, found.sources
+    if aggregation:
+        check_one_label(unaggregated.train, aggregation.keys, list(sources))
     labelled, truth = labelled_rows(layout.targets, found.labels)
     train = tables.train.filter(labelled)
     own_ids = training_ids(train, ids.column)
     plain_ids = row_numbers(len(labelled)).filter(labelled) if own_ids is None else own_ids
     host_ids = if_distinct(spelled_ids(train, ids.in_test, ids.format))
 
-    shared = [n for n in train.columns if n in test.columns and n not in (*names, *train_only)]
+    shared = [n for n in train.columns if n in test.columns and n not in (*sources, *train_only)]
     cells = (stacked(train[name], test[name]) for name in shared)
-    inputs = read_inputs(
+    inputs = read_shared_columns(
         cells,
         train.height,
         ids.column,
-        *_declared(settings, train.columns, gathering, complete=False),
+        *_declared(settings, train.columns, aggregation, complete=False),
     )
     typed = {name: column.values for name, column in (inputs.columns | inputs.withheld).items()}
     main = MainTable(
@@ -102,12 +103,12 @@ def build_dataset(
         truth=truth,
         id=ids.column,
         features=list(inputs.columns),
-        secret=[*names, *asked],
+        targets=[*sources, *asked],
         reserved=[*train.columns, *test.columns],
     )
     sides = open_side_tables(tables.sides, main, (adapter.joins, settings.joins), store)
     types, drop = _declared(
-        settings, [*train.columns, *sides.joins.columns], gathering, complete=True
+        settings, [*train.columns, *sides.joins.columns], aggregation, complete=True
     )
     sides = replace(sides, joins=sides.joins.settled(inputs.withheld, types, drop))
     if not inputs.columns:
@@ -143,19 +144,19 @@ def build_dataset(
         ),
         side_tables=sides,
         id_format=ids.format,
-        gathering=gathering,
+        aggregation=aggregation,
     )
     dataset, weight_notes = with_row_data(dataset, train, settings.weight, weigh)
     test_only = [n for n in test.columns if n not in (*train.columns, *ids.in_test)]
     left_out = {
-        "Only in train, so not features": [name for name in train_only if name not in names],
+        "Only in train, so not features": [name for name in train_only if name not in sources],
         "Only in test, so not features": [name for name in test_only if not is_unnamed(name)],
         "Files not used": tables.unused,
     }
     notes = [
         summary(dataset, ids.description),
         *tables.notes,
-        *_row_notes(labelled, ids.column if own_ids is None else None, train, gathering),
+        *_row_notes(labelled, ids.column if own_ids is None else None, train, aggregation),
         *sides.notes,
         *inputs.notes,
         *found.notes,
@@ -164,7 +165,7 @@ def build_dataset(
         *weight_notes,
         *(f"{title}: {listed(each, 8)}." for title, each in left_out.items() if each),
     ]
-    return dataset, _decided(settings, adapter, dataset, names), notes
+    return dataset, _decided(settings, adapter, dataset, sources), notes
 
 
 def _identified(
@@ -183,27 +184,26 @@ def _identified(
 
 def _one_row_each(
     tables: FoundTables, ids: Ids, settings: Settings
-) -> tuple[FoundTables, Gathering | None]:
+) -> tuple[FoundTables, Aggregation | None]:
     """Train and test with a row for each id, and test in the sample's order."""
-    train, test, gathering = tables.train, tables.test, None
+    train, test, aggregation = tables.train, tables.test, None
     if ids.repeat:
-        spelled = matched(settings.types, train.columns)
-        types = {name: settings.types[given] for given, name in spelled.items()}
-        gathering = Gathering.plan(train, test, ids.in_test, types)
-        train, test = gathering.apply(train), gathering.apply(test)
-    return replace(
-        tables, train=train, test=test if ids.order is None else test[ids.order]
-    ), gathering
+        types = settings.types_among(train.columns)
+        aggregation = Aggregation.plan(train, test, ids.in_test, types)
+        train, test = aggregation.apply(train), aggregation.apply(test)
+    if ids.order is not None:
+        test = test[ids.order]
+    return replace(tables, train=train, test=test), aggregation
 
 
 def _declared(
-    settings: Settings, columns: list[str], gathering: Gathering | None, complete: bool
+    settings: Settings, columns: list[str], aggregation: Aggregation | None, complete: bool
 ) -> tuple[dict[str, ColumnType], set[str]]:
     """The types and the dropped columns that the user named, in the files' spelling.
 
     An unknown name is an error only if `columns` is `complete`, with the joined ones.
     """
-    columns = [*columns, *(gathering.read_as if gathering else ())]
+    columns = [*columns, *(aggregation.read_as if aggregation else ())]
     said = [
         name for name in (*settings.types, *settings.drop) if complete or matched([name], columns)
     ]
@@ -213,8 +213,8 @@ def _declared(
         if n in said
     }
     drop = {column_named(name, columns, "to drop") for name in settings.drop if name in said}
-    if gathering:
-        drop |= {made for name in drop for made in gathering.made_from(name)}
+    if aggregation:
+        drop |= {made for name in drop for made in aggregation.made_from(name)}
     return types, drop
 
 
@@ -257,11 +257,9 @@ def _digest(target: Target, truth: np.ndarray) -> bytes:
     keys = [labels.label_key(label) for label in target.classes]
     numeric = labels.are_numbers(keys)
     spelled = pl.Series(target.name, list(map(float, keys)) if numeric else keys)
-    reversed_pair = len(keys) == 2 and keys != labels.ordered(keys)
-    return (
-        column_digest(spelled.gather(pl.Series(truth).set(pl.Series(~known(truth)), None)))
-        + b"reversed" * reversed_pair
-    )
+    digest = column_digest(spelled.gather(with_nulls(truth)))
+    is_reversed = len(keys) == 2 and keys != labels.ordered(keys)
+    return digest + b"reversed" if is_reversed else digest
 
 
 def _split_column(
@@ -283,15 +281,15 @@ def _split_column(
 def _decided(
     settings: Settings, adapter: Adapter, dataset: Dataset, sources: tuple[str, ...]
 ) -> Settings:
-    """What the adapter says stays out, so that an edit of the adapter takes effect."""
-    targets, metric = dataset.layout.targets, dataset.layout.metric.name
+    """The settings with what was inferred, but not what the adapter says, which may yet change."""
+    targets, metric = dataset.layout.targets, dataset.layout.metric
     decided: dict[str, Any] = {
-        "metric": metric,
+        "metric": metric.name,
         "id": "+".join(dataset.id_format.parts) if dataset.id_format else dataset.id_column,
         "target": sources,
     }
     pair = targets[0].classes
-    matters = targets[0].form == "probability" or metric == "f1"
+    matters = positive_matters(targets[0].form, metric)
     if matters and len(targets) == 1 and len(pair) == 2 and not labels.are_numbers(pair):
         decided["positive"] = pair[1]
     ours = [name for name in decided if getattr(settings, name) or not getattr(adapter, name)]
@@ -299,12 +297,12 @@ def _decided(
 
 
 def _row_notes(
-    labelled: pl.Series, unfit_id: str | None, train: pl.DataFrame, gathering: Gathering | None
+    labelled: pl.Series, unfit_id: str | None, train: pl.DataFrame, aggregation: Aggregation | None
 ) -> Iterator[str]:
-    if gathering:
+    if aggregation:
         yield (
-            f"Train and test have several rows for each {listed(gathering.keys)}, which become "
-            f"one. Summarised: {listed(gathering.read_as, 8) or 'their number'}."
+            f"Train and test have several rows for each {listed(aggregation.keys)}, which become "
+            f"one. Summarised: {listed(aggregation.read_as, 8) or 'their number'}."
         )
     if not labelled.all():
         yield f"{(~labelled).sum():,} training row(s) have no target and are left out."

@@ -43,18 +43,18 @@ def stacked(train: pl.Series, test: pl.Series) -> pl.Series:
     return pl.concat([train, test.alias(train.name)])
 
 
-def infer(cells: pl.Series, seam: int = 0) -> TypedColumn:
-    """`seam` is the row where a second file begins, which may spell numbers in its own way."""
+def infer(cells: pl.Series, train_rows: int = 0) -> TypedColumn:
+    """The cells after `train_rows` are from test, which may spell numbers in its own way."""
     if cells.dtype.is_numeric():
         return _or_dates(read_as(cells, "number"))
     if cells.dtype in (pl.Datetime, pl.Date):
         return read_as(cells, "date")
     text = as_text(cells)
-    # A glance can only rule a type out; whatever it leaves is judged on every cell.
+    # A few cells may rule a type out, but only all of them can confirm it.
     glance = _glance(text)
     glance = glance.filter(~is_missing_mark(glance))
     if glance.is_empty() or _mostly(glance.str.contains(_NUMBER_LIKE)):
-        column = read_as(text, "number", seam)
+        column = read_as(text, "number", train_rows)
         if _holds_numbers(text, column):
             return _or_dates(column)
     if not glance.is_empty() and _mostly(looks_like_dates(glance)):
@@ -64,11 +64,11 @@ def infer(cells: pl.Series, seam: int = 0) -> TypedColumn:
     return read_as(text, "category")
 
 
-def read_as(cells: pl.Series, kind: ColumnType, seam: int = 0) -> TypedColumn:
+def read_as(cells: pl.Series, kind: ColumnType, train_rows: int = 0) -> TypedColumn:
     if kind in ("category", "text"):
         return TypedColumn(_words(as_text(cells)), kind)
     if kind == "number":
-        numbers = pl.concat([to_numbers(cells[:seam]), to_numbers(cells[seam:])])
+        numbers = pl.concat([to_numbers(cells[:train_rows]), to_numbers(cells[train_rows:])])
         return TypedColumn(_tidy(numbers), kind, _unreadable(cells, numbers))
     if cells.dtype in (pl.Datetime, pl.Date):
         local = cells.dt.replace_time_zone(None) if cells.dtype == pl.Datetime else cells
@@ -77,9 +77,9 @@ def read_as(cells: pl.Series, kind: ColumnType, seam: int = 0) -> TypedColumn:
     return TypedColumn(dates, order, _unreadable(cells, dates))
 
 
-def read_strictly(cells: pl.Series, kind: ColumnType, seam: int = 0) -> TypedColumn:
+def read_strictly(cells: pl.Series, kind: ColumnType, train_rows: int = 0) -> TypedColumn:
     """As `read_as`, but a column that is mostly something else is an error."""
-    column = read_as(cells, kind, seam)
+    column = read_as(cells, kind, train_rows)
     if column.unreadable is not None and len(column.unreadable) > column.values.count():
         raise DataError(
             f"Column {cells.name} should hold {kind.split('-')[0]}s, but holds "
@@ -91,13 +91,13 @@ def read_strictly(cells: pl.Series, kind: ColumnType, seam: int = 0) -> TypedCol
 
 def check_alike(train: pl.Series, test: pl.Series) -> None:
     """Stop where a column is text only because one file spells its numbers or dates otherwise."""
-    sides = {"train": train, "test": test}
-    glances = {role: infer(_glance(cells)) for role, cells in sides.items()}
+    files = {"train": train, "test": test}
+    glances = {role: infer(_glance(cells)) for role, cells in files.items()}
     for role, other in (("train", "test"), ("test", "train")):
         typed = glances[role]
         if typed.kind == "category" or typed.values.n_unique() <= 10:
             continue
-        rest = read_as(_glance(sides[other]), typed.kind)
+        rest = read_as(_glance(files[other]), typed.kind)
         if rest.unreadable is not None and len(rest.unreadable) > rest.values.count():
             raise DataError(
                 f"Column {train.name} holds {typed.kind.split('-')[0]}s in {role}, but "
@@ -177,6 +177,7 @@ def _tidy(numbers: pl.Series) -> pl.Series:
 
 
 def _words(text: pl.Series) -> pl.Series:
+    """Categories without what saving a file again may change: spaces, `.0`, the case of TRUE."""
     spellings = text.drop_nulls().unique()
     tidy = spellings.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
     tidy = tidy.str.strip_chars().replace(_RESPELLED)

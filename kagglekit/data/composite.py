@@ -149,7 +149,7 @@ def _cuts(
 
 
 def _agreement(values: pl.Series, known: pl.Series) -> float:
-    """The share of all values that both have. A forecast's times need only go on from train's."""
+    """The share of all values that both have; a little for times that follow the `known` ones."""
     if known.is_empty():
         return 0
     shared = int(values.is_in(known.implode()).sum())
@@ -174,6 +174,7 @@ def _joined(table: pl.DataFrame, parts: Sequence[str], mark: str) -> pl.Series:
 
 
 def _probes(column: pl.Series) -> list[str]:
+    """A few evenly spaced cells, on which a format is tried before it is applied to all."""
     return as_text(column.gather_every(len(column) // _PROBES + 1)).to_list()
 
 

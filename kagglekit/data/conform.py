@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from kagglekit.data.aggregation import check_one_label
 from kagglekit.data.columns import in_usual_spelling, read_strictly
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.gathering import check_one_label
-from kagglekit.data.ids import check_present, id_key, row_numbers, spelled_ids
+from kagglekit.data.ids import check_present, id_key, spelled_ids
 from kagglekit.data.one_hot import as_labels
+from kagglekit.data.row_numbers import row_numbers
 from kagglekit.data.truth import Truth, labelled_rows
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import matched
@@ -71,25 +72,25 @@ def conform_labelled(
     if say and not labelled.all():
         say(f"{(~labelled).sum():,} {what} row(s) have no target and are left out.")
     table = table.filter(labelled)
-    # Their ids are another file's, and must not find the side tables' rows about ours.
+    # Their ids number another file's rows, so a join by id would find the wrong rows.
     foreign = [name for name in dataset.side_tables.joins.keys if name == dataset.id_column]
     return table, _typed(dataset, table.drop(foreign, strict=False), say), truth
 
 
 def _shaped(dataset: Dataset, table: pl.DataFrame, targets: Sequence[str] = ()) -> pl.DataFrame:
     """A table as the test file was after reading: ids taken apart, and a row for each id."""
-    id_format, gathering = dataset.id_format, dataset.gathering
+    id_format, aggregation = dataset.id_format, dataset.aggregation
     id_name = dataset.id_column or dataset.layout.id
     parts = id_format.parts if id_format else ()
-    gathered = (*gathering.keys, *gathering.read_as) if gathering else ()
-    names = [*dataset.test.columns, id_name, *parts, *gathered, *targets]
+    aggregated = (*aggregation.keys, *aggregation.read_as) if aggregation else ()
+    names = [*dataset.test.columns, id_name, *parts, *aggregated, *targets]
     table = table.rename(matched(table.columns, names))
     if id_format and id_name in table.columns and not set(parts) <= set(table.columns):
         table = table.hstack(id_format.split(table[id_name]).drop(table.columns, strict=False))
-    if gathering is None:
+    if aggregation is None:
         return table
-    rows = gathering.apply(table)
-    check_one_label(table, gathering.keys, list(targets))
+    rows = aggregation.apply(table)
+    check_one_label(table, aggregation.keys, list(targets))
     return rows
 
 

@@ -8,8 +8,8 @@ import polars as pl
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.contracts.series import Series
+from kagglekit.data.aggregation import Aggregation
 from kagglekit.data.composite import IdFormat
-from kagglekit.data.gathering import Gathering
 from kagglekit.data.layout import Layout, joined_keys
 from kagglekit.data.relations.side_tables import SideTables
 from kagglekit.data.series import Forecast
@@ -53,7 +53,7 @@ class Dataset:
     """Typed columns of both files that are no features: the training rows, then the test rows."""
     id_format: IdFormat | None = None
     """How the host joined columns to make the ids, if it did."""
-    gathering: Gathering | None = None
+    aggregation: Aggregation | None = None
     """How several rows become one, where the files have several for each id."""
     side_tables: SideTables = field(default_factory=SideTables)
     """They are joined by a feature block, so they are no part of `train` or the fingerprint."""
@@ -89,34 +89,33 @@ class Dataset:
     def test_ids(self) -> pl.Series:
         return joined_keys(self.sample[list(self.layout.id_names)])
 
+    @property
+    def is_train(self) -> pl.Series:
+        """A flag for each training row and then for each test row."""
+        return pl.int_range(len(self.train) + len(self.test), eager=True) < len(self.train)
+
     @cached_property
     def with_keys(self) -> "Dataset":
         """With the withheld columns that the joins need, as the first feature block gets it."""
         keys = {k: kind for k, kind in self.side_tables.joins.keys.items() if k not in self.read_as}
         if not keys:
             return self
-        train, test = (
-            self.withheld[list(keys)][: len(self.train)],
-            self.withheld[list(keys)][len(self.train) :],
-        )
+        columns = self.withheld[list(keys)]
         return replace(
             self,
-            train=self.train.hstack(train),
-            test=self.test.hstack(test),
+            train=self.train.hstack(columns[: len(self.train)]),
+            test=self.test.hstack(columns[len(self.train) :]),
             read_as=self.read_as | keys,
         )
 
     def train_for(self, adapter: Adapter) -> pl.DataFrame:
         """The training rows as an adapter's `groups` and `plots` get them: with joined columns."""
-        looks = (
-            type(adapter).groups is not Adapter.groups or type(adapter).plots is not Adapter.plots
-        )
-        return self._joined_train if looks and self.side_tables.joins.steps else self.train
+        own = type(adapter)
+        reads_rows = own.groups is not Adapter.groups or own.plots is not Adapter.plots
+        return self._joined_train if reads_rows and self.side_tables.joins.steps else self.train
 
     @cached_property
     def _joined_train(self) -> pl.DataFrame:
         rows, sides = pl.concat([self.with_keys.train, self.with_keys.test]), self.side_tables
-        joined = sides.joins.apply(
-            rows, pl.int_range(len(rows), eager=True) < len(self.train), sides.scans
-        )
+        joined = sides.joins.apply(rows, self.is_train, sides.scans)
         return self.train.hstack(joined[: len(self.train)])

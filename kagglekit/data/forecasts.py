@@ -31,7 +31,7 @@ _FINER: dict[str, list[tuple[str, ...]]] = {
     "week": [("weekday", "hour"), ("day", "hour")],
     "day": [("hour", "minute")],
 }
-"""The parts that may follow each part. Those at the end of a row may be absent."""
+"""For each part of a date, the runs of finer parts that may follow it. A run may end early."""
 _NEARLY_ALL = 0.98
 _SIGNIFICANCE = 0.01
 
@@ -48,32 +48,33 @@ class SplitTime:
 
 
 def find_forecast(train: pl.DataFrame, test: pl.DataFrame) -> SplitTime | None:
+    """A time in which test follows train, as a whole or else within each series."""
     candidates = [
         (names, times[0], times[1])
         for names in _candidates(train)
         if (times := timelines(as_one(train[names]), as_one(test[names]))) and _usable(*times)
     ]
     found = [
-        (_preference(train[names], ours, later), ours, theirs)
-        for names, ours, theirs in candidates
-        if (later := _share_later(ours, theirs, _SIGNIFICANCE / len(candidates)))
+        (_preference(train[names], train_times, later), train_times, test_times)
+        for names, train_times, test_times in candidates
+        if (later := _share_later(train_times, test_times, _SIGNIFICANCE / len(candidates)))
     ]
     if found:
-        _, ours, theirs = max(found, key=lambda each: each[0])
-        follows = (theirs >= ours.max()).sum() >= _NEARLY_ALL * theirs.count()
+        _, train_times, test_times = max(found, key=lambda each: each[0])
+        follows = (test_times >= train_times.max()).sum() >= _NEARLY_ALL * test_times.count()
         how = "come after" if follows else "overlap and go on from"
-        return SplitTime(ours.name, ours, f"the test rows {how} the training rows")
-    for names, ours, theirs in candidates:
-        if series := _later_within(train.drop(names), test, ours, theirs):
+        return SplitTime(train_times.name, train_times, f"the test rows {how} the training rows")
+    for names, train_times, test_times in candidates:
+        if series := _later_within(train.drop(names), test, train_times, test_times):
             evidence = f"for each {series}, the test rows come after the training rows"
-            return SplitTime(ours.name, ours, evidence)
+            return SplitTime(train_times.name, train_times, evidence)
     return None
 
 
-def gap_in_steps(ours: pl.Series, theirs: pl.Series) -> int:
+def gap_in_steps(train_times: pl.Series, test_times: pl.Series) -> int:
     """How many of train's steps the host left out between its end and the start of test."""
-    times = np.unique(_values(ours))
-    later = _values(theirs) - times[-1]
+    times = np.unique(_values(train_times))
+    later = _values(test_times) - times[-1]
     if len(times) < 2 or not len(later) or np.mean(later > 0) < _NEARLY_ALL:
         return 0
     distance, steps = later[later > 0].min(), np.diff(times)
@@ -128,6 +129,7 @@ def _chain(head: str, finer: tuple[str, ...], names: list[str]) -> list[str]:
 
 
 def _stem(name: str) -> set[str]:
+    """What a column is the time of: `sale` for sale_year."""
     return set(words(name)) - PART_OF_WORD.keys() - _FILLERS - {"date", "iso", "calendar"}
 
 
@@ -161,14 +163,14 @@ def _values(times: pl.Series) -> np.ndarray:
     return times.drop_nulls().to_physical().to_numpy()
 
 
-def _usable(ours: pl.Series, theirs: pl.Series) -> bool:
-    dated = all(side.null_count() <= len(side) / 3 for side in (ours, theirs))
-    return dated and ours.drop_nulls().n_unique() > 2
+def _usable(train_times: pl.Series, test_times: pl.Series) -> bool:
+    dated = all(each.null_count() <= len(each) / 3 for each in (train_times, test_times))
+    return dated and train_times.drop_nulls().n_unique() > 2
 
 
-def _share_later(ours: pl.Series, theirs: pl.Series, significance: float) -> float:
+def _share_later(train_times: pl.Series, test_times: pl.Series, significance: float) -> float:
     """The share of test rows past train's end, or 0 if that is no forecast or could be chance."""
-    train, test = _values(ours), _values(theirs)
+    train, test = _values(train_times), _values(test_times)
     later = int((test > train.max()).sum())
     start = np.quantile(test, 1 - _NEARLY_ALL, method="higher")
     if later < 0.2 * len(test) or np.mean(train < start) < 1 / 3:
@@ -179,20 +181,20 @@ def _share_later(ours: pl.Series, theirs: pl.Series, significance: float) -> flo
 
 
 def _later_within(
-    train: pl.DataFrame, test: pl.DataFrame, ours: pl.Series, theirs: pl.Series
+    train: pl.DataFrame, test: pl.DataFrame, train_times: pl.Series, test_times: pl.Series
 ) -> str | None:
     """A column whose every series ends in test rows, though the series end at different times."""
-    middle = np.median(_values(theirs))
-    if theirs.count() < 20 or np.mean(_values(ours) < middle) < 0.55:
+    middle = np.median(_values(test_times))
+    if test_times.count() < 20 or np.mean(_values(train_times) < middle) < 0.55:
         return None
     for column in train:
         if column.dtype.is_float() or _may_be_time(column):
             continue
-        known = pl.DataFrame({"key": column, "time": ours}).drop_nulls()
+        known = pl.DataFrame({"key": column, "time": train_times}).drop_nulls()
         series = known.group_by("key").agg(end=pl.max("time"), steps=pl.n_unique("time"))
-        asked = pl.DataFrame({"key": test[column.name], "time": theirs}).drop_nulls()
+        asked = pl.DataFrame({"key": test[column.name], "time": test_times}).drop_nulls()
         asked = asked.join(series.filter(pl.col("steps") > 2), on="key")
         later = (asked["time"] > asked["end"]).sum()
-        if asked.height > theirs.count() / 2 and later >= _NEARLY_ALL * asked.height:
+        if asked.height > test_times.count() / 2 and later >= _NEARLY_ALL * asked.height:
             return column.name
     return None

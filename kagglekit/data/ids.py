@@ -6,19 +6,15 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from kagglekit.data.columns import TypedColumn, examples, infer, stacked
+from kagglekit.data.columns import examples, infer, stacked
 from kagglekit.data.composite import IdFormat, formats_that_spell, formats_that_split
 from kagglekit.data.layout import joined_keys
 from kagglekit.data.questions import Ask, choose, column_named
-from kagglekit.data.summaries import is_time_name
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import is_unnamed, loose, matched, words
 from kagglekit.io.tables import as_text
 
 ID_SEPARATOR = r"[\W_]+"
-_UUID = r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_INDEX_WORDS = {"index", "idx", "row", "rownum", "rowid", "unnamed", "id", "no", "number", "0"}
-_SURE_COLLISIONS = 10
 
 
 @dataclass(frozen=True)
@@ -58,6 +54,7 @@ def find_ids(
     stated: str | None,
     ask: Ask | None,
 ) -> Ids:
+    """By the columns that test and the sample share by name, or else by their values."""
     if len(keys := _keys(test, sample)) > 1:
         return _by_keys(train, test, sample, keys, stated)
     names = [name for name in sample.columns if not is_unnamed(name)]
@@ -123,44 +120,6 @@ def if_distinct(ids: pl.Series | None) -> pl.Series | None:
     return ids if ids is not None and not ids.has_nulls() and ids.n_unique() == len(ids) else None
 
 
-def row_numbers(count: int) -> pl.Series:
-    return pl.int_range(count, eager=True).cast(pl.String)
-
-
-def is_structured(ids: TypedColumn, train_rows: int) -> bool:
-    """Whether an id is a date, or has a part that rows share, such as a group's number."""
-    if ids.kind.startswith("date"):
-        return True
-    if ids.kind == "number":
-        return False
-    head = ids.values.head(min(train_rows, 20_000)).drop_nulls()
-    if head.is_empty() or re.search(_UUID, head[0]):
-        return False
-    parts = head.str.replace_all(ID_SEPARATOR, "\t").str.splitn("\t", 4).struct.unnest()
-    return any(1 < part.drop_nulls().n_unique() < 0.9 * part.count() for part in parts)
-
-
-def is_row_number(values: pl.Series, train_rows: int) -> bool:
-    """Whether a column numbers the rows, even if some were removed or shuffled since."""
-    if values.dtype != pl.Int64 or values.has_nulls() or train_rows < 20:
-        return False
-    train, test = values.head(train_rows), values.slice(train_rows)
-    named = set(words(values.name)) <= _INDEX_WORDS
-    # Frames that were stacked each count from 0.
-    if named and 2 * (train.diff() == 1).sum() > train_rows:
-        return True
-    if train.head(1000).is_duplicated().any() or train.n_unique() < train_rows:
-        return False
-    if any(_span(rows) == len(rows) == rows.n_unique() for rows in (train, values)):
-        return True
-    if is_time_name(values.name) or test.n_unique() < len(test):
-        return False
-    # Measurements that lay so densely would repeat a value, as birthdays do in a class.
-    collisions = train_rows**2 / (2 * _span(train))
-    dense = collisions >= _SURE_COLLISIONS and train.is_between(0, 2 * _span(train)).all()
-    return dense or named
-
-
 def check_present(ids: pl.Series, file: str) -> None:
     if ids.has_nulls():
         raise DataError(
@@ -183,10 +142,6 @@ def _holds(cells: pl.Series, wanted: pl.Series) -> bool:
     if len(cells) < len(wanted) or cells.n_unique() != len(wanted):
         return False
     return id_key(cells).unique().sort().equals(id_key(wanted).sort())
-
-
-def _span(numbers: pl.Series) -> int:
-    return numbers.to_frame().select(pl.first().max() - pl.first().min() + 1).item()
 
 
 def _keys(test: pl.DataFrame, sample: pl.DataFrame) -> dict[str, str]:
@@ -247,7 +202,7 @@ def _by_keys(
 
 
 def _order(test: pl.DataFrame, sample: pl.DataFrame) -> pl.Series | None:
-    """Both tables hold only the columns that name a row."""
+    """As `Ids.order`. Both tables hold only the columns that name a row."""
     ids, wanted = joined_keys(test), joined_keys(sample)
     if ids.equals(wanted):
         return None

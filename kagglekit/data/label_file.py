@@ -8,7 +8,7 @@ import polars as pl
 
 from kagglekit.data.ids import id_key
 from kagglekit.errors import DataError
-from kagglekit.io.archives import Stored
+from kagglekit.io.archives import DataFile
 from kagglekit.io.discovery import FoundTables
 from kagglekit.io.headers import is_unnamed, matched
 from kagglekit.io.tables import read_header, read_table
@@ -42,11 +42,11 @@ def with_labels(tables: FoundTables, key: str | None, wanted: Sequence[str]) -> 
 
 
 def _labels(
-    name: str, source: Stored | pl.DataFrame, key: str, wanted: Sequence[str]
+    name: str, source: DataFile | pl.DataFrame, key: str, wanted: Sequence[str]
 ) -> pl.DataFrame | None:
     # A file that can't be read is named as such among the side tables.
     with suppress(DataError):
-        header = read_header(source) if isinstance(source, Stored) else source.columns
+        header = read_header(source) if isinstance(source, DataFile) else source.columns
         own = matched([key], header).get(key)
         named = any(word in name.lower() for word in ("label", "target"))
         if own and (named or matched(wanted, header)):

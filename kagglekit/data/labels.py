@@ -50,8 +50,7 @@ def are_numbers(labels: Sequence[str]) -> bool:
 
 def distinct(cells: pl.Series) -> list[str]:
     """The commonest spelling of each label, in natural order: 2 before 10."""
-    counts = as_text(cells).drop_nulls().alias("label").value_counts().sort("count", "label")
-    spellings = {label_key(label): label for label in counts["label"] if label.strip()}
+    spellings = {label_key(label): label for label in _rarest_first(as_text(cells))}
     return ordered(list(spellings.values()))
 
 
@@ -73,12 +72,12 @@ def class_numbers(cells: pl.Series, classes: Sequence[str]) -> pl.Series:
 def class_numbers_of_truth(cells: pl.Series, classes: Sequence[str]) -> pl.Series:
     """As `class_numbers`, where a label may also differ in case or by a final full stop."""
     numbers = class_numbers(cells, classes)
-    twins = [_twin(label) for label in classes]
-    if numbers.null_count() == cells.null_count() or len(set(twins)) < len(twins):
+    folded = [_folded(label) for label in classes]
+    if numbers.null_count() == cells.null_count() or len(set(folded)) < len(folded):
         return numbers
     text = as_text(cells)
-    respelled = text.replace({label: _twin(label) for label in text.drop_nulls().unique()})
-    return numbers.fill_null(class_numbers(respelled, twins))
+    respelled = text.replace({label: _folded(label) for label in text.drop_nulls().unique()})
+    return numbers.fill_null(class_numbers(respelled, folded))
 
 
 def flags(cells: pl.Series) -> pl.Series:
@@ -93,19 +92,18 @@ def tidied(cells: pl.Series, named: Collection[str] = ()) -> tuple[pl.Series, li
     """
     if cells.dtype != pl.String or cells.n_unique() > MAX_CLASSES:
         return cells, []
-    counts = cells.drop_nulls().alias("label").value_counts().sort("count", "label")
-    found = [label for label in counts["label"] if label.strip()]
+    found = _rarest_first(cells)
     gaps = [label for label in _gap_marks(found) if not _is_among(label, named)]
     spellings: dict[str, list[str]] = {}
     for label in found:
         if label not in gaps:
-            spellings.setdefault(_twin(label), []).append(label)
+            spellings.setdefault(_folded(label), []).append(label)
     changes: dict[str, str | None] = dict.fromkeys(gaps)
     notes = [f"{cells.name}: {listed(map(repr, gaps))} means no label."] if gaps else []
-    for twin, labels in spellings.items():
+    for folded, labels in spellings.items():
         in_sample = [label for label in labels if label.strip() in named]
         # In a large alphabet, a and A are two classes.
-        apart = len(in_sample) > 1 or (len(twin) < 3 and len(spellings) > 3)
+        apart = len(in_sample) > 1 or (len(folded) < 3 and len(spellings) > 3)
         if len(set(map(label_key, labels))) > 1 and not apart:
             usual = (in_sample or [each for each in labels if not each.endswith(".")] or labels)[-1]
             changes |= dict.fromkeys(labels, usual)
@@ -162,11 +160,16 @@ def class_columns(classes: Sequence[str], columns: Sequence[str]) -> dict[str, s
     return best
 
 
+def _rarest_first(text: pl.Series) -> list[str]:
+    counts = text.drop_nulls().alias("label").value_counts().sort("count", "label")
+    return [label for label in counts["label"] if label.strip()]
+
+
 def _gap_marks(labels: list[str]) -> list[str]:
     """The labels that say that a row has none."""
     marks = pl.Series(labels, dtype=pl.String)
     found = marks.filter(is_missing_mark(marks)).to_list()
-    rest = list({_twin(label): label for label in labels if label not in found}.values())
+    rest = list({_folded(label): label for label in labels if label not in found}.values())
     if not found or len(rest) < 2:
         return []
     if are_numbers(rest) or (len(rest) == 2 and evident_positive(rest)):
@@ -182,7 +185,8 @@ def _is_among(label: str, named: Collection[str]) -> bool:
     return any(re.search(rf"(^|[\W_]){re.escape(label)}($|[\W_])", name) for name in named)
 
 
-def _twin(label: str) -> str:
+def _folded(label: str) -> str:
+    """The same for labels that differ only in case or by a final full stop."""
     key = label_key(unicodedata.normalize("NFKC", label))
     return key if are_numbers([key]) else key.rstrip(".").casefold() or key
 

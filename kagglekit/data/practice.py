@@ -9,11 +9,13 @@ import polars as pl
 from kagglekit.contracts.adapter import Adapter, Tables
 from kagglekit.data import labels
 from kagglekit.data.columns import examples, infer, read_strictly
-from kagglekit.data.ids import row_numbers, training_ids
-from kagglekit.data.inputs import read_inputs
+from kagglekit.data.ids import training_ids
 from kagglekit.data.questions import column_named
+from kagglekit.data.row_numbers import row_numbers
 from kagglekit.data.settings import Settings, split_column_name
+from kagglekit.data.shared_columns import read_shared_columns
 from kagglekit.data.targets import classes_of, form_for, positive_last
+from kagglekit.data.task import stated_targets
 from kagglekit.data.units import adapter_groups, split_column, split_key, units_of
 from kagglekit.errors import DataError, listed
 from kagglekit.io.discovery import USAGE, FoundTables
@@ -32,7 +34,7 @@ def practice_tables(
     find_metric: Callable[[str], Metric] = find_metric,
 ) -> Tables:
     """Unless units are kept whole, the rows are those of scikit-learn's `train_test_split`."""
-    stated = settings.target or ((adapter.target,) if adapter.target else ())
+    stated = stated_targets(settings, adapter)
     if not stated:
         raise DataError(
             "One labelled table makes a practice competition, which needs a target. "
@@ -53,11 +55,11 @@ def practice_tables(
     share = settings.test_size or adapter.test_size or DEFAULT_TEST_SIZE
     seed = adapter.split_seed if settings.split_seed is None else settings.split_seed
     size = math.ceil(share * table.height)
-    chance = np.random.RandomState(seed)
-    order = chance.permutation(table.height)
+    rng = np.random.RandomState(seed)
+    order = rng.permutation(table.height)
     in_test = np.arange(table.height) < size
-    if (key := _key(table, targets, id_name, adapter, settings)) is not None:
-        in_test = _last_units(key, size, None if settings.split == "time" else chance)[order]
+    if (key := _unit_key(table, targets, id_name, adapter, settings)) is not None:
+        in_test = _last_units(key, size, None if settings.split == "time" else rng)[order]
     train, held = table[order[~in_test]], table[order[in_test]]
     if min(train.height, held.height) < 2:
         raise DataError(
@@ -85,14 +87,13 @@ def practice_tables(
     return FoundTables(train, held.drop(targets), sample, answers=answers, notes=tuple(notes))
 
 
-def _key(
+def _unit_key(
     table: pl.DataFrame, targets: list[str], id_name: str, adapter: Adapter, settings: Settings
 ) -> pl.Series | None:
     """What the folds will keep whole or follow in time, if anything is said of that."""
     if settings.split in ("plain", "stratified"):
         return None
-    spelled = matched(settings.types, table.columns)
-    types = {name: settings.types[given] for given, name in spelled.items()}
+    types = settings.types_among(table.columns)
     if settings.split_by:
 
         def read(name: str) -> pl.Series:
@@ -103,22 +104,22 @@ def _key(
         return split_key(column, split_column_name(settings.split_by)[1], settings.split)
     if type(adapter).groups is Adapter.groups:
         return None
-    inputs = read_inputs(table.drop(targets), table.height, id_name, types, set())
+    inputs = read_shared_columns(table.drop(targets), table.height, id_name, types, set())
     return adapter_groups(adapter, pl.DataFrame([each.values for each in inputs.columns.values()]))
 
 
-def _last_units(key: pl.Series, size: int, chance: np.random.RandomState | None) -> np.ndarray:
+def _last_units(key: pl.Series, size: int, rng: np.random.RandomState | None) -> np.ndarray:
     """Marks about `size` rows: the last units, in their own order or else in a random one."""
     unit = units_of(key)
-    if chance is not None:
-        unit = chance.permutation(unit.max() + 1)[unit]
+    if rng is not None:
+        unit = rng.permutation(unit.max() + 1)[unit]
     rows_from = np.cumsum(np.bincount(unit)[::-1])[::-1]
     return unit >= np.abs(rows_from - size).argmin()
 
 
 def _with_id(table: pl.DataFrame, stated: str | None) -> tuple[pl.DataFrame, str]:
     """The stated id, or else a column such as `id` whose values differ, or else row numbers."""
-    made, own = "id", []
+    made, own = "id", list[str]()
     while found := [name for name in table.columns if loose(name) == loose(made)]:
         made, own = f"row_{made}", [*own, found[0]]
     if stated and (stated != made or matched([stated], table.columns)):
@@ -154,7 +155,7 @@ def _guesses(
     if form != "probability":
         return {name: " ".join(map(labels.label_key, classes[: max(metric.k, 1)]))}
     stated = settings.positive or (adapter.positive if adapter.target in (None, name) else None)
-    # Here we are the host, so where nothing says which class is positive, the header does.
+    # Where the labels don't show which class is positive, the sample's header names it.
     positive = positive_last(cells, classes, stated, name, False, None)[1]
     evident = positive == labels.evident_positive(classes)
     return {name if evident or not alone else f"{name}_{positive.strip()}": "0.5"}

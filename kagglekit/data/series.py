@@ -28,6 +28,7 @@ class Steps:
     """`month`, `second`, or `number` where time is no date."""
     size: float
     first: float
+    """A step's length and the time of step 0, both in that unit."""
 
     @classmethod
     def of(cls, times: pl.Series) -> Self | None:
@@ -52,6 +53,7 @@ class Steps:
 
     @property
     def cycles(self) -> tuple[int, ...]:
+        """The steps in a day and in a week, where these hold a whole number of them."""
         periods = (_DAY, 7 * _DAY) if self.unit == "second" else ()
         return tuple(
             int(each // self.size) for each in periods if each > self.size and not each % self.size
@@ -59,6 +61,7 @@ class Steps:
 
     @property
     def year(self) -> float:
+        """The steps in a year; 0 if time is no date, or a year has fewer than two."""
         steps = {"month": 12, "second": 365.25 * _DAY}.get(self.unit, 0) / self.size
         return steps if steps >= 2 else 0.0
 
@@ -118,22 +121,23 @@ class Forecast:
         An earlier row gets step 0. One with no time gets -1, or if it is `asked` to be predicted,
         the first step of the test.
         """
-        sides = timelines(self._times(known), self._times(rows))
-        assert sides is not None
-        first = min(self.steps.numbers(sides[0].drop_nulls().bottom_k(1))[0], 0)
-        step = (self.steps.numbers(sides[1]) - first).clip(0, 2**30)
+        found = timelines(self._times(known), self._times(rows))
+        assert found is not None
+        known_times, times = found
+        first = min(self.steps.numbers(known_times.drop_nulls().bottom_k(1))[0], 0)
+        step = (self.steps.numbers(times) - first).clip(0, 2**30)
         undated = np.where(asked, self.last + self.gap + 1 - first, -1)
         codes = [_key_codes(known[key], rows[key]) for key in self.keys]
         number, count = _series_numbers(codes, len(rows))
-        keys = [theirs for _, theirs in codes]
+        keys = [of_rows for _, of_rows in codes]
         cycles = tuple(each for each in self.steps.cycles if each <= self.last - first)
-        year, is_date = self.steps.year, sides[1].dtype == pl.Datetime
+        year, is_date = self.steps.year, times.dtype == pl.Datetime
         return Series(
             Timeline(self.horizon, self.gap, cycles, year, count, self.keys, is_logarithmic),
             number,
             np.where(np.isnan(step), undated, step).astype(np.int32),
             np.column_stack(keys) if keys else np.empty((len(rows), 0), np.int32),
-            sides[1].to_numpy().astype("datetime64[s]") if is_date else None,
+            times.to_numpy().astype("datetime64[s]") if is_date else None,
         )
 
     def _times(self, rows: pl.DataFrame) -> pl.Series:
@@ -178,11 +182,11 @@ def _key_codes(known: pl.Series, asked: pl.Series) -> tuple[np.ndarray, np.ndarr
     values = known.drop_nulls().unique().sort()
     places = pl.Series(np.arange(1, len(values) + 1, dtype=np.int32))
     null = len(values) + 1 if known.has_nulls() else 0
-    ours, theirs = (
+    of_known, of_rows = (
         np.where(side.is_null(), null, side.replace_strict(values, places, default=0))
         for side in (known, asked)
     )
-    return ours.astype(np.int32), theirs.astype(np.int32)
+    return of_known.astype(np.int32), of_rows.astype(np.int32)
 
 
 def _series_numbers(
@@ -190,10 +194,10 @@ def _series_numbers(
 ) -> tuple[np.ndarray, int]:
     if not codes:
         return np.zeros(rows, np.int32), 1
-    ours, theirs = (
+    of_known, of_rows = (
         pl.DataFrame({str(place): each for place, each in enumerate(side)})
         for side in zip(*codes, strict=True)
     )
-    series = ours.unique().sort(ours.columns).with_row_index("number")
-    found = theirs.join(series, on=ours.columns, how="left", maintain_order="left")["number"]
+    series = of_known.unique().sort(of_known.columns).with_row_index("number")
+    found = of_rows.join(series, on=of_known.columns, how="left", maintain_order="left")["number"]
     return found.fill_null(len(series)).cast(pl.Int32).to_numpy(), len(series)

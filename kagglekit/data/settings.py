@@ -1,13 +1,14 @@
 """What the user said about a competition, and what was decided: the editable competition file."""
 
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from kagglekit.data.relations.stated import JOINS_WANTED, are_joins
 from kagglekit.errors import DataError, listed, nearest
+from kagglekit.io.headers import matched
 from kagglekit.storage.atomic import atomic
 
 Split = Literal["plain", "stratified", "grouped", "time"]
@@ -48,6 +49,10 @@ class Settings:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return {name: value for name, value in values.items() if value not in (None, (), {})}
 
+    def types_among(self, columns: Iterable[str]) -> dict[str, ColumnType]:
+        """The types that are set for any of these columns, under the columns' own spelling."""
+        return {name: self.types[said] for said, name in matched(self.types, columns).items()}
+
     def updated(self, other: "Settings") -> Self:
         """These settings with the other's on top, less the decisions that the change outdates."""
         new = {name: value for name, value in other.given().items() if value != getattr(self, name)}
@@ -66,10 +71,13 @@ _OUTDATES = {
     "split_by": ["fold_file"],
     "fold_file": ["folds", "split", "split_by"],
 }
+"""A change to one of these settings unsets the ones listed for it."""
 
 
 @dataclass(frozen=True)
 class _Key:
+    """A setting's lines in a new competition file, and the values that it accepts."""
+
     comment: str
     example: str
     wanted: str = "text in quotes"

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from kagglekit.data.aggregation import Aggregation
 from kagglekit.data.composite import IdFormat
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.gathering import Gathering
 from kagglekit.data.layout import Layout
 from kagglekit.data.relations.side_tables import SideTables
 from kagglekit.data.series import Forecast
@@ -55,7 +55,7 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         "forecast": dataset.forecast and asdict(dataset.forecast),
         "sample_constants": constants,
         "id_format": dataset.id_format and asdict(dataset.id_format),
-        "gathering": dataset.gathering and asdict(dataset.gathering),
+        "gathering": dataset.aggregation and asdict(dataset.aggregation),
         "side_tables": dataset.side_tables.to_json(),
     }
     dataset.side_tables.save(folder / "sides")
@@ -80,7 +80,7 @@ def _load(folder: Path, metric: Metric) -> Dataset:
     record = read_record(folder / "dataset.json", _REMEDY)
     layout = Layout.from_json(record["layout"], metric)
     constants = (pl.lit(value).alias(name) for name, value in record["sample_constants"].items())
-    id_format, gathering = record.get("id_format"), record.get("gathering")
+    id_format, aggregation = record.get("id_format"), record.get("gathering")
     sides = record.get("side_tables")
     return Dataset(
         train=table("train"),
@@ -103,6 +103,6 @@ def _load(folder: Path, metric: Metric) -> Dataset:
             table("metric-rows") if metric.takes_rows else None,
         ),
         id_format=id_format and IdFormat.from_json(id_format),
-        gathering=gathering and Gathering.from_json(gathering),
+        aggregation=aggregation and Aggregation.from_json(aggregation),
         side_tables=SideTables.load(sides, folder / "sides") if sides else SideTables(),
     )

@@ -7,10 +7,10 @@ from functools import partial
 
 import polars as pl
 
-from kagglekit.data.groups import GroupedColumn, Groups, as_number
+from kagglekit.data.summary_arithmetic import GroupedColumn, Groups, as_number
 from kagglekit.io.headers import words
 
-SAMPLE_ROWS = 100_000
+_SAMPLE_ROWS = 100_000
 _TIME_WORDS = {"date", "time", "timestamp", "day", "days", "week", "weeks", "month", "months"}
 _TIME_WORDS |= {"year", "datetime", "step", "seq", "sequence", "period"}
 _ID_WORDS = {"id", "key", "code", "nbr", "no", "uid", "uuid", "guid", "sku"}
@@ -47,29 +47,24 @@ class Summary:
 def summarise(
     table: pl.LazyFrame,
     keys: Sequence[str],
-    summaries: Sequence[Summary] | None = None,
+    summaries: Sequence[Summary],
     order: str | None = None,
     weight: str | None = None,
 ) -> pl.DataFrame:
     """The keys, sorted, and their summaries. Rows without a key are left out.
 
     Columns are numbers, dates or text. `order` says which rows are first, last and recent, and a
-    row counts `weight` times in sums and counts. Without `summaries`, suitable ones are chosen.
+    row counts `weight` times in sums and counts.
     """
     keys = list(keys)
-    if summaries is None:
-        sample = sample_of(table)
-        order = order or order_column(sample.drop(keys))
-        summaries = choose_summaries(sample.drop(keys), order)
     parts = parts_by_key(table.drop_nulls(keys), keys, len(table.collect_schema()))
-    return pl.concat(summarise_part(part, keys, summaries, order, weight) for part in parts).sort(
-        keys
-    )
+    found = pl.concat(summarise_part(part, keys, summaries, order, weight) for part in parts)
+    return found.sort(keys)
 
 
 def parts_by_key(table: pl.LazyFrame, keys: list[str], width: int) -> Iterator[pl.DataFrame]:
     """Parts that fit in memory with `width` columns. All of a key's rows are in one of them."""
-    count = streamed(table.select(pl.len())).item() * width // _CELLS_AT_ONCE + 1
+    count = row_count(table) * width // _CELLS_AT_ONCE + 1
     for at in range(count):
         yield streamed(table if count == 1 else table.filter(pl.struct(keys).hash() % count == at))
 
@@ -132,11 +127,15 @@ def is_id_name(name: str) -> bool:
     return bool(_ID_WORDS & set(words(name)))
 
 
-def sample_of(table: pl.LazyFrame, most: int = SAMPLE_ROWS) -> pl.DataFrame:
+def sample_of(table: pl.LazyFrame, most: int = _SAMPLE_ROWS) -> pl.DataFrame:
     """Evenly spaced rows; all of a small table."""
-    step = streamed(table.select(pl.len())).item() // most + 1
+    step = row_count(table) // most + 1
     numbered = table.with_row_index(_ROW)
     return streamed(numbered.filter(pl.col(_ROW) % step == 0).drop(_ROW))
+
+
+def row_count(table: pl.LazyFrame) -> int:
+    return streamed(table.select(pl.len())).item()
 
 
 def streamed(query: pl.LazyFrame) -> pl.DataFrame:

@@ -133,7 +133,7 @@ def describe_target(
             "or accuracy if Kaggle's F1 is micro-averaged, which is the same number."
         )
     if len(classes) == 2 and form != "ordinal":
-        matters = form == "probability" or metric.name == "f1"
+        matters = positive_matters(form, metric)
         classes = positive_last(cells, classes, positive, match.columns[0], matters, ask)
     if match.classes:
         column_of = dict(zip(match.classes, match.columns, strict=True))
@@ -158,6 +158,11 @@ def classes_of(cells: pl.Series, metric: Metric) -> list[str]:
     return classes
 
 
+def positive_matters(form: Form, metric: Metric) -> bool:
+    """Whether the file or its score depends on which of two classes is the positive one."""
+    return form == "probability" or metric.name == "f1"
+
+
 def positive_last(
     cells: pl.Series,
     classes: list[str],
@@ -166,6 +171,7 @@ def positive_last(
     matters: bool,
     ask: Ask | None,
 ) -> list[str]:
+    """Two classes with the positive one second. The user is asked only where that `matters`."""
     if stated is not None:
         keys = {labels.label_key(label): label for label in classes}
         if (positive := keys.get(labels.label_key(stated))) is None:

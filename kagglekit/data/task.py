@@ -45,7 +45,7 @@ def find_targets(
 ) -> FoundTargets:
     """`keys` are the sample's columns that name a row."""
     asked = sample.drop(keys)
-    said = settings.target or ((adapter.target,) if adapter.target else ())
+    said = stated_targets(settings, adapter)
     stated = [column_named(name, train.columns, "in train to be the target") for name in said]
     candidates = [name for name in train_only if not matched([name], keys)]
     name = settings.metric or adapter.metric
@@ -69,6 +69,7 @@ def find_targets(
             ask,
         )
         if one_hot:
+            # The metric decides whether these columns are one class or several targets.
             chosen = replace(settings, metric=name)
             return find_targets(
                 train, sample, keys, train_only, adapter, chosen, None, ask, find_metric
@@ -90,6 +91,10 @@ def find_targets(
     if one_hot:
         notes.append(f"Each training row has a 1 in one of {len(one_hot)} columns: its class.")
     return FoundTargets(layout, labels[names], tuple(one_hot or names), notes)
+
+
+def stated_targets(settings: Settings, adapter: Adapter) -> tuple[str, ...]:
+    return settings.target or ((adapter.target,) if adapter.target else ())
 
 
 def _named_labels(asked: pl.DataFrame) -> set[str]:

@@ -7,7 +7,7 @@ from kagglekit.io.headers import words
 from kagglekit.io.periods import (
     CALENDAR_PARTS,
     from_calendar,
-    is_placeholder,
+    means_unknown,
     to_counts,
     to_periods,
 )
@@ -35,20 +35,21 @@ def calendar_part(name: str) -> str | None:
     return "weekday" if parts[:2] == ["day", "week"] else next(iter(parts), None)
 
 
-def timelines(*sides: pl.Series) -> list[pl.Series] | None:
+def timelines(*columns: pl.Series) -> list[pl.Series] | None:
     """One column of several tables as dates or numbers on one scale; None if it holds no times.
 
     Placeholders such as 9999-12-31 become null.
     """
-    cells = pl.concat([side.to_frame("time") for side in sides], how="vertical_relaxed")["time"]
+    frames = [column.to_frame("time") for column in columns]
+    cells = pl.concat(frames, how="vertical_relaxed")["time"]
     times = _combined(cells.struct.unnest()) if cells.dtype == pl.Struct else _single(cells)
     if times is None:
         return None
     strays = _sentinels(times)
-    ends = np.cumsum([len(side) for side in sides])
+    ends = np.cumsum([len(column) for column in columns])
     return [
-        _without(times[int(end) - len(side) : int(end)], strays).alias(side.name)
-        for side, end in zip(sides, ends, strict=True)
+        _without(times[int(end) - len(column) : int(end)], strays).alias(column.name)
+        for column, end in zip(columns, ends, strict=True)
     ]
 
 
@@ -85,7 +86,7 @@ def _combined(columns: pl.DataFrame) -> pl.Series | None:
 
 
 def _sentinels(times: pl.Series) -> pl.Series:
-    """The few values at either end that are further off than the rest spans, and 20 steps."""
+    """Placeholders: a few values at either end, further off than the range of all the others."""
     distinct = times.drop_nulls().unique().sort()
     values = distinct.to_physical().to_numpy().astype(float)
     is_date = times.dtype == pl.Datetime
@@ -99,12 +100,12 @@ def _sentinels(times: pl.Series) -> pl.Series:
         apart_below = not low or body[0] - values[low - 1] > far
         if apart_below and (not high or values[-high] - body[-1] > far):
             strays = pl.concat([distinct.head(low), distinct.tail(high)])
-            return strays if is_date else strays.filter(is_placeholder(strays))
+            return strays if is_date else strays.filter(means_unknown(strays))
     return distinct.clear()
 
 
 def _without(times: pl.Series, strays: pl.Series) -> pl.Series:
-    """A value that most of a table's rows hold is no placeholder, however far it lies."""
+    """With null for the `strays`, unless most rows hold one: then they are real times."""
     marked = times.is_in(strays.implode()).fill_null(False)
     is_rare = 0 < marked.sum() < len(times) / 2
     return times.zip_with(~marked, times.clear(len(times))) if is_rare else times

@@ -28,6 +28,11 @@ def labelled_rows(targets: Sequence[Target], table: pl.DataFrame) -> tuple[pl.Se
     return labelled, tuple(column.to_numpy(writable=True) for column in filled)
 
 
+def with_nulls(truth: np.ndarray) -> pl.Series:
+    """One target's truth, with null for a row that has no label."""
+    return pl.Series(truth).set(pl.Series(~known(truth)), None)
+
+
 def value_notes(layout: Layout, truth: Truth) -> list[str]:
     """What the metric makes of values that it can't score as they are."""
     return [

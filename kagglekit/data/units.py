@@ -49,21 +49,21 @@ def split_key(column: pl.Series, part: str | None, split: Split | None) -> pl.Se
     return split_keys([column], part, split)[0]
 
 
-def split_keys(sides: list[pl.Series], part: str | None, split: Split | None) -> list[pl.Series]:
+def split_keys(columns: list[pl.Series], part: str | None, split: Split | None) -> list[pl.Series]:
     """As `split_key`, for the same column in several tables."""
     needs_dates = part in PERIODS
-    if split == "time" or (needs_dates and sides[0].dtype != pl.Datetime):
-        times = timelines(*sides)
+    if split == "time" or (needs_dates and columns[0].dtype != pl.Datetime):
+        times = timelines(*columns)
         if times is None or (needs_dates and times[0].dtype != pl.Datetime):
             raise DataError(
-                f"Column {sides[0].name} holds no dates{'' if needs_dates else ' or numbers'}, so "
-                "a split can't follow it in time. Give another --split-by, or set its type in the "
-                "competition file."
+                f"Column {columns[0].name} holds no dates{'' if needs_dates else ' or numbers'}, "
+                "so a split can't follow it in time. Give another --split-by, or set its type in "
+                "the competition file."
             )
-        sides = times
-    elif sides[0].dtype == pl.Struct:
-        sides = [side.struct.json_encode() for side in sides]
-    return [part_of(side, part) for side in sides]
+        columns = times
+    elif columns[0].dtype == pl.Struct:
+        columns = [column.struct.json_encode() for column in columns]
+    return [part_of(column, part) for column in columns]
 
 
 def adapter_groups(adapter: Adapter, rows: pl.DataFrame) -> pl.Series | None:

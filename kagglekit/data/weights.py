@@ -9,7 +9,8 @@ import polars as pl
 
 from kagglekit.data.columns import examples, infer
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.layout import Layout, known
+from kagglekit.data.layout import Layout
+from kagglekit.data.truth import with_nulls
 from kagglekit.errors import DataError, listed, nearest
 from kagglekit.extensions import blamed_on, explain, is_reference, load_reference
 from kagglekit.io.headers import is_unnamed, matched
@@ -35,9 +36,9 @@ def weights_of(weight: str, rows: pl.DataFrame) -> np.ndarray:
         raise Unweighable(
             f"There is no column {weight!r} to weight the rows by. {nearest(weight, rows.columns)}"
         )
-    numbers = cells.cast(pl.Float64) if cells.dtype == pl.Boolean else to_numbers(cells)
-    values = numbers.cast(pl.Float64).to_numpy()
-    unread = (cells.is_not_null() & numbers.is_null()).to_numpy() & (not cells.dtype.is_numeric())
+    numbers = to_numbers(cells)
+    values = numbers.to_numpy()
+    unread = (cells.is_not_null() & numbers.is_null()).to_numpy()
     if (bad := unread | (values < 0) | np.isinf(values)).any():
         raise DataError(
             f"Weights must be numbers from 0 up, but {weight} gives {examples(cells.filter(bad))} "
@@ -87,8 +88,8 @@ def typed_rows(dataset: Dataset) -> pl.DataFrame:
     rows = rows.hstack(dataset.withheld.drop(rows.columns, strict=False))
     if not (lookups := tuple(join for join in sides.joins.steps if not join.many)):
         return rows
-    is_train = pl.int_range(len(rows), eager=True) < len(dataset.train)
-    joined = replace(sides.joins, steps=lookups, dropped=()).apply(rows, is_train, sides.scans)
+    joins = replace(sides.joins, steps=lookups, dropped=())
+    joined = joins.apply(rows, dataset.is_train, sides.scans)
     return rows.hstack(joined.drop(rows.columns, strict=False))
 
 
@@ -98,7 +99,7 @@ def whole_rows(
     """Labelled rows as a user's function gets them: `typed`, the targets, and the table's rest."""
     columns = {each.name: each for each in typed}
     for target, values in zip(layout.targets, truth, strict=True):
-        cells = pl.Series(values).set(pl.Series(~known(values)), None)
+        cells = with_nulls(values)
         if target.classes:
             cells = infer(pl.Series(target.classes)).values.gather(cells)
         columns[target.name] = cells.alias(target.name)

@@ -23,6 +23,7 @@ COMPRESSED: dict[str, Callable[[IO[bytes]], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
+PACKED = (".zip", *COMPRESSED)
 UNSUPPORTED = (".7z", ".rar", ".zst", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _BLOCK = 2**24
 _SAMPLE_BYTES = 2**28
@@ -30,8 +31,8 @@ _SAMPLE_BYTES = 2**28
 
 
 @dataclass(frozen=True)
-class Stored:
-    """A file that has not been read yet."""
+class DataFile:
+    """A file on disk or in an archive, which has not been read yet."""
 
     name: str
     """Its path below the folder or archive that holds it, with forward slashes."""
@@ -51,10 +52,10 @@ class Stored:
             return stream.read(most)
 
 
-def on_disk(path: Path, name: str | None = None) -> Stored:
+def on_disk(path: Path, name: str | None = None) -> DataFile:
     if not path.is_file():
         raise DataError(f"{path} is not a file. Check the path.")
-    return Stored(name or path.name, path.stat().st_size, lambda: path.open("rb"), path=path)
+    return DataFile(name or path.name, path.stat().st_size, lambda: path.open("rb"), path=path)
 
 
 def is_hidden(name: str) -> bool:
@@ -63,7 +64,7 @@ def is_hidden(name: str) -> bool:
     return any(part.startswith((".", "__MACOSX", "~$")) and part != ".." for part in parts)
 
 
-def members(archive: Stored) -> list[Stored]:
+def members(archive: DataFile) -> list[DataFile]:
     """The files in a zip, which stays open for as long as any of them is in use."""
     if archive.nesting >= MAX_NESTING:
         raise DataError(
@@ -76,13 +77,13 @@ def members(archive: Stored) -> list[Stored]:
     check_size(archive.name, sum(entry.file_size for entry in entries), MAX_ARCHIVE_BYTES)
     nesting = archive.nesting + 1
     return [
-        Stored(entry.filename, entry.file_size, partial(opened.open, entry), nesting)
+        DataFile(entry.filename, entry.file_size, partial(opened.open, entry), nesting)
         for entry in entries
         if not is_hidden(entry.filename)
     ]
 
 
-def decompressed(file: Stored, most: int = -1) -> Stored:
+def decompressed(file: DataFile, most: int = -1) -> DataFile:
     """The file inside a .gz or its like, which states no size and so is measured as it is read."""
     content = io.BytesIO()
     with readable(file.name), file.open() as stream, COMPRESSED[file.suffix](stream) as unzipped:
@@ -91,7 +92,9 @@ def decompressed(file: Stored, most: int = -1) -> Stored:
             if content.tell() > _SAMPLE_BYTES:
                 check_size(file.name, content.tell() * file.size // stream.tell())
     data = content.getvalue()
-    return Stored(file.name[: -len(file.suffix)], len(data), lambda: io.BytesIO(data), file.nesting)
+    return DataFile(
+        file.name[: -len(file.suffix)], len(data), lambda: io.BytesIO(data), file.nesting
+    )
 
 
 def unpack(archive: Path, folder: Path) -> list[Path]:
@@ -120,8 +123,8 @@ def inner_path(archive: str, member: str) -> PurePosixPath:
     return PurePosixPath(*path.parts)
 
 
-def _flattened(archive: Stored, below: PurePosixPath) -> dict[PurePosixPath, Stored]:
-    files: dict[PurePosixPath, Stored] = {}
+def _flattened(archive: DataFile, below: PurePosixPath) -> dict[PurePosixPath, DataFile]:
+    files: dict[PurePosixPath, DataFile] = {}
     size = 0
     for member in members(archive):
         name = below / inner_path(archive.name, member.name)
@@ -134,6 +137,7 @@ def _flattened(archive: Stored, below: PurePosixPath) -> dict[PurePosixPath, Sto
 
 @contextmanager
 def readable(name: str) -> Iterator[None]:
+    """Turn the errors of a damaged or locked archive into a message."""
     try:
         yield
     # zipfile reports a password as a RuntimeError, and an unknown method as a subclass of it.

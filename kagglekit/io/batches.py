@@ -9,7 +9,7 @@ from typing import IO, Any
 import polars as pl
 
 from kagglekit.errors import DataError
-from kagglekit.io.archives import COMPRESSED, Stored, members, readable
+from kagglekit.io.archives import COMPRESSED, DataFile, members, readable
 from kagglekit.io.delimited import read_delimited
 from kagglekit.io.headers import name_columns
 from kagglekit.io.remarks import without_remarks
@@ -19,7 +19,7 @@ BATCH_BYTES = 2**25
 _BATCH_CELLS = 10**7
 
 
-def read_batches(file: Stored, say: Say) -> Iterator[pl.DataFrame]:
+def read_batches(file: DataFile, say: Say) -> Iterator[pl.DataFrame]:
     """Text files give text. A large Parquet file keeps its types."""
     inner = PurePosixPath(file.name).with_suffix("")
     if file.suffix == ".zip" and len(inside := members(file)) == 1:
@@ -35,7 +35,7 @@ def read_batches(file: Stored, say: Say) -> Iterator[pl.DataFrame]:
 
 
 def _text_batches(
-    name: str, file: Stored, unpack: Callable[..., Any], say: Say
+    name: str, file: DataFile, unpack: Callable[..., Any], say: Say
 ) -> Iterator[pl.DataFrame]:
     with readable(file.name), file.open() as packed, unpack(packed) as stream:
         blocks = _whole_rows(stream)
@@ -64,7 +64,7 @@ def _whole_rows(stream: IO[bytes]) -> Iterator[bytes]:
         yield b"".join(lines)
 
 
-def _parquet_batches(file: Stored) -> Iterator[pl.DataFrame]:
+def _parquet_batches(file: DataFile) -> Iterator[pl.DataFrame]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 

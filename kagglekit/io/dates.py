@@ -55,7 +55,11 @@ def to_dates(text: pl.Series, kind: DateKind = "date") -> tuple[pl.Series, DateK
 
 
 def _first_year(years: pl.Series) -> int | None:
-    """Where two-digit years run on across 68 and 69, their century starts after the longest gap."""
+    """The first of the hundred years in which two-digit years lie; None if 1969 will do.
+
+    Birth years 25 to 99 are parsed as 2025 to 2068 and 1969 to 1999. The longest gap between the
+    parsed years shows where the century truly turns.
+    """
     found = np.unique(years.to_numpy())
     gaps = np.diff(found)
     if not len(gaps) or gaps.max() <= 2 * (found[0] + 100 - found[-1]):
@@ -93,7 +97,7 @@ def _parsed_in_order(text: pl.Series, kind: DateKind) -> tuple[pl.Series, DateKi
 
 
 def _parsed(text: pl.Series, days: list[str]) -> pl.Series:
-    """Try every format on a few cells, then one that fits on all: a column has few spellings."""
+    """Formats are tried on a few cells, and only one that fits is applied to the whole column."""
     dates = pl.Series(text.name, dtype=pl.Datetime("us")).extend_constant(None, len(text))
     left = text.drop_nulls()
     while (spelling := _spelling(left.gather_every(len(left) // 50 + 1), days)) is not None:

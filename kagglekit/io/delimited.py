@@ -105,7 +105,7 @@ def _sniff(file: str, data: bytes, expected: Sequence[str]) -> _Dialect:
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
-    """How many lines a separator cuts into the same number of fields.
+    """How many lines a separator cuts into the same number of fields. For one column, a comma wins.
 
     Below the header, a quoted value may span lines, and go on beyond the last of them.
     """
@@ -136,7 +136,7 @@ def _read_with_polars(
 
 
 def _read_line_by_line(data: bytes, dialect: _Dialect) -> pl.DataFrame | None:
-    """Where every line is a whole row, no quote spans a separator, and a stray one is text."""
+    """Read stray quotes as text. None unless every line has exactly one row's separators."""
     body = data.split(b"\n", dialect.lines_above)[-1].rstrip(b"\r\n")
     lines = body.count(b"\n") + 1 - len(re.findall(rb"\n *(?=\r?\n)", body))
     if body.count(dialect.separator.encode()) != lines * (len(dialect.header.names) - 1):
@@ -243,7 +243,7 @@ def _holds_rows(cell: str, separator: str, in_row: int) -> bool:
 
 
 def _with_decimal_points(table: pl.DataFrame) -> pl.DataFrame | None:
-    """Where commas mark decimals, as they do in most files of semicolons, points instead."""
+    """The table with points for its decimal commas, or None if it has none."""
     texts = [column for column in table if column.dtype == pl.String]
     if any(column.str.contains(r"^-?\d*\.(\d{1,2}|\d{4,})$").mean() == 1 for column in texts):
         return None

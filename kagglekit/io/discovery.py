@@ -12,7 +12,15 @@ import polars as pl
 
 from kagglekit.contracts.adapter import Tables
 from kagglekit.errors import DataError, listed
-from kagglekit.io.archives import COMPRESSED, UNSUPPORTED, Stored, is_hidden, members, on_disk
+from kagglekit.io.archives import (
+    COMPRESSED,
+    PACKED,
+    UNSUPPORTED,
+    DataFile,
+    is_hidden,
+    members,
+    on_disk,
+)
 from kagglekit.io.dates import looks_like_dates
 from kagglekit.io.headers import loose, matched, words
 from kagglekit.io.numbers import is_missing_mark
@@ -21,7 +29,6 @@ from kagglekit.io.tables import TABLE_SUFFIXES, Say, read_header, read_table
 USAGE = "Usage"
 """The column of an answers file that says whether a row is Public or Private."""
 
-_PACKED = (".zip", *COMPRESSED)
 _FILLERS = {"data", "dataset", "set", "table", "full", "features", "values", "x"}
 _MAX_DEPTH = 3
 _MAX_BUNDLES = 20
@@ -32,7 +39,7 @@ class FoundTables(Tables):
     """Tables, with sentences on how their files were read."""
 
     notes: tuple[str, ...] = ()
-    sides: Mapping[str, Stored | pl.DataFrame] = field(default_factory=dict)
+    sides: Mapping[str, DataFile | pl.DataFrame] = field(default_factory=dict)
     """In place of `others`: the side tables by file name, unread, since they may be huge."""
 
     @classmethod
@@ -62,12 +69,12 @@ def find_tables(path: Path, say: Say | None = None) -> Tables | pl.DataFrame:
     rows: dict[str, int] = {}
     notes: list[str] = []
 
-    def read(file: Stored, expected: Sequence[str] = ()) -> pl.DataFrame:
+    def read(file: DataFile, expected: Sequence[str] = ()) -> pl.DataFrame:
         table = read_table(file, expected, notes.append)
         rows[file.name] = table.height
         return table
 
-    main: tuple[Stored, ...]
+    main: tuple[DataFile, ...]
     if _with_role(tables, "test"):
         main = (*_main_pair(path, tables), sample_file)
         # Unzipping takes most of the time, and lets other threads run.
@@ -79,10 +86,10 @@ def find_tables(path: Path, say: Say | None = None) -> Tables | pl.DataFrame:
         main = (_labelled_file(path, tables, sample), sample_file)
         train, test = _cut_by_sample(path, tables, read(main[0]), sample)
 
-    sides: dict[str, Stored] = {}
+    sides: dict[str, DataFile] = {}
     answers, unused = None, []
     # Of a table and its own archive or Parquet copy, the plainest is read.
-    for file in sorted(files, key=lambda file: (file.suffix in _PACKED, file.suffix != ".csv")):
+    for file in sorted(files, key=lambda file: (file.suffix in PACKED, file.suffix != ".csv")):
         if file in main or _words(file) == ["submission"]:
             continue
         is_copy = _stem(file) in map(_stem, main) or _place(file) in map(_place, sides.values())
@@ -95,7 +102,15 @@ def find_tables(path: Path, say: Say | None = None) -> Tables | pl.DataFrame:
     names = dict.fromkeys([*(file.name for file in main), *rows])
     counts = listed((f"{name} {rows[name]:,}" for name in names), 30)
     read_notes = (f"Rows read: {counts}.", *sorted(notes))
-    return FoundTables(train, test, sample, {}, answers, tuple(sorted(unused)), read_notes, sides)
+    return FoundTables(
+        train,
+        test,
+        sample,
+        answers=answers,
+        unused=tuple(sorted(unused)),
+        notes=read_notes,
+        sides=sides,
+    )
 
 
 def twin_pattern(stem: str) -> str:
@@ -107,9 +122,9 @@ def _twin_name(name: str) -> str:
     return twin_pattern(stem_of(name))
 
 
-def _walk(folder: Path) -> list[Stored]:
+def _walk(folder: Path) -> list[DataFile]:
     """The files nearest the top that include train, test and the sample, or else all of them."""
-    files: list[Stored] = []
+    files: list[DataFile] = []
     level = [folder]
     for _ in range(_MAX_DEPTH):
         entries = [entry for each in level for entry in each.iterdir()]
@@ -121,8 +136,8 @@ def _walk(folder: Path) -> list[Stored]:
     return files
 
 
-def _opened(files: list[Stored]) -> list[Stored]:
-    """Zips give way to their members, the smallest first, until the three tables are in sight."""
+def _opened(files: list[DataFile]) -> list[DataFile]:
+    """Replace zips by their members, smallest first, until train, test and the sample are found."""
     for _ in range(_MAX_BUNDLES):
         bundles = [file for file in files if file.suffix == ".zip" and not _is_table(file)]
         if not bundles or _is_complete(files):
@@ -134,13 +149,13 @@ def _opened(files: list[Stored]) -> list[Stored]:
     return files
 
 
-def _is_complete(files: list[Stored]) -> bool:
+def _is_complete(files: list[DataFile]) -> bool:
     tables = [file for file in files if _is_table(file)]
     roles = ("train", "test", "sample|submission|example|benchmark")
     return all(_with_role(tables, role) for role in roles)
 
 
-def _is_table(file: Stored) -> bool:
+def _is_table(file: DataFile) -> bool:
     suffix = _unpacked_name(file.name).suffix.lower()
     if suffix in (".txt", ".dat", ".json"):
         return bool(_with_role([file], "train|test|sample"))
@@ -153,28 +168,28 @@ def stem_of(name: str) -> str:
 
 def _unpacked_name(name: str) -> PurePosixPath:
     path = PurePosixPath(name)
-    return path.with_suffix("") if path.suffix.lower() in _PACKED else path
+    return path.with_suffix("") if path.suffix.lower() in PACKED else path
 
 
-def _stem(file: Stored) -> str:
+def _stem(file: DataFile) -> str:
     return stem_of(file.name).lower()
 
 
-def _place(file: Stored) -> PurePosixPath:
+def _place(file: DataFile) -> PurePosixPath:
     """The same for a table and its packed or Parquet copy."""
     return PurePosixPath(file.name).parent / _stem(file)
 
 
-def _words(file: Stored) -> list[str]:
+def _words(file: DataFile) -> list[str]:
     return words(stem_of(file.name))
 
 
-def _with_role(files: list[Stored], role: str) -> list[Stored]:
+def _with_role(files: list[DataFile], role: str) -> list[DataFile]:
     """Those with a word in their name that begins as the pattern `role` does."""
     return [file for file in files if any(re.match(role, word) for word in _words(file))]
 
 
-def _sample_file(path: Path, files: list[Stored]) -> Stored:
+def _sample_file(path: Path, files: list[DataFile]) -> DataFile:
     tables = [file for file in files if _is_table(file)]
     for pattern in (
         r"^sample ?submissions?$",
@@ -196,12 +211,12 @@ def _sample_file(path: Path, files: list[Stored]) -> Stored:
     )
 
 
-def _check_archives(files: list[Stored]) -> None:
+def _check_archives(files: list[DataFile]) -> None:
     if packed := [file for file in files if file.name.lower().endswith(UNSUPPORTED)]:
         raise DataError(f"Archives such as {_names(packed)} are not supported. Unpack them first.")
 
 
-def _labelled_file(path: Path, tables: list[Stored], sample: pl.DataFrame) -> Stored:
+def _labelled_file(path: Path, tables: list[DataFile], sample: pl.DataFrame) -> DataFile:
     """Where there is no test file, the table that holds what the sample asks for."""
     tables = [file for file in tables if not _with_role([file], "answer|solution|submission")]
     holding = [file for file in tables if loose(sample.columns[-1]) in _header(file)]
@@ -212,9 +227,12 @@ def _labelled_file(path: Path, tables: list[Stored], sample: pl.DataFrame) -> St
 
 
 def _cut_by_sample(
-    path: Path, tables: list[Stored], table: pl.DataFrame, sample: pl.DataFrame
+    path: Path, tables: list[DataFile], table: pl.DataFrame, sample: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Train, and as test its rows whose target the host left empty, or else the sample's ids."""
+    """Train and test from one table.
+
+    Test is the rows that the sample names, if their target is empty, or else the sample's keys.
+    """
     own = matched(sample.columns, table.columns)
     keys = [
         name
@@ -249,14 +267,14 @@ def _is_key(in_sample: pl.Series, in_table: pl.Series) -> bool:
     return step > 1 and bool((in_table.cast(pl.Int64, strict=False) <= step).fill_null(False).all())
 
 
-def _lacking(path: Path, role: str, tables: list[Stored]) -> DataError:
+def _lacking(path: Path, role: str, tables: list[DataFile]) -> DataError:
     return DataError(
         f"{path} holds no table with {role} in its name. Found: {_names(tables)}. "
         "Give --data the folder or zip with all the competition's files."
     )
 
 
-def _main_pair(path: Path, tables: list[Stored]) -> tuple[Stored, Stored]:
+def _main_pair(path: Path, tables: list[DataFile]) -> tuple[DataFile, DataFile]:
     trains, tests = _with_role(tables, "train"), _with_role(tables, "test")
     if not trains:
         raise _lacking(path, "train", tables)
@@ -277,10 +295,10 @@ def _main_pair(path: Path, tables: list[Stored]) -> tuple[Stored, Stored]:
     )
 
 
-def _only(path: Path, role: str, found: list[Stored]) -> Stored:
+def _only(path: Path, role: str, found: list[DataFile]) -> DataFile:
     """The one file for a role. A table beside its own archive or its Parquet copy is one file."""
     if len(set(map(_place, found))) == 1:
-        unpacked = [file for file in found if file.suffix not in _PACKED] or found
+        unpacked = [file for file in found if file.suffix not in PACKED] or found
         texts = [file for file in unpacked if file.suffix == ".csv"]
         return (texts or unpacked)[0]
     raise DataError(
@@ -289,18 +307,18 @@ def _only(path: Path, role: str, found: list[Stored]) -> Stored:
     )
 
 
-def _holds_predictions(file: Stored, sample: pl.DataFrame) -> bool:
+def _holds_predictions(file: DataFile, sample: pl.DataFrame) -> bool:
     """Whether a table is named like answers or a submission, and has a column that is asked for."""
     named = _with_role([file], "answer|solution|submission|sample|benchmark")
     return bool(named) and not _header(file).isdisjoint(map(loose, sample.columns[1:]))
 
 
-def _header(file: Stored) -> set[str]:
+def _header(file: DataFile) -> set[str]:
     with suppress(DataError):
         if _is_table(file):
             return {loose(name) for name in read_header(file)}
     return set()
 
 
-def _names(files: list[Stored]) -> str:
+def _names(files: list[DataFile]) -> str:
     return listed((file.name for file in files), 8) or "nothing"

@@ -56,6 +56,7 @@ def is_bracketed(name: str) -> bool:
 
 
 def find_header(file: str, head: Sequence[Sequence[str]], expected: Sequence[str]) -> Header:
+    """The row with the most `expected` names, or else the first that belongs to the table."""
     rows = [[cell.strip() for cell in row] for row in head]
     if not any(map(any, rows)):
         raise DataError(f"{file} is empty. Save or download it again.")
@@ -98,10 +99,10 @@ def name_columns(
 def _first_table_row(rows: list[list[str]]) -> int:
     """The first row that is no title, blank line or `key, value` note."""
     filled = [at for at, row in enumerate(rows) if any(row)]
-    width = Counter(_reach(rows[at]) for at in filled).most_common(1)[0][0]
+    width = Counter(_filled_width(rows[at]) for at in filled).most_common(1)[0][0]
     for at in filled:
-        reach = _reach(rows[at])
-        if reach > 2 or (reach >= width and not _is_note(rows, at)):
+        filled_width = _filled_width(rows[at])
+        if filled_width > 2 or (filled_width >= width and not _is_note(rows, at)):
             return at + 1 if _names_groups(rows, at) else at
     return filled[0]
 
@@ -115,14 +116,14 @@ def _is_note(rows: list[list[str]], at: int) -> bool:
 
 
 def _names_groups(rows: list[list[str]], at: int) -> bool:
-    """Whether a row with gaps lies just above a header that has none."""
+    """Whether a row holds titles for groups of columns: it has gaps, above a header with none."""
     below = rows[at + 1 : at + 2]
     if not below or not all(below[0]) or all(rows[at][1:]):
         return False
     return not any(map(is_number, below[0])) and _heads_numbers(below[0], rows[at + 2 :])
 
 
-def _reach(row: list[str]) -> int:
+def _filled_width(row: list[str]) -> int:
     return max(at + 1 for at, cell in enumerate(row) if cell)
 
 
@@ -142,6 +143,7 @@ def _heads_numbers(row: list[str], below: list[list[str]]) -> bool:
 
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is spelled like those below it. Columns named 0, 1, 2 are still a header."""
     below = [each for each in below if each != row]
     numbers = [cell for cell in row if is_number(cell)]
     counting = [[str(first + at) for at in range(len(numbers))] for first in (0, 1)]

@@ -56,7 +56,7 @@ def is_missing_mark(text: pl.Series) -> pl.Series:
 
 
 def _check_points(text: pl.Series) -> None:
-    """No writer of decimals puts 2.300 beside 850, but one that groups thousands does."""
+    """Stop where 2.300 stands beside 850: decimals would be 2.3, or else 850.000."""
     grouped = r"^-?(0|[1-9]\d{0,2}(\.\d{3})?)$"
     glance = text.head(200)
     if not glance.str.contains(".", literal=True).any() or not all(

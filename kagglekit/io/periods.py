@@ -66,7 +66,7 @@ def to_periods(cells: pl.Series) -> pl.Series | None:
     if cells.dtype == pl.String:
         text, spellings = distinct.str.strip_chars().str.to_lowercase(), _SPELLINGS
     else:
-        distinct = distinct.filter(~is_placeholder(distinct))
+        distinct = distinct.filter(~means_unknown(distinct))
         if (distinct < _FIRST_YEAR).any():
             return None
         dates = _from_epoch(cells, distinct)
@@ -110,7 +110,7 @@ def from_calendar(parts: pl.DataFrame) -> pl.Series:
     return parts.select(start + pl.duration(days=days, seconds=clock)).to_series()
 
 
-def is_placeholder(numbers: pl.Series) -> pl.Series:
+def means_unknown(numbers: pl.Series) -> pl.Series:
     """Numbers that hosts write for an unknown time: 0, -1, 999 or 999912."""
     return (numbers <= 0) | numbers.cast(pl.String).str.starts_with("999")
 

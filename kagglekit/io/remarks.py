@@ -118,7 +118,7 @@ def _usual_cells(table: pl.DataFrame) -> list[Row]:
 
 
 def _is_remark(row: Row, usual: Sequence[Row]) -> bool:
-    """Whether a row has no number where others do, and is unlike them in some further way."""
+    """Whether a row has no number where others do, and also has gaps, words or only dashes."""
     # A few rows can't show what is usual, so then a row must lack even a first value.
     if len(usual[0]) < _FEWEST_COMPARED and any(map(str.isalnum, row[0])):
         return False

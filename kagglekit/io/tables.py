@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, TypeAlias
 import polars as pl
 
 from kagglekit.errors import DataError, listed
-from kagglekit.io.archives import COMPRESSED, UNSUPPORTED, Stored, decompressed, members, on_disk
+from kagglekit.io.archives import (
+    COMPRESSED,
+    PACKED,
+    UNSUPPORTED,
+    DataFile,
+    decompressed,
+    members,
+    on_disk,
+)
 from kagglekit.io.delimited import read_delimited, read_names
 from kagglekit.io.headers import HEAD_ROWS, find_header, name_columns
 from kagglekit.io.limits import check_cells, check_size
@@ -22,7 +30,7 @@ from kagglekit.io.remarks import LEFT_OUT, without_remarks
 if TYPE_CHECKING:
     import pandas as pd
 
-    Source: TypeAlias = Path | str | Stored | pl.DataFrame | pd.DataFrame
+    Source: TypeAlias = Path | str | DataFile | pl.DataFrame | pd.DataFrame
 
 PARQUET = (".parquet", ".pq")
 _ARROW = (".feather", ".ftr", ".arrow")
@@ -34,6 +42,7 @@ PANDAS_INDEX = "__index_level_0__"
 _HEAD_BYTES = 2**20
 
 Say = Callable[[str], None]
+"""Takes a sentence for the user."""
 
 
 def read_table(
@@ -64,7 +73,7 @@ def read_with_quirks(
     """
     if isinstance(source, Path | str):
         source = on_disk(Path(source))
-    if isinstance(source, Stored):
+    if isinstance(source, DataFile):
         table, quirks = _read_file(_unwrapped(source), expected, numeric)
     else:
         table, quirks = _from_frame(_name_of(source), source, expected)
@@ -72,7 +81,7 @@ def read_with_quirks(
     return table, quirks + remarks
 
 
-def read_header(file: Stored) -> list[str]:
+def read_header(file: DataFile) -> list[str]:
     """A file's column names. Of a text file, only the beginning is read."""
     head = _unwrapped(file, _HEAD_BYTES)
     if head.suffix in (*PARQUET, *_ARROW, *_EXCEL, *_JSON):
@@ -105,10 +114,10 @@ def as_text(column: pl.Series) -> pl.Series:
 def _name_of(source: Source) -> str:
     if isinstance(source, Path | str):
         return Path(source).name
-    return source.name if isinstance(source, Stored) else "The frame"
+    return source.name if isinstance(source, DataFile) else "The frame"
 
 
-def _unwrapped(file: Stored, most: int = -1) -> Stored:
+def _unwrapped(file: DataFile, most: int = -1) -> DataFile:
     if file.name.lower().endswith(UNSUPPORTED):
         raise DataError(f"{file.name} is a kind of archive that is not supported. Unpack it first.")
     if file.suffix in COMPRESSED:
@@ -116,9 +125,7 @@ def _unwrapped(file: Stored, most: int = -1) -> Stored:
     if file.suffix != ".zip":
         return file
     inside = members(file)
-    tables = [
-        each for each in inside if each.suffix in (*TABLE_SUFFIXES, ".zip", *COMPRESSED)
-    ] or inside
+    tables = [each for each in inside if each.suffix in (*TABLE_SUFFIXES, *PACKED)] or inside
     if len(tables) != 1:
         held = listed(each.name for each in tables) or "nothing"
         raise DataError(f"{file.name} should hold one table, but holds {held}. Give that table.")
@@ -126,7 +133,7 @@ def _unwrapped(file: Stored, most: int = -1) -> Stored:
 
 
 def _read_file(
-    file: Stored, expected: Sequence[str], numeric: Collection[str]
+    file: DataFile, expected: Sequence[str], numeric: Collection[str]
 ) -> tuple[pl.DataFrame, list[str]]:
     name = PurePosixPath(file.name).name
     if file.suffix in _EXCEL:

@@ -35,6 +35,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A temporary folder. If its command is killed, a later one removes it."""
     with _draft(parent, "") as folder:
         folder.mkdir()
         yield folder

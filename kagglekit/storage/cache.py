@@ -17,7 +17,10 @@ _MOST_UNUSED_BYTES = 2 * 10**9
 
 
 class Cache:
-    """A command works on its own links to the entries, so the cache may be emptied at any time."""
+    """Folders of results by key, shared between commands.
+
+    A command works on its own links to the entries, so the cache may be emptied at any time.
+    """
 
     def __init__(self, root: Path, scratch: Path) -> None:
         self._root, self._own = root, scratch / "cache"

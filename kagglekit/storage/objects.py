@@ -53,7 +53,7 @@ def _described(thing: object) -> tuple[bytes, set[str]]:
 
 
 class _Describer(cloudpickle.Pickler):
-    """Leaves out what changes with every kernel: a function's file name, a class's random tag."""
+    """Pickles for a digest, less what each notebook kernel changes: file names and class tags."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)

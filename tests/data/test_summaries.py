@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from kagglekit.data.summaries import Summary, summarise
+from kagglekit.data.summaries import Summary, choose_summaries, order_column, summarise
 
 
 def purchases(rows=3_000, seed=0):
@@ -20,9 +20,14 @@ def purchases(rows=3_000, seed=0):
     )
 
 
+def by_card(table):
+    order = order_column(values := table.drop("card"))
+    return summarise(table.lazy(), ["card"], choose_summaries(values, order), order)
+
+
 def test_summaries_equal_those_worked_out_for_each_key():
     table = purchases()
-    found = summarise(table.lazy(), ["card"])
+    found = by_card(table)
     assert found["card"].to_list() == sorted(set(table["card"]))
     recent = table["at"].max() - timedelta(days=10)
     for row in found.head(20).iter_rows(named=True):
@@ -40,11 +45,11 @@ def test_summaries_equal_those_worked_out_for_each_key():
 
 
 def test_a_table_too_large_for_memory_gives_the_same_in_parts(monkeypatch):
-    table = purchases().with_columns(pl.col("at").dt.truncate("1mo")).lazy()
-    whole = summarise(table, ["card"])
+    table = purchases().with_columns(pl.col("at").dt.truncate("1mo"))
+    whole = by_card(table)
     monkeypatch.setattr("kagglekit.data.summaries._CELLS_AT_ONCE", 1_000)
-    assert summarise(table, ["card"]).equals(whole)
-    assert summarise(table.head(0), ["card"], [Summary("std", "amount")]).shape == (0, 2)
+    assert by_card(table).equals(whole)
+    assert summarise(table.lazy().head(0), ["card"], [Summary("std", "amount")]).shape == (0, 2)
 
 
 def test_missing_keys_and_values_and_weights():

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import polars as pl
 
+from kagglekit.data.labels import shared_start
 from kagglekit.data.relations.plan import Join
-from kagglekit.data.relations.stated import Stated
+from kagglekit.data.relations.stated import StatedJoin
 from kagglekit.data.relations.tables import FROM_TRAIN, Scans, stack
 from kagglekit.data.summaries import sample_of, streamed
 from kagglekit.errors import listed
@@ -16,13 +17,13 @@ from kagglekit.io.headers import matched, words
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    """A table that is yet to be joined."""
+class CandidateTable:
+    """A side table that is yet to be joined."""
 
     join: Join
     """With its name and files, and no keys."""
     table: pl.LazyFrame
-    stated: Stated | None = None
+    stated: StatedJoin | None = None
 
     @cached_property
     def sample(self) -> pl.DataFrame:
@@ -30,32 +31,37 @@ class Candidate:
 
 
 def find_candidates(
-    scans: Scans, stated: Mapping[str, Stated | None], own: Sequence[str], secret: Sequence[str]
-) -> tuple[list[Candidate], dict[str, str]]:
-    """`own` are the columns of train and test, and `secret` the names of the targets."""
+    scans: Scans,
+    stated: Mapping[str, StatedJoin | None],
+    own: Sequence[str],
+    targets: Sequence[str],
+) -> tuple[list[CandidateTable], dict[str, str]]:
+    """The candidates, and why each other table is none. `own` are train's and test's columns."""
     candidates, refused = [], dict[str, str]()
     for join in _families(scans):
         said = [stated[name] for name in join.tables if name in stated]
         table = stack(scans, join.tables, join.twins)
         columns = [name for name in table.collect_schema() if name != FROM_TRAIN]
-        labels, shared = list(matched(secret, columns).values()), matched(columns, own)
+        labels, shared = list(matched(targets, columns).values()), matched(columns, own)
         if None in said:
             reason = "`joins` forbids it"
         elif said:
-            candidates.append(Candidate(join, table.drop(labels), said[0]))
+            candidates.append(CandidateTable(join, table.drop(labels), said[0]))
             continue
         elif labels:
             reason = f"it holds the target {listed(labels)}"
         elif len(shared) == len(columns) > 1 or len(shared) > max(0.8 * len(columns), 4):
             reason = "it holds rows like those of train, not facts about them"
         else:
-            candidates.append(Candidate(join, table))
+            candidates.append(CandidateTable(join, table))
             continue
         refused |= dict.fromkeys(join.tables, reason)
     return candidates, refused
 
 
-def parts_of(candidate: Candidate, join: Join, others: Sequence[Candidate]) -> list[Candidate]:
+def parts_of(
+    candidate: CandidateTable, join: Join, others: Sequence[CandidateTable]
+) -> list[CandidateTable]:
     """The tables that share a lookup's key and some other column, but none of its key's values."""
     key, columns = join.keys[0].right, set(candidate.sample.columns)
     parts = [
@@ -70,13 +76,11 @@ def parts_of(candidate: Candidate, join: Join, others: Sequence[Candidate]) -> l
     return [] if streamed(keys).is_duplicated().any() else parts
 
 
-def stacked_parts(parts: Sequence[Candidate], scans: Scans) -> Candidate:
+def stacked_parts(parts: Sequence[CandidateTable], scans: Scans) -> CandidateTable:
     """Tables that each describe some of the same kind of thing, as one."""
     names = tuple(name for part in parts for name in part.join.tables)
-    starts = zip(*(part.join.name for part in parts), strict=False)
-    shared = next((at for at, letters in enumerate(starts) if len(set(letters)) > 1), 0)
-    name = parts[0].join.name[:shared].strip("_-. ") or parts[0].join.name
-    return Candidate(replace(parts[0].join, name=name, tables=names), stack(scans, names))
+    name = shared_start([part.join.name for part in parts]).strip("_-. ") or parts[0].join.name
+    return CandidateTable(replace(parts[0].join, name=name, tables=names), stack(scans, names))
 
 
 def _families(scans: Scans) -> Iterator[Join]:

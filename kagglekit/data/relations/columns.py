@@ -7,8 +7,14 @@ import polars as pl
 
 from kagglekit.data.relations.origins import from_origin
 from kagglekit.data.relations.plan import Join
-from kagglekit.data.relations.running import AMOUNT, groups, joined_columns, partners, with_groups
-from kagglekit.data.relations.tables import FROM_TRAIN, Scans
+from kagglekit.data.relations.running import (
+    AMOUNT,
+    group_columns,
+    joined_columns,
+    partners,
+    with_groups,
+)
+from kagglekit.data.relations.tables import FROM_TRAIN, Scans, internal_columns
 from kagglekit.data.summaries import (
     Summary,
     choose_summaries,
@@ -24,7 +30,9 @@ _INNER_SUMMARIES = ("rows", "mean", "max", "min", "sum", "last", "share", "disti
 _SLOT_SUMMARIES = ("rows", "mean", "max", "min", "sum", "count", "distinct", "commonest")
 
 
-def named(join: Join, offered: Iterable[str], taken: set[str], prefixed: bool = True) -> Join:
+def with_column_names(
+    join: Join, offered: Iterable[str], taken: set[str], prefixed: bool = True
+) -> Join:
     """Give each column a name that is not yet `taken`, and take it."""
     columns = {}
     for column in offered:
@@ -37,22 +45,21 @@ def named(join: Join, offered: Iterable[str], taken: set[str], prefixed: bool = 
 
 
 def partners_of(rows: pl.DataFrame, join: Join, scans: Scans) -> pl.DataFrame:
-    """A sample of the rows' partners, each with the hidden columns of one of its rows."""
+    """A sample of the rows' partners, each with the internal columns of one of its rows."""
     rows = sample_of(rows.lazy(), SAMPLE_ROWS).sample(fraction=1, shuffle=True, seed=0)
-    hidden = [name for name in rows.columns if name.startswith("\0")]
-    keys = groups(join)
-    owners = with_groups(rows.lazy(), join).select(*keys, *hidden).collect()
+    keys, internal = group_columns(join), internal_columns(rows)
+    owners = with_groups(rows.lazy(), join).select(*keys, *internal).collect()
     owners = owners.unique([*keys, FROM_TRAIN], keep="first", maintain_order=True)
-    found = sample_of(partners(rows.lazy(), join, scans), SAMPLE_ROWS).drop(hidden, strict=False)
+    found = sample_of(partners(rows.lazy(), join, scans), SAMPLE_ROWS).drop(internal, strict=False)
     return found.join(owners, on=keys, maintain_order="left_right").drop(keys)
 
 
 def with_summaries(
     rows: pl.DataFrame, join: Join, scans: Scans, taken: set[str], by_id: bool, inner: bool = False
 ) -> tuple[Join, pl.DataFrame]:
-    """A join whose `columns` are those that its table offers, with the summaries of these.
+    """The join with its summaries chosen and named, and their values for the sample `rows`.
 
-    Also what it adds to `rows`, which are a sample.
+    `join.columns` are the columns to summarise. An `inner` join starts from another side table.
     """
     found = sample_of(partners(rows.lazy(), join, scans), SAMPLE_ROWS)
     keys = [] if join.slots else [key.right for key in join.keys]
@@ -71,7 +78,7 @@ def with_summaries(
     sample = from_origin(found, join).select(offered)
     order = None if join.slots else join.order or order_column(sample.drop(derived))
     suitable = choose_summaries(sample, order)
-    # Adapters know these summaries of a table that is joined by id, so none is left out.
+    # Adapters refer to these summaries of a table that is joined by id, so all are kept.
     known = {
         each.name
         for each in suitable
@@ -84,7 +91,7 @@ def with_summaries(
         if each.name in known or _is_worthwhile(each, sample, join, inner, each.column in derived)
     )
     join = replace(join, joins=tuple(steps), summaries=summaries, order=order)
-    join = named(join, (each.name for each in summaries), taken)
+    join = with_column_names(join, (each.name for each in summaries), taken)
     added = joined_columns(rows, [join], scans)
     join = _without_copies(join, added, known)
     return join, added[list(join.columns.values())]

@@ -13,6 +13,7 @@ from kagglekit.data.summaries import is_id_name, is_time_name
 from kagglekit.io.headers import loose, words
 
 Evidence = Literal["same name", "related name", "values", "chance"]
+"""Why two columns may be a key, from the strongest reason to the weakest."""
 
 _PERIODS = ("1y", "1mo", "1d", "1h", "1us")
 _MEASURES = {"age", "amount", "amt", "count", "cnt", "num", "quantity", "qty", "price", "size"}
@@ -29,8 +30,9 @@ class Pair:
     distinct: int
     """How many different values the rows have."""
     is_id: bool
+    """Whether either column is named like an id."""
     is_measure: bool
-    """Whether it is named like an id, or else like a quantity."""
+    """Whether it is named like a quantity, and not like an id."""
 
     @property
     def is_time(self) -> bool:
@@ -60,7 +62,7 @@ def key_values(name: str, dtype: pl.DataType, form: str) -> pl.Expr:
 def key_between(left: pl.Series, right: pl.Series) -> Key | None:
     """How to compare two columns, if they can be compared."""
     if left.dtype.is_temporal() and right.dtype.is_temporal():
-        form = min(period_of(left), period_of(right), key=_PERIODS.index)
+        form = min(_period_of(left), _period_of(right), key=_PERIODS.index)
     elif left.dtype.is_temporal() or right.dtype.is_temporal():
         form = loose(right.name)
         if form not in ("year", "month") or not right.dtype.is_integer():
@@ -74,7 +76,7 @@ def key_between(left: pl.Series, right: pl.Series) -> Key | None:
     return Key(left.name, right.name, form)
 
 
-def period_of(dates: pl.Series) -> str:
+def _period_of(dates: pl.Series) -> str:
     """The longest period at whose start all these dates lie."""
     return next(each for each in _PERIODS if (dates.dt.truncate(each) == dates).all())
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.layout import known
-from kagglekit.data.relations.tables import FROM_TRAIN
+from kagglekit.data.relations.tables import FROM_TRAIN, train_and_test
 from kagglekit.io.numbers import is_missing_mark
 
 _PLACEHOLDER = r"^(0|-1|-9+|999+)(\.0)?$"
@@ -16,14 +16,14 @@ _BINS = 64
 _MOST_CLASSES = 10
 _CLASSES_EXPLAINED = 0.9
 _VALUES_EXPLAINED = 0.98
-# A label's share in its key's mean. Below this, the mean tells a row next to nothing of its own.
+# Where one label makes up less of its key's mean than this, the mean leaks next to nothing.
 _LEAST_OWN_SHARE = 0.02
 _DECIMALS = (2, 3, 4, 12)
 
 
 def filled_for_train_alone(partners: pl.DataFrame, in_time: bool) -> list[str]:
     """Columns that the host emptied for the test rows, or set to placeholders such as 0 and -1."""
-    train, test = partners.filter(FROM_TRAIN), partners.filter(~pl.col(FROM_TRAIN))
+    train, test = train_and_test(partners)
     found = []
     for cells in train.drop(FROM_TRAIN) if train.height else ():
         in_test = test[cells.name].drop_nulls().unique()

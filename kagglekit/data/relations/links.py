@@ -3,15 +3,24 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cached_property
 from itertools import combinations
+from typing import Any, Self, get_args
 
 import polars as pl
 
-from kagglekit.data.relations.candidates import Candidate
-from kagglekit.data.relations.keys import Pair, find_pairs, is_bare_id, key_between, key_values
+from kagglekit.data.relations.candidates import CandidateTable
+from kagglekit.data.relations.keys import (
+    Evidence,
+    Pair,
+    find_pairs,
+    is_bare_id,
+    key_between,
+    key_values,
+)
 from kagglekit.data.relations.plan import Join, Key
-from kagglekit.data.relations.tables import FROM_TRAIN
+from kagglekit.data.relations.tables import FROM_TRAIN, is_internal, train_and_test
 from kagglekit.data.summaries import is_time_name, streamed
 from kagglekit.errors import DataError, nearest
 from kagglekit.io.headers import matched, words
@@ -23,8 +32,8 @@ _NUMBER = re.compile(r"\d+")
 
 
 @dataclass(frozen=True)
-class Reach:
-    """How far some keys get."""
+class Coverage:
+    """How much of the rows and of a side table a join on some keys brings together."""
 
     train: float
     test: float
@@ -33,6 +42,7 @@ class Reach:
     repeated: int
     """How many keys have a partner, and how many have several."""
     partners: int
+    """How many of the side table's rows are some row's partner."""
 
     @property
     def rows(self) -> float:
@@ -47,29 +57,40 @@ class Reach:
         return self.test < 0.1 * self.train
 
 
+class Strength(IntEnum):
+    """How convincing a link is: by a date or a column that seems no key, by a key, or by the id."""
+
+    WEAK = 1
+    KEY = 2
+    ID = 3
+
+
 @dataclass(frozen=True)
 class Link:
     """A join of which only the keys are settled."""
 
     join: Join
-    reach: Reach
-    rank: int
-    """3 by the rows' id, 2 by another key, 1 by a date alone or a column that seems no key."""
+    coverage: Coverage
+    strength: Strength
+
+    def with_join(self, **changes: Any) -> Self:
+        return replace(self, join=replace(self.join, **changes))
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Rows in search of partners, marked by FROM_TRAIN."""
+class LeftTable:
+    """The rows that are to gain columns, marked by FROM_TRAIN."""
 
     frame: pl.DataFrame
     noun: str = ""
+    """The name of the side table that they come from; empty for train and test."""
     id: str | None = None
     renamed: Mapping[str, str] = field(default_factory=dict)
     """For each joined column, its name in its own table."""
 
     @cached_property
     def distinct(self) -> dict[str, pl.Series]:
-        columns = (each for each in self.frame if not each.name.startswith("\0"))
+        columns = (each for each in self.frame if not is_internal(each.name))
         return {
             each.name: each.drop_nulls().unique().alias(self.renamed.get(each.name, each.name))
             for each in columns
@@ -84,14 +105,16 @@ class Rows:
 class Linker:
     """The ways to join one table to some rows."""
 
-    def __init__(self, rows: Rows, candidate: Candidate) -> None:
+    def __init__(self, rows: LeftTable, candidate: CandidateTable) -> None:
         self._rows, self._candidate = rows, candidate
-        self._reached: dict[tuple[Key, ...], Reach] = {}
+        self._measured: dict[tuple[Key, ...], Coverage] = {}
 
     def links(self) -> list[Link]:
         if self._candidate.stated and self._candidate.stated.on:
             return self._stated(self._candidate.stated.on)
-        pairs = [each for each in self._pairs if self._counts(each) and self._reach(each).keys]
+        pairs = [
+            each for each in self._pairs if self._may_be_key(each) and self._coverage(each).keys
+        ]
         pairs.sort(
             key=lambda each: (
                 each.is_time,
@@ -102,34 +125,36 @@ class Linker:
         )
         for pair in pairs:
             if pair.key.left == self._rows.id and not pair.is_time:
-                return [self.link([pair.key], rank=3)]
+                return [self.link([pair.key], Strength.ID)]
         return self._lookups(pairs) or self._summaries(pairs)
 
     def why_none(self) -> str:
+        """Why the likeliest key gave no link; empty if nothing came close."""
         for pair in self._pairs:
             met = f"{pair.key.left} = {pair.key.right}"
-            if pair.evidence in ("same name", "related name") and not self._reach(pair).keys:
+            if pair.evidence in ("same name", "related name") and not self._coverage(pair).keys:
                 return f"no values meet in {met}"
         for pair in sorted(self._pairs, key=lambda each: each.evidence == "chance"):
-            if self._reach(pair).keys:
+            if self._coverage(pair).keys:
                 return f"{pair.key.left} = {pair.key.right} may hold by chance"
         return ""
 
-    def link(self, keys: Sequence[Key], rank: int = 2) -> Link:
+    def link(self, keys: Sequence[Key], strength: Strength = Strength.KEY) -> Link:
         join = self._candidate.join
         if join.twins and not self._rows.noun:
             keys = self._within_twins(tuple(keys))
-        reach = self._measure(tuple(keys))
+        coverage = self._measure(tuple(keys))
         # By id, any repeat counts: a row may be a visit, and two visits may be alike.
-        many = bool(reach.repeated) and (
-            rank == 3 or not (reach.is_lookup or self._repeats_whole_rows(reach))
+        many = bool(coverage.repeated) and (
+            strength == Strength.ID
+            or not (coverage.is_lookup or self._repeats_whole_rows(coverage))
         )
-        return Link(replace(join, keys=tuple(keys), many=many), reach, rank)
+        return Link(replace(join, keys=tuple(keys), many=many), coverage, strength)
 
     def like(self, other: Link) -> Link:
         """On the keys of a link to another table."""
-        link = self.link(other.join.keys, other.rank)
-        return replace(link, join=replace(link.join, many=other.join.many, slots=other.join.slots))
+        link = self.link(other.join.keys, other.strength)
+        return link.with_join(many=other.join.many, slots=other.join.slots)
 
     def _stated(self, on: Sequence[tuple[str, str]]) -> list[Link]:
         ours, sample, keys = self._rows.distinct, self._candidate.sample, []
@@ -147,14 +172,14 @@ class Linker:
                     f"joins: no value of {left} is in {right} of {name}. Check the key."
                 )
             keys.append(key)
-        return [self.link(keys, rank=3 if keys[0].left == self._rows.id else 2)]
+        return [self.link(keys, Strength.ID if keys[0].left == self._rows.id else Strength.KEY)]
 
     @cached_property
     def _pairs(self) -> list[Pair]:
         rows, candidate = self._rows, self._candidate
         return list(find_pairs(rows.distinct, candidate.sample, rows.noun, candidate.join.name))
 
-    def _counts(self, pair: Pair) -> bool:
+    def _may_be_key(self, pair: Pair) -> bool:
         """Whether a pair may be a key, alone or with others."""
         if pair.is_time:
             plain = all(is_time_name(word) for word in words(pair.key.right))
@@ -165,7 +190,7 @@ class Linker:
 
     def _is_calendar(self, pair: Pair) -> bool:
         named = {"calendar", "holiday", "holidays"} & set(words(self._candidate.join.name))
-        return self._reach(pair).is_lookup and (bool(named) or self._reach(pair).rows >= 0.5)
+        return self._coverage(pair).is_lookup and (bool(named) or self._coverage(pair).rows >= 0.5)
 
     def _numbers_own_rows(self, pair: Pair) -> bool:
         """Whether two columns named `id` meet only because each counts its own table's rows."""
@@ -183,7 +208,7 @@ class Linker:
         ):
             return True
         from_start = ids.min() in (0, 1) and ids.sort().diff().max() == 1
-        return from_start and self._reach(pair).rows < 0.2
+        return from_start and self._coverage(pair).rows < 0.2
 
     def _lookups(self, pairs: list[Pair]) -> list[Link]:
         """On the fewest keys that leave one partner for each row."""
@@ -192,37 +217,33 @@ class Linker:
                 return self._for_each_column(pair, pairs)
         for size in range(2, _MOST_KEYS + 1):
             for chosen in combinations(_best_for_each_column(pairs)[:_MOST_PAIRS], size):
-                reach = self._reach(*chosen)
-                if reach.is_lookup and self._keeps_most(chosen[:-1], chosen[-1]):
+                coverage = self._coverage(*chosen)
+                if coverage.is_lookup and self._keeps_most(chosen[:-1], chosen[-1]):
                     link = self.link([each.key for each in chosen])
-                    if reach.rows >= 0.5 or any(not each.is_measure for each in chosen):
+                    if coverage.rows >= 0.5 or any(not each.is_measure for each in chosen):
                         return [link]
         return []
 
     def _for_each_column(self, best: Pair, pairs: list[Pair]) -> list[Link]:
         """Columns such as home_team and away_team, or part_1 to part_8, look up the same table."""
-        rank = 1 if best.is_measure or best.evidence == "chance" else 2
+        strength = Strength.WEAK if best.is_measure or best.evidence == "chance" else Strength.KEY
         same = [each for each in pairs if each.key.right == best.key.right]
         if best.is_time:
-            best = min(same, key=lambda each: (each.evidence == "chance", -self._reach(each).rows))
-            return [self.link([best.key], rank)]
+            best = min(
+                same, key=lambda each: (each.evidence == "chance", -self._coverage(each).rows)
+            )
+            return [self.link([best.key], strength)]
         # A rarely filled slot may have too few values to tell by itself.
         columns, pattern = self._rows.distinct, _NUMBER.sub("#", best.key.left)
         slots = [name for name in columns if _NUMBER.sub("#", name) == pattern]
         if len(slots) >= _FEWEST_SLOTS:
-            link = self.link([replace(best.key, left=slots[0])], rank)
+            link = self.link([replace(best.key, left=slots[0])], strength)
             amounts = _amounts(slots, self._rows.frame)
-            return [
-                replace(
-                    link, join=replace(link.join, keys=link.join.keys[:1], many=True, slots=amounts)
-                )
-            ]
-        links = [self.link([each.key], rank) for each in same if self._stands_alone(each)]
+            return [link.with_join(keys=link.join.keys[:1], many=True, slots=amounts)]
+        links = [self.link([each.key], strength) for each in same if self._stands_alone(each)]
         if len(links) == 1:
             return links
-        return [
-            replace(each, join=replace(each.join, name=each.join.keys[0].left)) for each in links
-        ]
+        return [each.with_join(name=each.join.keys[0].left) for each in links]
 
     def _summaries(self, pairs: list[Pair]) -> list[Link]:
         """On the finest key, and on every other that leaves most of the partners."""
@@ -233,40 +254,41 @@ class Linker:
         chosen = alone[:1]
         for pair in pairs:
             if pair not in chosen and not pair.is_measure and self._keeps_most(chosen, pair):
-                # Days that only train has are a history, which a row sees up to its origin.
-                reach = self._reach(*chosen, pair)
-                if not reach.is_training_only or (reach.test and self._has_other_date(pair)):
+                # A date that only training rows match is no key: it dates the events of a history.
+                coverage = self._coverage(*chosen, pair)
+                if not coverage.is_training_only or (coverage.test and self._has_other_date(pair)):
                     chosen.append(pair)
         first = chosen[0]
         is_time = first.is_time or is_time_name(first.key.right)
-        rank = 2 if first.is_id or (not is_time and first.distinct >= 10) else 1
-        links = [self.link([each.key for each in chosen], rank)]
+        is_key = first.is_id or (not is_time and first.distinct >= 10)
+        strength = Strength.KEY if is_key else Strength.WEAK
+        links = [self.link([each.key for each in chosen], strength)]
         for pair in alone:
             if pair not in chosen and not pair.is_time and (pair.is_id or pair.distinct >= 100):
-                link = self.link([pair.key], rank)
+                link = self.link([pair.key], strength)
                 name = f"{link.join.name}_by_{pair.key.left}"
-                links.append(replace(link, join=replace(link.join, name=name)))
+                links.append(link.with_join(name=name))
         return links
 
     def _stands_alone(self, pair: Pair) -> bool:
         """Whether a pair is convincing as the only key."""
-        reach = self._reach(pair)
+        coverage = self._coverage(pair)
         if pair.is_time:
-            return pair.key.form != "month" or reach.is_lookup
+            return pair.key.form != "month" or coverage.is_lookup
         if pair.is_id or pair.evidence == "values":
             return True
         if pair.is_measure:
-            return reach.rows >= 0.9 and pair.distinct > 2
-        if pair.distinct <= 4 and not reach.is_lookup:
+            return coverage.rows >= 0.9 and pair.distinct > 2
+        if pair.distinct <= 4 and not coverage.is_lookup:
             return False
-        return reach.rows >= 0.5 or reach.keys >= 0.5 * self._distinct_in_table(pair)
+        return coverage.rows >= 0.5 or coverage.keys >= 0.5 * self._distinct_in_table(pair)
 
     def _distinct_in_table(self, pair: Pair) -> int:
         return self._candidate.sample[pair.key.right].n_unique()
 
     def _keeps_most(self, chosen: Sequence[Pair], pair: Pair) -> bool:
         """Whether a further key leaves most of the rows, or most of the partners, joined."""
-        before, after = self._reach(*chosen), self._reach(*chosen, pair)
+        before, after = self._coverage(*chosen), self._coverage(*chosen, pair)
         return after.rows >= before.rows / 2 or after.partners >= before.partners / 2
 
     def _has_other_date(self, pair: Pair) -> bool:
@@ -278,23 +300,26 @@ class Linker:
         marked = (*keys, Key(FROM_TRAIN, FROM_TRAIN, "exact"))
         return marked if self._measure(marked).keys > self._measure(keys).keys else keys
 
-    def _repeats_whole_rows(self, reach: Reach) -> bool:
+    def _repeats_whole_rows(self, coverage: Coverage) -> bool:
         """Whether the table has one row for each key, but for some that were saved twice."""
-        if reach.partners > 2 * reach.keys or reach.partners > self._candidate.sample.height:
+        if (
+            coverage.partners > 2 * coverage.keys
+            or coverage.partners > self._candidate.sample.height
+        ):
             return False
         sample = self._candidate.sample
-        return sample.height - sample.n_unique() >= reach.partners - reach.keys
+        return sample.height - sample.n_unique() >= coverage.partners - coverage.keys
 
-    def _reach(self, *pairs: Pair) -> Reach:
+    def _coverage(self, *pairs: Pair) -> Coverage:
         return self._measure(tuple(each.key for each in pairs))
 
-    def _measure(self, keys: tuple[Key, ...]) -> Reach:
-        if keys not in self._reached:
-            self._reached[keys] = measure_reach(self._rows.frame, self._candidate.table, keys)
-        return self._reached[keys]
+    def _measure(self, keys: tuple[Key, ...]) -> Coverage:
+        if keys not in self._measured:
+            self._measured[keys] = _measure_coverage(self._rows.frame, self._candidate.table, keys)
+        return self._measured[keys]
 
 
-def measure_reach(rows: pl.DataFrame, table: pl.LazyFrame, keys: Sequence[Key]) -> Reach:
+def _measure_coverage(rows: pl.DataFrame, table: pl.LazyFrame, keys: Sequence[Key]) -> Coverage:
     names, schema = [str(at) for at in range(len(keys))], table.collect_schema()
     named = dict(zip(names, keys, strict=True))
     ours = {at: key_values(key.left, rows.schema[key.left], key.form) for at, key in named.items()}
@@ -303,16 +328,15 @@ def measure_reach(rows: pl.DataFrame, table: pl.LazyFrame, keys: Sequence[Key]) 
     met = table.select(**theirs).join(asked.lazy().select(names).unique(), on=names, how="semi")
     sizes = streamed(met.group_by(names).len())
     found = asked.join(sizes, on=names, how="left")
-    train, test = (
-        side["len"].count() / max(side.height, 1)
-        for side in (found.filter(FROM_TRAIN), found.filter(~pl.col(FROM_TRAIN)))
+    train, test = (side["len"].count() / max(side.height, 1) for side in train_and_test(found))
+    return Coverage(
+        train, test, sizes.height, int((sizes["len"] > 1).sum()), int(sizes["len"].sum())
     )
-    return Reach(train, test, sizes.height, int((sizes["len"] > 1).sum()), int(sizes["len"].sum()))
 
 
 def _best_for_each_column(pairs: list[Pair]) -> list[Pair]:
     """No column is in two keys of one join, unless a date gives both the year and the month."""
-    order = ["same name", "related name", "values", "chance"]
+    order = get_args(Evidence)
     kept: list[Pair] = []
     for pair in sorted(pairs, key=lambda each: order.index(each.evidence)):
         key = pair.key

@@ -1,4 +1,4 @@
-"""Read a competition's other files, and plan their joins or recall the plan."""
+"""Read a competition's other files, and plan their joins or load the saved plan."""
 
 import json
 from collections.abc import Mapping
@@ -14,17 +14,17 @@ from kagglekit.data.fingerprint import column_digest
 from kagglekit.data.relations.plan import Join
 from kagglekit.data.relations.planning import plan_joins
 from kagglekit.data.relations.side_tables import Joins, MainTable, SideTables
-from kagglekit.data.relations.stated import Stated, read_stated
+from kagglekit.data.relations.stated import StatedJoin, read_stated
 from kagglekit.data.relations.tables import SideTable
 from kagglekit.errors import DataError
-from kagglekit.io.archives import Stored
+from kagglekit.io.archives import DataFile
 from kagglekit.io.discovery import stem_of
 from kagglekit.storage.atomic import write_json
 from kagglekit.storage.digests import digest, loaded_digest
 
 
 def open_side_tables(
-    files: Mapping[str, Stored | pl.DataFrame],
+    files: Mapping[str, DataFile | pl.DataFrame],
     main: MainTable,
     said: tuple[Mapping[str, Any], ...],
     store: Path | None,
@@ -35,7 +35,7 @@ def open_side_tables(
         stem if stems.count(stem) == 1 else file for stem, file in zip(stems, files, strict=True)
     ]
 
-    def read(source: Stored | pl.DataFrame) -> SideTable | DataError:
+    def read(source: DataFile | pl.DataFrame) -> SideTable | DataError:
         try:
             return SideTable.read(source, store)
         except DataError as error:
@@ -60,12 +60,12 @@ def open_side_tables(
 
 
 def _plan(
-    main: MainTable, sides: SideTables, stated: Mapping[str, Stated | None], store: Path | None
+    main: MainTable, sides: SideTables, stated: Mapping[str, StatedJoin | None], store: Path | None
 ) -> tuple[list[Join], list[str]]:
     if store is None:
         return plan_joins(main, sides.scans, stated)
     content = [column_digest(each) for each in (*main.rows, *map(pl.Series, main.truth))]
-    described = [main.rows.schema, main.id, main.features, main.secret, main.reserved]
+    described = [main.rows.schema, main.id, main.features, main.targets, main.reserved]
     key = digest(content, described, sides.digests, stated, loaded_digest("kagglekit.data"))
     file = store / f"plan-{key[:16]}.json"
     with suppress(OSError, ValueError):

@@ -52,12 +52,14 @@ class Join:
     many: bool = False
     """Whether a row has several partners, which are summarised."""
     twins: bool = False
+    """Whether `tables` are one for train and one for test, as train_identity and test_identity."""
     slots: dict[str, str | None] = field(default_factory=dict)
     """Numbered columns that each hold the key, with the column that holds each one's amount."""
     columns: dict[str, str] = field(default_factory=dict)
     """The table's columns, or its summaries, with the names that they get."""
     summaries: tuple[Summary, ...] = ()
     order: str | None = None
+    """The table's column that says which rows are first, last and recent."""
     known_at: str | None = None
     """The table's column that says when a row became known."""
     later_dates: tuple[str, ...] = ()

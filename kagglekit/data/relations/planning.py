@@ -6,20 +6,20 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from kagglekit.data.relations.candidates import Candidate, find_candidates
-from kagglekit.data.relations.clock import forecast_in
+from kagglekit.data.relations.candidates import CandidateTable, find_candidates
 from kagglekit.data.relations.columns import SAMPLE_ROWS, with_summaries
 from kagglekit.data.relations.leaks import giving_away, made_from_labels
-from kagglekit.data.relations.links import Rows
+from kagglekit.data.relations.links import LeftTable
 from kagglekit.data.relations.origins import affordable
 from kagglekit.data.relations.plan import Join
 from kagglekit.data.relations.running import joined_columns
 from kagglekit.data.relations.search import Search
 from kagglekit.data.relations.siblings import sibling_join
 from kagglekit.data.relations.side_tables import MainTable
-from kagglekit.data.relations.stated import Stated
-from kagglekit.data.relations.tables import FROM_TRAIN, Scans, stack
-from kagglekit.data.summaries import streamed
+from kagglekit.data.relations.stated import StatedJoin
+from kagglekit.data.relations.tables import FROM_TRAIN, Scans, stack, train_and_test
+from kagglekit.data.relations.time_axis import forecast_in
+from kagglekit.data.summaries import row_count
 from kagglekit.errors import DataError, listed
 from kagglekit.wording import percent
 
@@ -27,12 +27,12 @@ _MOST_ROWS = 1_000_000
 
 
 def plan_joins(
-    main: MainTable, scans: Scans, stated: Mapping[str, Stated | None]
+    main: MainTable, scans: Scans, stated: Mapping[str, StatedJoin | None]
 ) -> tuple[list[Join], list[str]]:
     """A table that gives a target away is left out, and the search starts again without it."""
     frame = main.rows.with_columns(main.is_train.alias(FROM_TRAIN))
-    rows = Rows(_thinned(frame, _MOST_ROWS), id=main.id)
-    candidates, refused = find_candidates(scans, stated, main.rows.columns, main.secret)
+    rows = LeftTable(_thinned(frame, _MOST_ROWS), id=main.id)
+    candidates, refused = find_candidates(scans, stated, main.rows.columns, main.targets)
     while True:
         search = Search(scans, list(candidates))
         taken = set(main.reserved)
@@ -48,7 +48,7 @@ def plan_joins(
     sentences = [sentence for join in joins for sentence in _sentences(join, search)]
     # In time, a row's siblings would include later ones.
     siblings = sibling_join(main.rows, list(main.features), joins, taken)
-    if siblings and not (search.clock or forecast_in(rows.frame)):
+    if siblings and not (search.axis or forecast_in(rows.frame)):
         joins.append(siblings)
         made = siblings.spelled_size
         sentences.append(f"Rows with the same {siblings.name} describe each other: {made}.")
@@ -69,9 +69,9 @@ def plan_joins(
 
 def _thinned(frame: pl.DataFrame, most: int) -> pl.DataFrame:
     """Training rows and then test rows, at most so many of each."""
-    sides = frame.filter(FROM_TRAIN), frame.filter(~pl.col(FROM_TRAIN))
     return pl.concat(
-        side if side.height <= most else side[np.sort(_drawn(side.height, most))] for side in sides
+        side if side.height <= most else side[np.sort(_drawn(side.height, most))]
+        for side in train_and_test(frame)
     )
 
 
@@ -80,7 +80,7 @@ def _drawn(rows: int, count: int) -> np.ndarray:
 
 
 def _completed(
-    found: list[Join], rows: Rows, frame: pl.DataFrame, scans: Scans, taken: set[str]
+    found: list[Join], rows: LeftTable, frame: pl.DataFrame, scans: Scans, taken: set[str]
 ) -> tuple[list[Join], pl.DataFrame]:
     """The joins with their summaries, and a sample of the rows with all that those give."""
     lookups = [join for join in found if not join.many]
@@ -90,7 +90,7 @@ def _completed(
     for join in (each for each in found if each.many):
         if join.origin:
             widened = rows.frame.hstack(joined_columns(rows.frame, lookups, scans))
-            size = streamed(stack(scans, join.tables, join.twins).select(pl.len())).item()
+            size = row_count(stack(scans, join.tables, join.twins))
             keys = list(dict.fromkeys(join.key_columns))
             join = replace(join, origin=affordable(join.origin, widened, keys, size))
         by_id = join.keys[0].left == rows.id
@@ -127,7 +127,7 @@ def _source(join: Join, column: str) -> Join:
     return join
 
 
-def _check_stated(waiting: list[Candidate]) -> None:
+def _check_stated(waiting: list[CandidateTable]) -> None:
     for candidate in waiting:
         if candidate.stated is None:
             continue

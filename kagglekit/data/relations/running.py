@@ -23,8 +23,8 @@ def joined_columns(rows: pl.DataFrame, joins: Iterable[Join], scans: Scans) -> p
 
 
 def partners(rows: pl.LazyFrame, join: Join, scans: Scans) -> pl.LazyFrame:
-    """The table's rows that `rows` may see, in its order, with the columns of `groups`."""
-    wanted = with_groups(rows, join).select(*groups(join), *join.slot_columns)
+    """The table's rows that `rows` may see, in its order, with the `group_columns`."""
+    wanted = with_groups(rows, join).select(*group_columns(join), *join.slot_columns)
     wanted = streamed(wanted.unique(maintain_order=True)).lazy()
     table, keys = stack(scans, join.tables, join.twins), _key_names(join)
     schema = table.collect_schema()
@@ -40,7 +40,7 @@ def partners(rows: pl.LazyFrame, join: Join, scans: Scans) -> pl.LazyFrame:
     return table.join(wanted, on=keys, how="semi", maintain_order="left")
 
 
-def groups(join: Join) -> list[str]:
+def group_columns(join: Join) -> list[str]:
     """The columns on which rows with the same partners agree."""
     keys = [f"\0{join.name} slots"] if join.slots else _key_names(join)
     return [*keys, ORIGIN] if join.has_events else keys
@@ -51,7 +51,7 @@ def with_groups(rows: pl.LazyFrame, join: Join) -> pl.LazyFrame:
     if join.origin:
         rows = rows.with_columns(origin_of(join.origin, schema).alias(ORIGIN))
     if join.slots:
-        return rows.with_columns(pl.struct(join.slot_columns).hash().alias(groups(join)[0]))
+        return rows.with_columns(pl.struct(join.slot_columns).hash().alias(group_columns(join)[0]))
     return rows.with_columns(
         key_values(key.left, schema[key.left], key.form).alias(name)
         for key, name in zip(join.keys, _key_names(join), strict=True)
@@ -59,7 +59,7 @@ def with_groups(rows: pl.LazyFrame, join: Join) -> pl.LazyFrame:
 
 
 def _added(rows: pl.DataFrame, join: Join, scans: Scans) -> pl.DataFrame:
-    found, keys = partners(rows.lazy(), join, scans), groups(join)
+    found, keys = partners(rows.lazy(), join, scans), group_columns(join)
     if join.many:
         width = len(found.collect_schema()) + sum(len(step.columns) for step in join.joins)
         parts = parts_by_key(found, keys, width)
@@ -84,7 +84,7 @@ def _added(rows: pl.DataFrame, join: Join, scans: Scans) -> pl.DataFrame:
 def _summarised(part: pl.DataFrame, join: Join, scans: Scans) -> pl.DataFrame:
     part = from_origin(part.hstack(joined_columns(part, join.joins, scans).get_columns()), join)
     weight = AMOUNT if any(join.slots.values()) else None
-    return summarise_part(part, groups(join), join.summaries, join.order, weight)
+    return summarise_part(part, group_columns(join), join.summaries, join.order, weight)
 
 
 def _key_names(join: Join) -> list[str]:
@@ -96,7 +96,7 @@ def _by_slot(rows: pl.LazyFrame, join: Join) -> pl.LazyFrame:
     schema, form = rows.collect_schema(), join.keys[0].form
     return pl.concat(
         rows.select(
-            *groups(join),
+            *group_columns(join),
             key_values(slot, schema[slot], form).alias(_key_names(join)[0]),
             *([pl.col(amount).cast(pl.Float64).alias(AMOUNT)] if amount else []),
         )

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import NamedTuple
 
 import polars as pl
 
-from kagglekit.data.relations.candidates import Candidate, parts_of, stacked_parts
-from kagglekit.data.relations.clock import Clock, find_clock
-from kagglekit.data.relations.columns import named, partners_of
+from kagglekit.data.relations.candidates import CandidateTable, parts_of, stacked_parts
+from kagglekit.data.relations.columns import partners_of, with_column_names
 from kagglekit.data.relations.leaks import filled_for_train_alone
-from kagglekit.data.relations.links import Link, Linker, Rows
+from kagglekit.data.relations.links import LeftTable, Link, Linker, Strength
 from kagglekit.data.relations.origins import (
     choose_origin,
     with_event_times,
@@ -18,39 +18,56 @@ from kagglekit.data.relations.origins import (
 )
 from kagglekit.data.relations.plan import Join
 from kagglekit.data.relations.running import joined_columns
-from kagglekit.data.relations.stated import Stated
-from kagglekit.data.relations.tables import FROM_TRAIN, Scans
+from kagglekit.data.relations.stated import StatedJoin
+from kagglekit.data.relations.tables import FROM_TRAIN, Scans, internal_columns, is_internal
+from kagglekit.data.relations.time_axis import TimeAxis, find_time_axis
 from kagglekit.errors import listed
 
 _MOST_STEPS = 3
 _NEARLY_ALL = 0.9
-_Option = tuple[Candidate, list[Link]]
+
+
+class _Option(NamedTuple):
+    """A table with the links to it: all lookups, or all with several partners."""
+
+    candidate: CandidateTable
+    links: list[Link]
+
+    @property
+    def best(self) -> Link:
+        return self.links[0]
 
 
 @dataclass
 class Search:
-    """The tables that are left, and what became of the others."""
+    """The search for joins: the tables that are still `waiting`, and what became of the others."""
 
     scans: Scans
-    waiting: list[Candidate]
-    clock: Clock | None = None
+    waiting: list[CandidateTable]
+    axis: TimeAxis | None = None
     refused: dict[str, str] = field(default_factory=dict)
     doubts: dict[str, str] = field(default_factory=dict)
     """Why a table that is still waiting was not joined where it nearly was."""
     covers: dict[tuple[object, ...], tuple[float, float]] = field(default_factory=dict)
+    """For each join's tables and keys, the shares of train and test that have a partner."""
     notes: list[str] = field(default_factory=list)
-    _unexplored: list[Candidate] = field(default_factory=list)
-    _looked_up: list[Candidate] = field(default_factory=list)
+    _unexplored: list[CandidateTable] = field(default_factory=list)
+    _looked_up: list[CandidateTable] = field(default_factory=list)
 
-    def joins_from(self, rows: Rows, taken: set[str], above: tuple[Join, ...] = ()) -> list[Join]:
-        """Lookups come first, since their columns may be the keys of other tables."""
+    def joins_from(
+        self, rows: LeftTable, taken: set[str], above: tuple[Join, ...] = ()
+    ) -> list[Join]:
+        """The joins that add to `rows`, which the joins `above` lead to from train and test.
+
+        Lookups come first, since their columns may be the keys of other tables.
+        """
         joins: list[Join] = []
-        # A table of products describes the products of every table that names them.
+        # A lookup may serve again further down, as products do both for orders and for returns.
         again = list(self._looked_up) if above else []
         for step in range(_MOST_STEPS + 1):
             rows = rows if above else self._with_times(rows, joins)
             options = self._options(rows, [*self.waiting, *again], above)
-            lookups = self._stacked([each for each in options if not each[1][0].join.many], rows)
+            lookups = self._stacked([each for each in options if not each.best.join.many], rows)
             if not lookups or step == _MOST_STEPS:
                 break
             for candidate, links in lookups:
@@ -60,22 +77,25 @@ class Search:
                     joins.append(join)
         if len(above) == _MOST_STEPS:
             return joins
-        options = self._stacked([each for each in options if each[1][0].join.many], rows)
-        joins += self._summaries(rows, [each for each in options if each[1][0].rank > 1], above)
+        options = self._stacked([each for each in options if each.best.join.many], rows)
+        firm = [each for each in options if each.best.strength > Strength.WEAK]
+        joins += self._summaries(rows, firm, above)
         # A table with a weak link here may have had a firm one further on.
         return joins if above else joins + self._summaries(rows, options, above)
 
-    def _with_times(self, rows: Rows, lookups: list[Join]) -> Rows:
+    def _with_times(self, rows: LeftTable, lookups: list[Join]) -> LeftTable:
         """The rows' own time may stand in a table that is joined by id, or in a calendar."""
         sides = (each.collect_schema() for each in self.scans.values())
-        self.clock = self.clock or find_clock(rows.frame, sides)
+        self.axis = self.axis or find_time_axis(rows.frame, sides)
         by_id = (join.columns.values() for join in lookups if join.keys[0].left == rows.id)
         own = [name for name in rows.frame.columns if name not in rows.renamed]
-        return replace(rows, frame=with_row_times(rows.frame, [*own, *chain(*by_id)], self.clock))
+        return replace(rows, frame=with_row_times(rows.frame, [*own, *chain(*by_id)], self.axis))
 
-    def _summaries(self, rows: Rows, options: list[_Option], above: tuple[Join, ...]) -> list[Join]:
-        """All these tables are taken before any is explored, so that each hangs near the top."""
-        found: list[tuple[Candidate, Join]] = []
+    def _summaries(
+        self, rows: LeftTable, options: list[_Option], above: tuple[Join, ...]
+    ) -> list[Join]:
+        """All are joined here before any is searched from, so that none ends up below another."""
+        found: list[tuple[CandidateTable, Join]] = []
         for candidate, links in options:
             filled = any(links[0].join.slots == each.slots != {} for _, each in found)
             later = any(_is_child(links[0], each) for each in self._unexplored)
@@ -89,7 +109,7 @@ class Search:
         return joins
 
     def _options(
-        self, rows: Rows, candidates: list[Candidate], above: tuple[Join, ...]
+        self, rows: LeftTable, candidates: list[CandidateTable], above: tuple[Join, ...]
     ) -> list[_Option]:
         options = []
         for candidate in candidates:
@@ -99,41 +119,44 @@ class Search:
                 links = [link for link in links if _is_new_lookup(link, above)]
             if links:
                 alike = [link for link in links if link.join.many == links[0].join.many]
-                options.append((candidate, alike))
+                options.append(_Option(candidate, alike))
             elif doubt := linker.why_none():
                 self.doubts |= dict.fromkeys(candidate.join.tables, doubt) | self.doubts
-        return sorted(options, key=lambda each: (-each[1][0].rank, -_breadth(each[1][0])))
+        return sorted(options, key=lambda each: (-each.best.strength, -_breadth(each.best)))
 
-    def _timed(self, link: Link, candidate: Candidate, rows: Rows, above: tuple[Join, ...]) -> Link:
-        join, time = link.join, (candidate.stated or Stated()).time
+    def _timed(
+        self, link: Link, candidate: CandidateTable, rows: LeftTable, above: tuple[Join, ...]
+    ) -> Link:
+        """The link as one to events, where its table says when each row became known."""
+        join, time = link.join, (candidate.stated or StatedJoin()).time
         # One dated row about one event, such as an order's return, is a later event.
         keys = rows.frame[list(dict.fromkeys([FROM_TRAIN, *join.reads]))]
         follows = any(each.known_at for each in above) and keys.is_unique().all()
         # So is a row that only some keys come to have, such as a cancellation.
-        if link.reach.train < _NEARLY_ALL and self._written_later(rows, join, candidate):
+        if link.coverage.train < _NEARLY_ALL and self._written_later(rows, join, candidate):
             follows = True
         timed = with_event_times(
-            replace(join, many=join.many or follows), candidate.table, self.clock, time
+            replace(join, many=join.many or follows), candidate.table, self.axis, time
         )
         return replace(link, join=timed if timed.known_at else join)
 
-    def _written_later(self, rows: Rows, join: Join, candidate: Candidate) -> list[str]:
+    def _written_later(self, rows: LeftTable, join: Join, candidate: CandidateTable) -> list[str]:
         keys = {key.right for key in join.keys}
         shows_all = candidate.stated is not None and candidate.stated.time is False
-        if self.clock is None or join.many or shows_all:
+        if self.axis is None or join.many or shows_all:
             return []
-        if keys.issuperset(self.clock.comparable(candidate.sample.schema)):
+        if keys.issuperset(self.axis.comparable(candidate.sample.schema)):
             return []
         found = partners_of(rows.frame, join, self.scans).drop(keys - {FROM_TRAIN})
-        return written_later(found, candidate.table, self.clock)
+        return written_later(found, candidate.table, self.axis)
 
-    def _stacked(self, lookups: list[_Option], rows: Rows) -> list[_Option]:
+    def _stacked(self, lookups: list[_Option], rows: LeftTable) -> list[_Option]:
         """Tables on the same key that describe different things, such as nuts and bolts, as one."""
         merged: list[_Option] = []
-        absorbed: list[Candidate] = []
+        absorbed: list[CandidateTable] = []
         for candidate, links in lookups:
             first = links[0].join
-            looks_up = links[0].rank < 3 and (first.slots or not first.many)
+            looks_up = links[0].strength < Strength.ID and (first.slots or not first.many)
             parts = parts_of(candidate, first, self.waiting) if looks_up else []
             if candidate in absorbed:
                 continue
@@ -142,10 +165,10 @@ class Search:
                 candidate = stacked_parts(parts, self.scans)
                 self.waiting = [candidate, *(each for each in self.waiting if each not in parts)]
                 links = [Linker(rows, candidate).like(each) for each in links]
-            merged.append((candidate, links))
+            merged.append(_Option(candidate, links))
         return merged
 
-    def _take(self, candidate: Candidate, links: list[Link], rows: Rows) -> list[Link]:
+    def _take(self, candidate: CandidateTable, links: list[Link], rows: LeftTable) -> list[Link]:
         """The links that give training and test rows the same kind of facts."""
         reasons = [_why_refused(link, rows) for link in links]
         fair = [link for link, reason in zip(links, reasons, strict=True) if not reason]
@@ -156,17 +179,17 @@ class Search:
             elif not fair[0].join.many:
                 self._looked_up.append(candidate)
         for link in fair:
-            self.covers[link.join.tables, link.join.keys] = link.reach.train, link.reach.test
+            self.covers[link.join.tables, link.join.keys] = link.coverage.train, link.coverage.test
         return fair
 
     def _lookup(
-        self, rows: Rows, join: Join, candidate: Candidate, taken: set[str]
-    ) -> tuple[Join, Rows]:
+        self, rows: LeftTable, join: Join, candidate: CandidateTable, taken: set[str]
+    ) -> tuple[Join, LeftTable]:
         found = self._fair_partners(rows, join, candidate)
         keys = [key.right for key in join.keys]
-        offered = [name for name in found.columns if name not in keys and name[0] != "\0"]
+        offered = [name for name in found.columns if name not in keys and not is_internal(name)]
         prefixed = join.name != candidate.join.name
-        join = named(join, offered, taken, prefixed)
+        join = with_column_names(join, offered, taken, prefixed)
         added = joined_columns(rows.frame, [join], self.scans)
         copies = [
             old
@@ -179,16 +202,16 @@ class Search:
         return join, replace(rows, frame=frame, renamed=renamed)
 
     def _summarised(
-        self, rows: Rows, join: Join, candidate: Candidate, above: tuple[Join, ...]
+        self, rows: LeftTable, join: Join, candidate: CandidateTable, above: tuple[Join, ...]
     ) -> Join:
         found = self._fair_partners(rows, join, candidate)
         steps = []
         if found.height:
-            partners = Rows(found, candidate.join.name)
+            partners = LeftTable(found, candidate.join.name)
             steps = self.joins_from(partners, set(candidate.sample.columns), (*above, join))
-        origin = join.known_at and choose_origin(found, candidate.table, join.known_at, self.clock)
+        origin = join.known_at and choose_origin(found, candidate.table, join.known_at, self.axis)
         origins = [each for each in (origin, *(step.origin for step in steps)) if each]
-        offered = [name for name in found.columns if name[0] != "\0"]
+        offered = [name for name in found.columns if not is_internal(name)]
         return replace(
             join,
             columns=dict.fromkeys(offered, ""),
@@ -199,12 +222,14 @@ class Search:
             joins=tuple(replace(step, origin=None) for step in steps),
         )
 
-    def _fair_partners(self, rows: Rows, join: Join, candidate: Candidate) -> pl.DataFrame:
+    def _fair_partners(
+        self, rows: LeftTable, join: Join, candidate: CandidateTable
+    ) -> pl.DataFrame:
+        """A sample of the partners, less the columns that would favour training rows."""
         found = partners_of(rows.frame, replace(join, known_at=None), self.scans)
-        hidden = [name for name in found.columns if name[0] == "\0"]
-        found = found.select(*candidate.sample.columns, *hidden)
+        found = found.select(*candidate.sample.columns, *internal_columns(found))
         unfair = filled_for_train_alone(
-            found.select(*candidate.sample.columns, FROM_TRAIN), in_time=self.clock is not None
+            found.select(*candidate.sample.columns, FROM_TRAIN), in_time=self.axis is not None
         )
         if unfair:
             self.notes.append(
@@ -220,11 +245,11 @@ class Search:
 
 
 def _breadth(link: Link) -> float:
-    """Tables that are joined by id keep the order of their names, which decides their columns'."""
-    return 0 if link.rank == 3 else link.reach.rows
+    """The share of rows covered. Tables joined by id all tie, and so stay in order of name."""
+    return 0 if link.strength == Strength.ID else link.coverage.rows
 
 
-def _is_child(link: Link, parent: Candidate) -> bool:
+def _is_child(link: Link, parent: CandidateTable) -> bool:
     """Whether a table's key names the rows of another, to which it then belongs."""
     key = link.join.keys[0].right
     return key in parent.sample and parent.sample[key].is_unique().all()
@@ -235,16 +260,17 @@ def _is_new_lookup(link: Link, above: tuple[Join, ...]) -> bool:
     same = {key.right for key in above[-1].keys}
     keys = link.join.keys
     by_name = all(key.form in ("exact", "loose", "integer") for key in keys)
-    return not link.join.many and link.rank > 1 and by_name and not {k.left for k in keys} <= same
+    is_firm = link.strength > Strength.WEAK and by_name
+    return is_firm and not link.join.many and not {key.left for key in keys} <= same
 
 
-def _why_refused(link: Link, rows: Rows) -> str:
-    join, reach = link.join, link.reach
-    # Few bookings are made before the test period, but training rows are made as blind.
-    if not reach.test or (reach.is_training_only and not join.known_at):
+def _why_refused(link: Link, rows: LeftTable) -> str:
+    join, coverage = link.join, link.coverage
+    # Events may cover few test rows, since each training row also sees only those before it.
+    if not coverage.test or (coverage.is_training_only and not join.known_at):
         return "it covers training rows alone"
-    if reach.train < 0.02 * reach.test:
+    if coverage.train < 0.02 * coverage.test:
         return "it covers test rows alone"
-    if link.rank == 3 and not join.twins and rows.shares_ids:
+    if link.strength == Strength.ID and not join.twins and rows.shares_ids:
         return f"train and test share values of {rows.id}, so its rows could be about either"
     return ""

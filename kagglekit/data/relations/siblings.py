@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from kagglekit.data.relations.columns import named
+from kagglekit.data.relations.columns import with_column_names
 from kagglekit.data.relations.plan import OWN_ROWS, Join, Key
 from kagglekit.data.summaries import Summary, is_id_name
 
@@ -48,4 +48,4 @@ def sibling_join(
     )
     form = "exact" if rows[key].dtype == pl.String else "integer"
     join = Join(key, (OWN_ROWS,), (Key(key, key, form),), many=True, summaries=summaries)
-    return named(join, (each.name for each in summaries), taken)
+    return with_column_names(join, (each.name for each in summaries), taken)

@@ -27,7 +27,7 @@ class MainTable:
     id: str | None
     features: Sequence[str]
     """The columns that models see."""
-    secret: Sequence[str]
+    targets: Sequence[str]
     """The targets' names, in train and in the sample."""
     reserved: Sequence[str]
     """All names in the files of train and test."""
@@ -46,7 +46,7 @@ class Joins:
     """The columns of train and test that the joins need and no model sees, such as the id."""
     types: dict[str, ColumnType] = field(default_factory=dict)
     dropped: tuple[str, ...] = ()
-    """What the user said about joined columns."""
+    """The joined columns that the user gave a type, and those that they dropped."""
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
@@ -71,6 +71,7 @@ class Joins:
     def settled(
         self, withheld: Mapping[str, TypedColumn], types: Mapping[str, ColumnType], drop: set[str]
     ) -> Self:
+        """With the `withheld` columns that it needs, and the user's settings for its columns."""
         needed, made = {name for join in self.steps for name in join.reads}, self.columns
         return replace(
             self,
@@ -86,7 +87,7 @@ class Joins:
         scans: Mapping[str, pl.LazyFrame],
         among: pl.DataFrame | None = None,
     ) -> pl.DataFrame:
-        """The joined columns. Rows describe each other `among` some rows, or else themselves."""
+        """The joined columns. A row's siblings are sought `among` other rows, or else in `rows`."""
         scans = {**scans, OWN_ROWS: (rows if among is None else among).lazy()}
         made = joined_columns(rows.with_columns(is_train.alias(FROM_TRAIN)), self.steps, scans)
         return pl.DataFrame(

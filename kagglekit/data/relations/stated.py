@@ -14,8 +14,8 @@ JOINS_WANTED = (
 
 
 @dataclass(frozen=True)
-class Stated:
-    """A table that is to be joined."""
+class StatedJoin:
+    """How the user or the adapter wants a table joined."""
 
     on: tuple[tuple[str, str], ...] = ()
     """Each key's column in the rows and in the table. Without any, they are found."""
@@ -27,11 +27,11 @@ def are_joins(value: Any) -> bool:
     return isinstance(value, Mapping) and all(map(_is_join, value.values()))
 
 
-def read_stated(joins: Mapping[str, Any], tables: Collection[str]) -> dict[str, Stated | None]:
+def read_stated(joins: Mapping[str, Any], tables: Collection[str]) -> dict[str, StatedJoin | None]:
     """For each table that is mentioned, how to join it, or None where that is forbidden."""
     if not are_joins(joins):
         raise DataError(f"joins must be {JOINS_WANTED}, not {joins!r}.")
-    stated: dict[str, Stated | None] = {}
+    stated: dict[str, StatedJoin | None] = {}
     for name, value in joins.items():
         spellings = [name, name.rpartition(".")[0], name.partition(".")[0]]
         table = next(iter(matched(spellings[:1], tables).values()), None)
@@ -40,7 +40,7 @@ def read_stated(joins: Mapping[str, Any], tables: Collection[str]) -> dict[str, 
             raise DataError(f"joins names {name}, which is no side table. {nearest(name, tables)}")
         on, time = _parts(value)
         keys = tuple((key.split("=")[0].strip(), key.split("=")[-1].strip()) for key in on)
-        stated[table] = None if value is False else Stated(keys, time)
+        stated[table] = None if value is False else StatedJoin(keys, time)
     return stated
 
 
@@ -48,7 +48,9 @@ def _parts(value: Any) -> tuple[Any, Any]:
     on, time = (
         (value.get("on", ()), value.get("time")) if isinstance(value, Mapping) else (value, None)
     )
-    return () if isinstance(on, bool) else [on] if isinstance(on, str) else on, time
+    if isinstance(on, bool):
+        return (), time
+    return [on] if isinstance(on, str) else on, time
 
 
 def _is_join(value: Any) -> bool:

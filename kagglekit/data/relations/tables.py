@@ -14,7 +14,7 @@ import polars as pl
 from kagglekit.data.columns import TypedColumn, infer, read_as
 from kagglekit.data.settings import ColumnType
 from kagglekit.errors import DataError
-from kagglekit.io.archives import Stored, readable
+from kagglekit.io.archives import DataFile, readable
 from kagglekit.io.batches import read_batches
 from kagglekit.io.headers import is_unnamed, loose
 from kagglekit.io.tables import Say
@@ -44,17 +44,17 @@ class SideTable:
     folder: Path | None = None
 
     @classmethod
-    def read(cls, source: Stored | pl.DataFrame, store: Path | None) -> Self:
+    def read(cls, source: DataFile | pl.DataFrame, store: Path | None) -> Self:
         """Without a `store` to keep it in, the table stays in memory."""
         name = digest(_VERSION, _content_digest(source))[:16]
 
         def batches(say: Say) -> Iterable[pl.DataFrame]:
-            return read_batches(source, say) if isinstance(source, Stored) else [source]
+            return read_batches(source, say) if isinstance(source, DataFile) else [source]
 
         if store is None:
             parts: dict[int, pl.DataFrame] = {}
             notes = _type_batches(batches, parts.__setitem__)
-            return cls(_joined_up(part.lazy() for part in parts.values()), name, notes)
+            return cls(_concatenated(part.lazy() for part in parts.values()), name, notes)
         if not (store / name).exists():
             _write(store / name, batches)
         with suppress(OSError):  # The workspace may be read-only.
@@ -71,12 +71,25 @@ class SideTable:
     def load(cls, store: Path, name: str) -> Self:
         with intact(folder := store / name, _REMEDY):
             record = json.loads((folder / "table.json").read_bytes())
-            rows = _joined_up(
+            rows = _concatenated(
                 pl.scan_parquet(folder / f"{at}.parquet", glob=False, hive_partitioning=False)
                 for at in range(record["parts"])
             )
             rows.collect_schema()
             return cls(rows, name, tuple(record["notes"]), folder)
+
+
+def is_internal(column: str) -> bool:
+    """Whether a column is bookkeeping, as FROM_TRAIN is. No real name begins with a NUL."""
+    return column.startswith("\0")
+
+
+def internal_columns(rows: pl.DataFrame) -> list[str]:
+    return list(filter(is_internal, rows.columns))
+
+
+def train_and_test(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    return rows.filter(FROM_TRAIN), rows.filter(~pl.col(FROM_TRAIN))
 
 
 def stack(scans: Scans, names: Sequence[str], twins: bool = False) -> pl.LazyFrame:
@@ -91,7 +104,7 @@ def stack(scans: Scans, names: Sequence[str], twins: bool = False) -> pl.LazyFra
     shared = {theirs[key]: name for key, name in ours.items() if key in theirs}
     train = train.select(*shared.values(), pl.lit(True).alias(FROM_TRAIN))
     test = test.select(*shared, pl.lit(False).alias(FROM_TRAIN)).rename(shared)
-    return _joined_up([train, test])
+    return _concatenated([train, test])
 
 
 def _write(folder: Path, batches: _Batches) -> None:
@@ -103,7 +116,7 @@ def _write(folder: Path, batches: _Batches) -> None:
         write_json(draft / "table.json", {"parts": len(list(draft.iterdir())), "notes": notes})
 
 
-def _joined_up(parts: Iterable[pl.LazyFrame]) -> pl.LazyFrame:
+def _concatenated(parts: Iterable[pl.LazyFrame]) -> pl.LazyFrame:
     return pl.concat(_with_empty_dates(list(parts)), how="vertical_relaxed")
 
 
@@ -121,7 +134,7 @@ def _with_empty_dates(parts: list[pl.LazyFrame]) -> list[pl.LazyFrame]:
     ]
 
 
-def _content_digest(source: Stored | pl.DataFrame) -> str:
+def _content_digest(source: DataFile | pl.DataFrame) -> str:
     if isinstance(source, pl.DataFrame):
         return digest(source.write_csv())
     with readable(source.name), source.open() as stream:

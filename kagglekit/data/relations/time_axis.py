@@ -1,4 +1,4 @@
-"""The time in which the test rows come after the training rows, on the scale of events."""
+"""The time in which test follows train, on a scale that side tables' events can be put on."""
 
 import math
 from collections.abc import Iterable
@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.forecasts import SplitTime, find_forecast
-from kagglekit.data.groups import as_number
-from kagglekit.data.relations.tables import FROM_TRAIN
+from kagglekit.data.relations.tables import FROM_TRAIN, internal_columns, train_and_test
+from kagglekit.data.summary_arithmetic import as_number
 from kagglekit.data.timeline import calendar_part, timelines
 from kagglekit.data.units import as_one
 from kagglekit.io.headers import loose, words
@@ -20,8 +20,8 @@ _UNEVEN_STEPS = 1.15
 
 
 @dataclass(frozen=True)
-class Clock:
-    """The rows' time. Dates count in days."""
+class TimeAxis:
+    """The rows' time, and where train and test lie in it. Dates count in days."""
 
     name: str
     spelled_in: list[str]
@@ -31,26 +31,25 @@ class Clock:
     test_start: float
     test_length: float
 
-    def stops(self, last_event: float) -> bool:
+    def is_cut_off(self, last_event: float) -> bool:
         """Whether the host cut a table off within the training period, or soon after it."""
         return self.train_start < last_event < self.test_start + self.test_length / 2
 
     def comparable(self, schema: pl.Schema) -> list[str]:
-        """A table's columns that are on this clock's scale."""
+        """A table's columns that are on this axis' scale."""
         if self.is_date:
             return [name for name, dtype in schema.items() if dtype.is_temporal()]
         return _numbers_named(self.name, schema)
 
 
 def forecast_in(rows: pl.DataFrame) -> SplitTime | None:
-    hidden = [name for name in rows.columns if name.startswith("\0")]
-    train, test = (rows.filter(pl.col(FROM_TRAIN) == side).drop(hidden) for side in (True, False))
+    train, test = (each.drop(internal_columns(rows)) for each in train_and_test(rows))
     return find_forecast(train, test)
 
 
-def find_clock(rows: pl.DataFrame, sides: Iterable[pl.Schema]) -> Clock | None:
+def find_time_axis(rows: pl.DataFrame, sides: Iterable[pl.Schema]) -> TimeAxis | None:
     """A number such as 202301 is read as a date, unless a side table counts time by it too."""
-    forecast = forecast_in(rows[[each.name for each in rows if _may_be_clock(each)]])
+    forecast = forecast_in(rows[[each.name for each in rows if _may_be_axis(each)]])
     if forecast is None:
         return None
     name, dtype = forecast.by, rows.schema.get(forecast.by, pl.Struct)
@@ -72,7 +71,7 @@ def find_clock(rows: pl.DataFrame, sides: Iterable[pl.Schema]) -> Clock | None:
     steps = np.diff(np.unique(np.append(train, test)))
     step = steps[steps <= _UNEVEN_STEPS * steps.min()].max()
     length = step * (math.ceil(round((test.max() - start) / step, 6)) + 1)
-    return Clock(name, spelled_in, is_date, float(train.min()), float(start), float(length))
+    return TimeAxis(name, spelled_in, is_date, float(train.min()), float(start), float(length))
 
 
 def time_of(name: str, spelled_in: list[str], schema: pl.Schema) -> pl.Expr:
@@ -89,8 +88,8 @@ def _spelled_days(parts: pl.Series) -> pl.Series:
     return times[0].to_frame("date").select(as_number("date", times[0].dtype)).to_series()
 
 
-def _may_be_clock(cells: pl.Series) -> bool:
-    """A code such as d_1914 is none, so that the date from its calendar can be."""
+def _may_be_axis(cells: pl.Series) -> bool:
+    """A code such as d_1914 is passed over, so that the date from its calendar is taken."""
     if cells.dtype != pl.String or calendar_part(cells.name) == "month":
         return True
     return to_periods(cells.drop_nulls().head(200)) is not None

@@ -6,7 +6,8 @@ from typing import Any, Self
 import polars as pl
 
 from kagglekit.data.columns import infer, read_strictly, stacked
-from kagglekit.data.ids import check_present, id_key, is_row_number
+from kagglekit.data.ids import check_present, id_key
+from kagglekit.data.row_numbers import is_row_number
 from kagglekit.data.settings import ColumnType
 from kagglekit.data.summaries import Summary, choose_summaries, order_column, sample_of, summarise
 from kagglekit.errors import DataError, listed
@@ -16,7 +17,7 @@ _KEY = "\0id"
 
 
 @dataclass(frozen=True)
-class Gathering:
+class Aggregation:
     """How the rows of an id become one. Columns that are not summarised keep their first value."""
 
     keys: tuple[str, ...]
@@ -33,7 +34,7 @@ class Gathering:
         keys: tuple[str, ...],
         types: dict[str, ColumnType],
     ) -> Self:
-        varied = {*varied_within(train, keys), *varied_within(test, keys)}
+        varied = {*_varied_within(train, keys), *_varied_within(test, keys)}
         typed = {}
         for name in train.columns:
             if name in varied and name in test.columns and not is_unnamed(name):
@@ -83,7 +84,7 @@ class Gathering:
         return [each.name for each in self.summaries if each.column == column]
 
 
-def varied_within(table: pl.DataFrame, keys: tuple[str, ...]) -> list[str]:
+def _varied_within(table: pl.DataFrame, keys: tuple[str, ...]) -> list[str]:
     """The columns that hold more than one value for some id."""
     counts = table.group_by(_key(table, keys)).agg(pl.all().drop_nulls().n_unique())
     return [column.name for column in counts.drop(_KEY) if (column > 1).any()]
@@ -91,7 +92,7 @@ def varied_within(table: pl.DataFrame, keys: tuple[str, ...]) -> list[str]:
 
 def check_one_label(train: pl.DataFrame, keys: tuple[str, ...], targets: list[str]) -> None:
     own = [name for name in dict.fromkeys([*keys, *targets]) if name in train.columns]
-    if varied := [name for name in varied_within(train[own], keys) if name not in keys]:
+    if varied := [name for name in _varied_within(train[own], keys) if name not in keys]:
         raise DataError(
             f"The sample asks for one answer for each {listed(keys)}, but {listed(varied)} "
             "differs between its rows. That is not supported: write the value to predict, "

@@ -1,5 +1,6 @@
 """The columns that train and test share, typed, less those that no model should see."""
 
+import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -17,10 +18,13 @@ from kagglekit.data.columns import (
 )
 from kagglekit.data.fingerprint import column_digest
 from kagglekit.data.forecasts import find_forecast
-from kagglekit.data.ids import is_row_number, is_structured
+from kagglekit.data.ids import ID_SEPARATOR
+from kagglekit.data.row_numbers import is_row_number
 from kagglekit.data.settings import ColumnType
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import is_unnamed
+
+_UUID = r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class SharedColumns:
     notes: list[str] = field(default_factory=list)
 
 
-def read_inputs(
+def read_shared_columns(
     cells: Iterable[pl.Series],
     train_rows: int,
     id_name: str | None,
@@ -51,7 +55,7 @@ def read_inputs(
                 shared.digests.append(digest)
             is_plain = name not in types and not _counts_time(column.values, train_rows)
             if name in drop or (
-                name == id_name and is_plain and not is_structured(column, train_rows)
+                name == id_name and is_plain and not _is_structured(column, train_rows)
             ):
                 shared.withheld[name] = column
             elif is_plain and is_row_number(column.values, train_rows):
@@ -69,8 +73,21 @@ def read_inputs(
     return shared
 
 
+def _is_structured(ids: TypedColumn, train_rows: int) -> bool:
+    """Whether an id is a date, or has a part that rows share, such as a group's number."""
+    if ids.kind.startswith("date"):
+        return True
+    if ids.kind == "number":
+        return False
+    head = ids.values.head(min(train_rows, 20_000)).drop_nulls()
+    if head.is_empty() or re.search(_UUID, head[0]):
+        return False
+    parts = head.str.replace_all(ID_SEPARATOR, "\t").str.splitn("\t", 4).struct.unnest()
+    return any(1 < part.drop_nulls().n_unique() < 0.9 * part.count() for part in parts)
+
+
 def _counts_time(values: pl.Series, train_rows: int) -> bool:
-    """As the steps of a lone series do, which look like row numbers."""
+    """Whether integers are the time steps of a single series, which look like row numbers."""
     rows = values.to_frame()
     return values.dtype == pl.Int64 and bool(find_forecast(rows[:train_rows], rows[train_rows:]))
 

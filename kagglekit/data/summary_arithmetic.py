@@ -77,26 +77,26 @@ class GroupedColumn:
 
     def span(self) -> pl.Series:
         starts = self._groups.starts
-        return _singles(
+        return _as_float32(
             np.fmax.reduceat(self.numbers, starts) - np.fmin.reduceat(self.numbers, starts)
         )
 
     def sum(self) -> pl.Series:
         groups = self._groups
         if groups.weight in (None, self._cells.name):
-            return _singles(self._sums)
-        return _singles(groups.total(self._filled * groups.weights))
+            return _as_float32(self._sums)
+        return _as_float32(groups.total(self._filled * groups.weights))
 
     def mean(self, since: float | None = None) -> pl.Series:
         if since is None:
-            return _singles(_ratio(self._sums, self._counts))
+            return _as_float32(_ratio(self._sums, self._counts))
         recent, total = self._groups.times >= since, self._groups.total
-        return _singles(_ratio(total(self._filled * recent), total(self._present & recent)))
+        return _as_float32(_ratio(total(self._filled * recent), total(self._present & recent)))
 
     def std(self) -> pl.Series:
         means = np.repeat(_ratio(self._sums, self._counts), self._groups.sizes)
         squares = self._groups.total(np.where(self._present, self._filled - means, 0) ** 2)
-        return _singles(np.sqrt(_ratio(squares, self._counts - 1)))
+        return _as_float32(np.sqrt(_ratio(squares, self._counts - 1)))
 
     def first(self) -> pl.Series:
         return self._cells.gather(self._groups.first_timed)
@@ -108,19 +108,16 @@ class GroupedColumn:
         found, weights = (self._cells == level).fill_null(False).to_numpy(), self._groups.weights
         if weights is None:
             return pl.Series(self._groups.total(found))
-        return _singles(self._groups.total(found * weights))
+        return _as_float32(self._groups.total(found * weights))
 
     def share(self, level: str) -> pl.Series:
         groups = self._groups
         whole = groups.sizes if groups.weights is None else groups.total(groups.weights)
-        return _singles(_ratio(self.count(level).to_numpy(), whole))
+        return _as_float32(_ratio(self.count(level).to_numpy(), whole))
 
     def distinct(self) -> pl.Series:
-        values, missing = (
-            self._by_group(pl.col("cell").n_unique()),
-            self._counts < self._groups.sizes,
-        )
-        return pl.Series(values.to_numpy() - missing, dtype=pl.Int32)
+        with_null = self._by_group(pl.col("cell").n_unique()).to_numpy()
+        return pl.Series(with_null - (self._counts < self._groups.sizes), dtype=pl.Int32)
 
     def commonest(self) -> pl.Series:
         return self._by_group(pl.col("cell").drop_nulls().mode().min())
@@ -159,5 +156,5 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(below > 0, below, np.nan)
 
 
-def _singles(values: np.ndarray) -> pl.Series:
+def _as_float32(values: np.ndarray) -> pl.Series:
     return pl.Series(values, nan_to_null=True).cast(pl.Float32)
