@@ -22,7 +22,7 @@ class Levels:
         return np.bincount(self.codes, minlength=len(self.names))
 
     def commonest(self, most: int, by: "Levels | None" = None) -> "Levels":
-        """At most so many levels: beyond that, by falling count, with the rare ones as the last."""
+        """At most that many levels: the commonest (in `by`, if given), then one for the rest."""
         if len(self.names) <= most:
             return self
         kept = np.argsort(-(by or self).counts, kind="stable")[: most - 1]

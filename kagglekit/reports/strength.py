@@ -12,13 +12,13 @@ from kagglekit.reports.levels import Levels, is_ordered, levels_of
 _CLASSES = 40
 _RANGES = 32
 _ROWS_IN_RANGE = 8
-# A level's mean is drawn to the overall one, as if it had this many average rows more. The best
-# counts: a column with many rare values needs more caution than one with a few sure ones.
-_CAUTION = np.array([[0.1], [2], [10], [50]])
+# A level's mean is shrunk towards the overall one, as if it had this many more average rows. Each
+# amount is tried, since a column of many rare values needs more than one of a few common ones.
+_SHRINKAGE = np.array([[0.1], [2], [10], [50]])
 
 
-class Gauge:
-    """Predicts each row from the other rows of its level, so chance and rare values score 0."""
+class ExplainedVariance:
+    """Leave-one-out R² of a column's level means, so that chance and rare values score 0."""
 
     def __init__(self, targets: Sequence[Levels | np.ndarray]) -> None:
         self._parts = [_standardised(target) for target in targets]
@@ -29,7 +29,7 @@ class Gauge:
         rows = len(codes)
         members = csc_matrix((np.ones(rows), codes, np.arange(rows + 1)))
         counts = np.bincount(codes).clip(1)
-        weight = counts + _CAUTION
+        weight = counts + _SHRINKAGE
         explained = []
         for part, squares in zip(self._parts, self._squares, strict=True):
             # The errors of leaving each row out, from each level's sums alone.
@@ -39,7 +39,7 @@ class Gauge:
         return np.maximum(explained, 0)
 
 
-def codes_of(values: pl.Series) -> np.ndarray:
+def level_codes(values: pl.Series) -> np.ndarray:
     """A level for each range of numbers, and for each category however many there are."""
     if is_ordered(values):
         return levels_of(values, int(np.clip(len(values) / _ROWS_IN_RANGE, 2, _RANGES))).codes

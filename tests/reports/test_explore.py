@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+import sales
 from generated import competition, run, run_json, tables
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 import kagglekit
 from kagglekit import DataError, MapChart, ProfileChart, ShareChart, Tables
 from kagglekit.reports.levels import Levels, levels_of
-from kagglekit.reports.strength import Gauge
+from kagglekit.reports.strength import ExplainedVariance
 
 
 def explored(folder, made, kind="binary", **settings):
@@ -82,6 +83,28 @@ def test_shift_names_the_columns_behind_it(tmp_path):
     made = changed(tables(rows=1000), test=[pl.col("z") + 1.5])
     (shift,) = of_kind(explored(tmp_path, made), "shift")
     assert (shift.level, shift.columns) == ("alarm", ["z"])
+
+
+def test_that_test_rows_come_later_is_no_shift(tmp_path):
+    series = sales.weekly_pattern().with_columns(day=pl.col("step") * 2)
+    plain = changed(narrow(tables()), both=[(pl.col("id").cast(int) // 4).alias("day")])
+    for report in (
+        sales.forecast(tmp_path / "a", series, split="time", split_by="date")[0].explore(),
+        explored(tmp_path / "b", plain, split="time", split_by="day"),
+    ):
+        assert [each.level for each in of_kind(report, "shift")] == ["clear"]
+
+
+def test_the_key_of_a_forecast_is_no_leak(tmp_path):
+    random = np.random.default_rng(0)
+    values = random.lognormal(5, 1, (300, 1)) * random.lognormal(0, 0.01, (300, 30))
+    values[:100] *= 2
+    table = sales.long_form(values).with_columns(
+        store=pl.col("store") * 2 + (pl.col("item") == "tea")
+    )
+    table = table.drop("id", "item").sort("store", "date").with_row_index("id")
+    report = sales.forecast(tmp_path, table, horizon=4)[0].explore()
+    assert [each for each in report.findings if each.level in ("alarm", "check")] == []
 
 
 def test_shift_that_no_single_column_shows_is_found(tmp_path):
@@ -231,8 +254,8 @@ def test_strength_is_that_of_really_leaving_each_row_out():
         for caution in (0.1, 2, 10, 50)
     ]
     expected = 1 - min(errors) / (centred**2).sum()
-    assert Gauge([Levels(truth, ["no", "yes"])])(codes) == pytest.approx([expected])
-    assert Gauge([Levels(truth, ["no", "yes"])])(np.arange(80)) == pytest.approx([0])
+    assert ExplainedVariance([Levels(truth, ["no", "yes"])])(codes) == pytest.approx([expected])
+    assert ExplainedVariance([Levels(truth, ["no", "yes"])])(np.arange(80)) == pytest.approx([0])
 
 
 def test_the_leaking_id_of_otto(tmp_path, real_data):

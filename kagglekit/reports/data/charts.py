@@ -10,8 +10,8 @@ from kagglekit.errors import DataError
 from kagglekit.reports.data.survey import Survey
 from kagglekit.reports.data.targets import target_by
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import Block, Gallery, Heat, Picture
 from kagglekit.reports.drawing.page import Section
+from kagglekit.reports.drawing.panels import Gallery, Heatmap, Panel, Picture
 from kagglekit.reports.levels import Levels, levels_of, numbers_of, shares_of
 from kagglekit.wording import amount, counted, first_of
 
@@ -24,7 +24,7 @@ def own_charts(survey: Survey, charts: Sequence[Chart]) -> Section:
     return Section("A closer look", [_drawn(survey, chart) for chart in charts])
 
 
-def _drawn(survey: Survey, chart: Chart) -> Block:
+def _drawn(survey: Survey, chart: Chart) -> Panel:
     if not isinstance(chart, Chart):
         raise DataError(
             f"The adapter's `plots` gave a {type(chart).__name__}. Return a list of ShareChart, "
@@ -48,12 +48,12 @@ def _drawn(survey: Survey, chart: Chart) -> Block:
             return _maps(title, survey.classes(0), numbers_of(longitude), numbers_of(latitude))
 
 
-def _profile(title: str, classes: Levels, levels: Levels) -> Heat:
+def _profile(title: str, classes: Levels, levels: Levels) -> Heatmap:
     counts = classes.crossed(levels)
     shown = np.argsort(-classes.counts, kind="stable")[:_CLASSES]
     shares = shares_of(np.vstack([counts.sum(axis=0), counts[shown]]))
     lifted = shares - shares.min(axis=1, keepdims=True)
-    return Heat(
+    return Heatmap(
         title,
         ["(all)", *(classes.names[each] for each in shown)],
         levels.names,

@@ -13,7 +13,7 @@ from kagglekit.reports.data.survey import Survey
 from kagglekit.reports.data.targets import target_by
 from kagglekit.reports.drawing.page import Finding, Section
 from kagglekit.reports.levels import is_ordered, levels_of, sampled
-from kagglekit.reports.strength import codes_of
+from kagglekit.reports.strength import level_codes
 from kagglekit.wording import named, percent, shortened
 
 _WORTH_TELLING = 0.02
@@ -26,10 +26,12 @@ def leaks(survey: Survey, tables: Tables) -> Section:
     section = Section("Leaks")
     section.findings += _only_in_train(survey, tables)
     _check_order(survey, tables, section)
+    # A series' key explains the target wherever the series differ in size.
+    keys = survey.dataset.forecast.keys if survey.dataset.forecast else ()
     for column in survey.columns:
-        if column.explains.max() > _TOO_GOOD:
+        if column.explains.max() > _TOO_GOOD and column.name not in keys:
             text = (
-                f"{column.label} alone explains {_explained(survey, column.explains)}. Check that "
+                f"{column.label} alone explains {_in_words(survey, column.explains)}. Check that "
                 "it is known before the target is, and means the same in the test rows."
             )
             section.findings.append(Finding("check", "too-strong", text, [column.name]))
@@ -51,11 +53,11 @@ def _only_in_train(survey: Survey, tables: Tables) -> Iterator[Finding]:
     # Rows without a target are dropped on reading, and the others then no longer line up.
     if len(tables.train) == len(dataset.train_ids):
         cells = (tables.train[name].alias("").gather(survey.rows) for name in names)
-        found = [survey.gauge(codes_of(_typed(each))) for each in cells]
+        found = [survey.explained(level_codes(_typed(each))) for each in cells]
         best = int(np.max(found, axis=1).argmax())
         if found[best].max() > _GIVEN_AWAY:
             text += (
-                f" {shortened(names[best])} alone explains {_explained(survey, found[best])}: "
+                f" {shortened(names[best])} alone explains {_in_words(survey, found[best])}: "
                 "a model that used it would look good locally and fail on the test rows."
             )
     yield Finding("check", "train-only", text, names)
@@ -63,10 +65,10 @@ def _only_in_train(survey: Survey, tables: Tables) -> Iterator[Finding]:
 
 def _check_order(survey: Survey, tables: Tables, section: Section) -> None:
     for what, values, columns in _orders(survey, tables):
-        explains = survey.gauge(codes_of(values.gather(survey.rows)))
+        explains = survey.explained(level_codes(values.gather(survey.rows)))
         if explains.max() < _WORTH_TELLING or _by_chance(survey, values, int(explains.argmax())):
             continue
-        text = f"The {what} explains {_explained(survey, explains)}."
+        text = f"The {what} explains {_in_words(survey, explains)}."
         if cause := _sorted_by(survey, values):
             text += f" It follows {shortened(cause)}, so that is a trend and not a leak."
             section.findings.append(Finding("note", "order", text, [cause]))
@@ -83,8 +85,8 @@ def _check_order(survey: Survey, tables: Tables, section: Section) -> None:
             )
             section.findings.append(Finding("alarm", "leak", text, columns))
         title = f"By {columns[0]}" if columns else "By row number"
-        section.blocks.append(target_by(survey, title, levels_of(values, 12), explains.argmax()))
-    if not section.blocks:
+        section.panels.append(target_by(survey, title, levels_of(values, 12), explains.argmax()))
+    if not section.panels:
         text = "Neither the id nor the row order predicts the target."
         section.findings.append(Finding("clear", "leak", text))
 
@@ -111,16 +113,16 @@ def _numbered_by_us(survey: Survey, tables: Tables, ids: pl.Series) -> bool:
 def _by_chance(survey: Survey, values: pl.Series, target: int) -> bool:
     """Whether a shuffle of the rows does half as well, as with few rows or a rare class."""
     rows = sampled(len(values), _SHUFFLED_ROWS)
-    gauge, codes = survey.gauge_on(rows), codes_of(values.gather(rows))
-    random, found = np.random.default_rng(0), gauge(codes)[target]
-    return any(gauge(random.permutation(codes)).max() >= found / 2 for _ in range(_SHUFFLES))
+    explained, codes = survey.explained_on(rows), level_codes(values.gather(rows))
+    random, found = np.random.default_rng(0), explained(codes)[target]
+    return any(explained(random.permutation(codes)).max() >= found / 2 for _ in range(_SHUFFLES))
 
 
 def _sorted_by(survey: Survey, values: pl.Series) -> str | None:
     """The strongest column that is in the same order."""
-    order = values.gather(survey.rows).arg_sort()
+    order = survey.rows[values.gather(survey.rows).arg_sort().to_numpy()]
     for column in survey.columns:
-        if column.distinct > 1 and _sorted(survey.known(column).gather(order).drop_nulls()):
+        if column.distinct > 1 and _sorted(column.train.gather(order).drop_nulls()):
             return column.name
     return None
 
@@ -134,6 +136,6 @@ def _typed(text: pl.Series) -> pl.Series:
     return numbers if numbers.count() > 0.9 * text.count() else text
 
 
-def _explained(survey: Survey, explains: np.ndarray) -> str:
+def _in_words(survey: Survey, explains: np.ndarray) -> str:
     name = survey.targets[explains.argmax()].name
     return f"{percent(explains.max())} of the variance of {shortened(name)}"

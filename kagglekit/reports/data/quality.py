@@ -7,36 +7,36 @@ import numpy as np
 import polars as pl
 
 from kagglekit.errors import listed
-from kagglekit.reports.data.survey import Column, Survey
-from kagglekit.reports.drawing.page import Finding, Level
+from kagglekit.reports.data.survey import Survey, SurveyedColumn
+from kagglekit.reports.drawing.page import Finding, Severity
 from kagglekit.reports.levels import numbers_of, spelled
 from kagglekit.wording import amount, counted, named, percent, shortened
 
-# A stray value is this many times as far from the median as the next one in.
+# An outlier is this many times as far from the median as the next one in.
 _LEAP = 10
 _DISTINCT_IN_BULK = 20
-_MOST_STRAYS = 3
+_MOST_OUTLIER_FINDINGS = 3
 _NOTABLE_SHARE = 0.05
 _NEARLY_UNIQUE = 0.9
 
 
 def faults(survey: Survey) -> Iterator[Finding]:
     columns = survey.columns
-    yield from _strays([column for column in columns if column.kind == "number"])
+    yield from _outliers([column for column in columns if column.kind == "number"])
     yield from _unseen([column for column in columns if column.kind in ("category", "code")])
-    yield from _gaps(columns)
+    yield from _missing(columns)
     yield from _repeated_rows(survey)
-    yield from _idle(columns)
+    yield from _constant_or_copied(columns)
 
 
-def _strays(columns: list[Column]) -> Iterator[Finding]:
-    found = sorted(filter(None, map(_stray, columns)), key=lambda each: -each[0])
-    yield from (finding for _, finding in found[:_MOST_STRAYS])
-    if rest := [finding.columns[0] for _, finding in found[_MOST_STRAYS:]]:
+def _outliers(columns: list[SurveyedColumn]) -> Iterator[Finding]:
+    found = sorted(filter(None, map(_outliers_in, columns)), key=lambda each: -each[0])
+    yield from (finding for _, finding in found[:_MOST_OUTLIER_FINDINGS])
+    if rest := [finding.columns[0] for _, finding in found[_MOST_OUTLIER_FINDINGS:]]:
         yield Finding("check", "outliers", f"Far-off values also occur in {named(rest)}.", rest)
 
 
-def _stray(column: Column) -> tuple[float, Finding] | None:
+def _outliers_in(column: SurveyedColumn) -> tuple[float, Finding] | None:
     """Values beyond a wide gap, with its width. A long tail has no such gap."""
     train, test = numbers_of(column.train), numbers_of(column.test)
     distinct = np.unique(np.concatenate([train, test]))
@@ -60,8 +60,8 @@ def _stray(column: Column) -> tuple[float, Finding] | None:
     return leaps.max(), Finding("check", "outliers", text, [column.name])
 
 
-def _unseen(columns: list[Column]) -> Iterator[Finding]:
-    found: dict[Level, list[tuple[float, str, str]]] = {"check": [], "note": []}
+def _unseen(columns: list[SurveyedColumn]) -> Iterator[Finding]:
+    found: dict[Severity, list[tuple[float, str, str]]] = {"check": [], "note": []}
     for column in columns:
         train, test = column.train, column.test.drop_nulls()
         new = test.filter(~test.is_in(train.drop_nulls().unique().implode()))
@@ -84,24 +84,28 @@ def _unseen(columns: list[Column]) -> Iterator[Finding]:
             yield Finding(level, "unseen", f"{text} {advice[level]}", list(names))
 
 
-def _gaps(columns: list[Column]) -> Iterator[Finding]:
-    gappy = sorted(
-        (each for each in columns if any(each.gaps)),
-        key=lambda each: -(each.gaps[0] or each.gaps[1]),
+def _missing(columns: list[SurveyedColumn]) -> Iterator[Finding]:
+    incomplete = sorted(
+        (each for each in columns if any(each.missing)),
+        key=lambda each: -(each.missing[0] or each.missing[1]),
     )
-    if uneven := list(filter(_is_uneven, gappy)):
-        parts = [f"{each.label} ({' against '.join(map(percent, each.gaps))})" for each in uneven]
+    if uneven := list(filter(_is_uneven, incomplete)):
+        parts = [
+            f"{each.label} ({' against '.join(map(percent, each.missing))})" for each in uneven
+        ]
         text = f"Values are missing at another rate in train than in test: {listed(parts)}."
         yield Finding("check", "uneven-gaps", text, [each.name for each in uneven])
-    if gappy:
-        parts = [f"{each.label} ({percent(each.gaps[0] or each.gaps[1])})" for each in gappy]
-        text = f"Values are missing in {counted(len(gappy), 'column')}: {listed(parts)}."
-        yield Finding("note", "gaps", text, [each.name for each in gappy])
+    if incomplete:
+        parts = [
+            f"{each.label} ({percent(each.missing[0] or each.missing[1])})" for each in incomplete
+        ]
+        text = f"Values are missing in {counted(len(incomplete), 'column')}: {listed(parts)}."
+        yield Finding("note", "gaps", text, [each.name for each in incomplete])
 
 
-def _is_uneven(column: Column) -> bool:
-    (train, test), sizes = column.gaps, np.array([len(column.train), len(column.test)])
-    pooled = np.average(column.gaps, weights=sizes)
+def _is_uneven(column: SurveyedColumn) -> bool:
+    (train, test), sizes = column.missing, np.array([len(column.train), len(column.test)])
+    pooled = np.average(column.missing, weights=sizes)
     noise = (pooled * (1 - pooled) * (1 / sizes).sum()) ** 0.5
     return abs(train - test) > max(_NOTABLE_SHARE, 5 * noise)
 
@@ -126,7 +130,7 @@ def _repeated_rows(survey: Survey) -> Iterator[Finding]:
         yield Finding("note", "duplicates", " ".join(sentences))
 
 
-def _idle(columns: list[Column]) -> Iterator[Finding]:
+def _constant_or_copied(columns: list[SurveyedColumn]) -> Iterator[Finding]:
     constant, alike = [], defaultdict(list)
     for column in columns:
         if column.train.n_unique() == 1:

@@ -9,8 +9,8 @@ from kagglekit.data.relations.side_tables import SideTables
 from kagglekit.errors import listed
 from kagglekit.reports.correlation import correlations, ranks
 from kagglekit.reports.data.survey import Survey
-from kagglekit.reports.drawing.blocks import Heat, Listing
 from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.drawing.panels import Heatmap, Listing
 from kagglekit.reports.levels import numbers_of, sampled
 from kagglekit.wording import counted, first_of, named
 
@@ -24,13 +24,15 @@ def correlated(survey: Survey) -> Section:
     if len(columns := [each for each in ordered if each.distinct > 1][:_MEASURED]) < 2:
         return section
     rows = sampled(len(survey.rows), _ROWS)
-    found = correlations(np.array([ranks(numbers_of(survey.known(c))[rows]) for c in columns]))
+    found = correlations(
+        np.array([ranks(numbers_of(survey.train_sample(c))[rows]) for c in columns])
+    )
     labels, drawn = [each.label for each in columns[:_DRAWN]], found[:_DRAWN, :_DRAWN]
     note = "Of numbers and dates, by rank. A missing value counts as a middling one."
     note += first_of(len(labels), len(ordered), "strongest")
     texts = [[f"{round(value, 2) + 0:.2f}" for value in row] for row in drawn]
-    section.blocks.append(
-        Heat("Between the columns", labels, labels, abs(drawn), texts, note=note, wide=True)
+    section.panels.append(
+        Heatmap("Between the columns", labels, labels, abs(drawn), texts, note=note, wide=True)
     )
     sizes = abs(np.triu(found, 1))
     close = sorted(np.argwhere(sizes >= _CLOSE).tolist(), key=lambda pair: -sizes[*pair])
@@ -47,7 +49,7 @@ def joins(sides: SideTables) -> Section:
     section.findings += [Finding("note", "join", note) for note in sides.notes]
     if rows := [row for join in sides.joins.steps for row in _join_rows(join, "train and test")]:
         header = ["Table", "Joined to", "On", "Gives"]
-        section.blocks.append(Listing("The joins found", header, rows, wide=True))
+        section.panels.append(Listing("The joins found", header, rows, wide=True))
     return section
 
 

@@ -9,8 +9,8 @@ from kagglekit.data.dataset import Dataset
 from kagglekit.data.layout import known
 from kagglekit.data.series import Steps
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import Picture
 from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.drawing.panels import Picture
 from kagglekit.reports.over_time import means, time_axis, times_of, totals
 from kagglekit.validation.series import describe_forecast
 from kagglekit.wording import shortened
@@ -29,15 +29,15 @@ def over_time(dataset: Dataset) -> Section:
     tested = times_of(test)[test.step >= 0]
     span, note = (tested.min(), tested.max()), "The test set lies in the shaded part."
     total = plots.in_time([(*totals(train, y), 0)], span)
-    section.blocks.append(Picture(f"Total {name}", total, time, [name], note=note, wide=True))
+    section.panels.append(Picture(f"Total {name}", total, time, [name], note=note, wide=True))
     if keys := list(dataset.forecast.keys):
         chosen = [np.flatnonzero(train.number == each) for each in _spread_by_size(train, y)]
         lines = [(*totals(train.take(each), y[each]), at) for at, each in enumerate(chosen)]
         labels = [dataset.train[keys].row(rows[each[0]]) for each in chosen]
         legend = [shortened(", ".join(map(str, label))) for label in labels]
         some = plots.in_time(lines, span)
-        section.blocks.append(Picture("Some series", some, time, [name], legend=legend, wide=True))
-    section.blocks += _seasons(dataset.forecast.steps, train, y, name)
+        section.panels.append(Picture("Some series", some, time, [name], legend=legend, wide=True))
+    section.panels += _seasons(dataset.forecast.steps, train, y, name)
     text = describe_forecast(dataset.forecast, dataset)
     section.findings.append(Finding("note", "forecast", text))
     return section

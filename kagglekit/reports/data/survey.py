@@ -10,7 +10,7 @@ import polars as pl
 from kagglekit.data.dataset import Dataset
 from kagglekit.data.kinds import columns_of
 from kagglekit.reports.levels import Levels, levels_of, sampled
-from kagglekit.reports.strength import Gauge, codes_of
+from kagglekit.reports.strength import ExplainedVariance, level_codes
 from kagglekit.wording import shortened
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 100_000, 2_000, 3_000_000
@@ -19,7 +19,7 @@ _FEW_NUMBERS, _CLEAR_GAIN = 32, 0.01
 
 
 @dataclass(frozen=True)
-class Column:
+class SurveyedColumn:
     """A column's values, and how much of the targets it explains."""
 
     name: str
@@ -45,7 +45,7 @@ class Column:
         return self.train.drop_nulls().n_unique()
 
     @property
-    def gaps(self) -> tuple[float, float]:
+    def missing(self) -> tuple[float, float]:
         """The share of missing values in train and in test."""
         return self.train.null_count() / len(self.train), self.test.null_count() / len(self.test)
 
@@ -59,7 +59,7 @@ class Survey:
         most = int(np.clip(_MOST_CELLS / width, _FEWEST_ROWS, _MOST_ROWS))
         self.rows = sampled(len(dataset.train_ids), most)
         self._test_rows = sampled(len(dataset.test_ids), most)
-        self.gauge = self.gauge_on(self.rows)
+        self.explained = self.explained_on(self.rows)
         typed = columns_of(dataset.train, dataset.types, find_text=True)
         columns = [self._column(each.name, each.kind) for each in typed]
         self.columns = sorted(columns, key=lambda column: -column.strength)
@@ -75,29 +75,29 @@ class Survey:
             return Levels(truth, names)
         return Levels(np.where(truth < 0, len(names), truth), [*names, "(missing)"])
 
-    def gauge_on(self, rows: np.ndarray) -> Gauge:
-        return Gauge(
+    def explained_on(self, rows: np.ndarray) -> ExplainedVariance:
+        return ExplainedVariance(
             [
                 truth[rows] if each.is_numeric else Levels(truth[rows], list(each.classes))
                 for each, truth in zip(self.targets, self.dataset.truth, strict=True)
             ]
         )
 
-    def known(self, column: Column) -> pl.Series:
+    def train_sample(self, column: SurveyedColumn) -> pl.Series:
         """The column's values in `rows`."""
         return column.sample[: len(self.rows)]
 
-    def date_parts(self) -> Iterator[Column]:
+    def date_parts(self) -> Iterator[SurveyedColumn]:
         """A date often says less by its age than by its place in the day, week or year."""
         for column in self.columns:
             for part in ("hour", "weekday", "month") if column.kind == "date" else ():
                 sample = getattr(column.sample.dt, part)()
-                explains = self.gauge(codes_of(sample[: len(self.rows)]))
+                explains = self.explained(level_codes(sample[: len(self.rows)]))
                 yield replace(
                     column, name=f"{column.name}: {part}", sample=sample, explains=explains
                 )
 
-    def _column(self, name: str, kind: str) -> Column:
+    def _column(self, name: str, kind: str) -> SurveyedColumn:
         # polars would read a name such as ^a.*$ as a pattern.
         train, test = (
             each[name].rename("value") for each in (self.dataset.train, self.dataset.test)
@@ -107,10 +107,10 @@ class Survey:
             kind = "category"
         elif kind == "text":
             sample = sample.str.len_chars()
-        known = sample[: len(self.rows)]
-        explains = self.gauge(codes_of(known))
-        if kind == "number" and known.dtype.is_integer() and known.n_unique() > _FEW_NUMBERS:
-            as_labels = self.gauge(codes_of(known.cast(pl.String)))
+        of_train = sample[: len(self.rows)]
+        explains = self.explained(level_codes(of_train))
+        if kind == "number" and of_train.dtype.is_integer() and of_train.n_unique() > _FEW_NUMBERS:
+            as_labels = self.explained(level_codes(of_train.cast(pl.String)))
             if as_labels.mean() > 2 * explains.mean() + _CLEAR_GAIN:
                 kind, sample, explains = "code", sample.cast(pl.String), as_labels
-        return Column(name, kind, train, test, sample, explains)
+        return SurveyedColumn(name, kind, train, test, sample, explains)

@@ -9,8 +9,8 @@ import numpy as np
 from kagglekit.data.layout import known
 from kagglekit.reports.data.survey import Survey
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import COLOURS, Bars, Block, Picture
 from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.drawing.panels import COLOURS, Bars, Panel, Picture
 from kagglekit.reports.levels import Levels, levels_of, numbers_of, sampled, shares_of
 from kagglekit.wording import amount, counted, first_of, named, percent, shortened
 
@@ -66,7 +66,7 @@ def relations(survey: Survey) -> Section:
     if codes := [column.name for column in strong if column.kind == "code"]:
         text = f"Numbers that say far more as categories than by their size: {named(codes)}."
         section.findings.append(Finding("note", "codes", text, codes))
-    section.blocks.append(
+    section.panels.append(
         Bars(
             "Each column by itself",
             [column.label for column in ranked],
@@ -76,10 +76,10 @@ def relations(survey: Survey) -> Section:
         )
     )
     for column in strong[:_DETAILED]:
-        levels = levels_of(survey.known(column), 10)
+        levels = levels_of(survey.train_sample(column), 10)
         target = column.explains.argmax()
-        section.blocks.append(target_by(survey, column.label, levels, target, survey.rows))
-    section.blocks += _pair_plot(survey)
+        section.panels.append(target_by(survey, column.label, levels, target, survey.rows))
+    section.panels += _pair_plot(survey)
     return section
 
 
@@ -132,7 +132,7 @@ def _add_classes(section: Section, survey: Survey, number: int, folds: int) -> N
     name, counts, names = shortened(target.name), classes.counts, classes.names
     shares, order = shares_of(counts), np.argsort(-counts, kind="stable")
     shown = np.sort(order[:_CLASSES]) if target.is_numeric else order[:_CLASSES]
-    section.blocks.append(
+    section.panels.append(
         Bars(
             name,
             [names[each] for each in shown],
@@ -156,7 +156,7 @@ def _add_values(section: Section, survey: Survey, number: int) -> None:
     target, values = survey.targets[number], survey.dataset.truth[number]
     values = values[known(values)]
     name, metric = shortened(target.name), survey.dataset.layout.metric
-    section.blocks.append(_histogram(name, values))
+    section.panels.append(_histogram(name, values))
     low, middle, high = map(amount, np.quantile(values, [0, 0.5, 1]))
     text = f"{name} runs from {low} to {high}, with a median of {middle}."
     distinct, counts = np.unique(values, return_counts=True)
@@ -169,7 +169,7 @@ def _add_values(section: Section, survey: Survey, number: int) -> None:
     elif skewed:
         text += " It has a long tail of large values."
     if (metric.logarithmic or skewed) and values.min() >= 0:
-        section.blocks.append(_histogram(f"log(1 + {name})", np.log1p(values)))
+        section.panels.append(_histogram(f"log(1 + {name})", np.log1p(values)))
     section.findings.append(Finding("note", "target", text, [target.name]))
 
 
@@ -184,17 +184,19 @@ def _near(values: np.ndarray) -> np.ndarray:
     return np.where(far, np.nan, values)
 
 
-def _pair_plot(survey: Survey) -> Iterator[Block]:
+def _pair_plot(survey: Survey) -> Iterator[Panel]:
     numbers = [
         column
         for column in survey.columns
-        if column.kind == "number" and survey.known(column).n_unique() > 10
+        if column.kind == "number" and survey.train_sample(column).n_unique() > 10
     ]
     if len(numbers) < 2 or len(survey.columns) > _PAIRED_AMONG:
         return
     shown = np.random.default_rng(0).permutation(sampled(len(survey.rows), _PAIRED_ROWS))
     classes = survey.classes(0, survey.rows).commonest(len(COLOURS))
-    columns = [_near(numbers_of(survey.known(column)))[shown] for column in numbers[:_PAIRED]]
+    columns = [
+        _near(numbers_of(survey.train_sample(column)))[shown] for column in numbers[:_PAIRED]
+    ]
     names = [column.label for column in numbers[:_PAIRED]]
     note = (
         f"{counted(len(shown), 'training row')}, coloured by {shortened(survey.targets[0].name)}."

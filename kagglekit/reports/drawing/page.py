@@ -6,17 +6,17 @@ from typing import Literal, get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from kagglekit.reports.drawing.blocks import COLOURS, Block
+from kagglekit.reports.drawing.panels import COLOURS, Panel
 
 # alarm: can make a score wrong   check: worth a look   note: good to know   clear: tested, and fine
-Level = Literal["alarm", "check", "note", "clear"]
+Severity = Literal["alarm", "check", "note", "clear"]
 
 
 @dataclass(frozen=True)
 class Finding:
     """One thing that a report has to say, and the columns that it concerns."""
 
-    level: Level
+    level: Severity
     kind: str
     text: str
     columns: Sequence[str] = ()
@@ -27,7 +27,7 @@ class Section:
     """A heading with its findings and charts."""
 
     title: str
-    blocks: list[Block] = field(default_factory=list)
+    panels: list[Panel] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     note: str = ""
 
@@ -45,7 +45,7 @@ class Page:
     def findings(self) -> list[Finding]:
         """The gravest first."""
         found = [finding for section in self.sections for finding in section.findings]
-        return sorted(found, key=lambda finding: get_args(Level).index(finding.level))
+        return sorted(found, key=lambda finding: get_args(Severity).index(finding.level))
 
     def html(self, banner: str) -> str:
         templates = Environment(

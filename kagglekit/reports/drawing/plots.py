@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from matplotlib.ticker import MaxNLocator
 
-from kagglekit.reports.drawing.blocks import COLOURS
+from kagglekit.reports.drawing.panels import COLOURS
 
 Line = tuple[np.ndarray, np.ndarray, int]
 """Its x, its y, and its place in `COLOURS`."""
@@ -54,7 +54,7 @@ def curves(lines: Iterable[Line]) -> str:
     for x, y, colour in lines:
         axes.plot(*_thinned(x, y), "-" if len(x) > 1 else "o", color=COLOURS[colour], alpha=0.8)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    return _address(figure)
+    return _svg_url(figure)
 
 
 @_styled
@@ -65,7 +65,7 @@ def in_time(lines: Iterable[Line], shaded: tuple[Any, Any] | None = None) -> str
         axes.plot(x, y, "-" if len(x) > 1 else "o", color=COLOURS[colour], linewidth=1)
     if shaded:
         axes.axvspan(*shaded, color=COLOURS[-1], alpha=0.3)
-    return _address(figure)
+    return _svg_url(figure)
 
 
 @_styled
@@ -76,7 +76,7 @@ def roc(lines: Sequence[Line], mark: tuple[float, float] | None) -> str:
         axes.plot(*_thinned(x, y), color=COLOURS[colour], linewidth=1.2 if colour else 2)
     if mark:
         axes.plot(*mark, "o", color=_INK, markerfacecolor="white", markeredgewidth=1.6)
-    return _address(figure)
+    return _svg_url(figure)
 
 
 @_styled
@@ -85,7 +85,7 @@ def against_diagonal(x: np.ndarray, y: np.ndarray, margin: np.ndarray | None = N
     figure, axes = _single()
     _diagonal(axes, min(x.min(), y.min()), max(x.max(), y.max()))
     axes.errorbar(x, y, margin, fmt="o", color=COLOURS[0], markersize=5, elinewidth=1)
-    return _address(figure)
+    return _svg_url(figure)
 
 
 @_styled
@@ -94,14 +94,14 @@ def residuals(x: np.ndarray, y: np.ndarray, trend: tuple[np.ndarray, np.ndarray]
     axes.axhline(0, color=_SOFT, linewidth=1, linestyle="--")
     _dots(axes, x, y, np.zeros(len(x), int))
     axes.plot(*trend, color=COLOURS[1], linewidth=2)
-    return _address(figure)
+    return _svg_url(figure)
 
 
 @_styled
 def histogram(values: np.ndarray) -> str:
     figure, axes = _single()
     axes.hist(values, bins=int(np.clip(len(values) ** 0.5, 10, 50)), color=COLOURS[0], rwidth=0.9)
-    return _address(figure)
+    return _svg_url(figure)
 
 
 @_styled
@@ -131,7 +131,7 @@ def pairs(columns: Sequence[np.ndarray], colours: np.ndarray) -> str:
                 edgecolor=COLOURS[colour],
             )
         axes.grid(False)
-    return _address(figure)
+    return _svg_url(figure)
 
 
 def density(counts: np.ndarray) -> str:
@@ -173,7 +173,7 @@ def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return x[kept], y[kept]
 
 
-def _address(figure: Figure) -> str:
+def _svg_url(figure: Figure) -> str:
     file = io.BytesIO()
     figure.savefig(file, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return _data_url("image/svg+xml", file)

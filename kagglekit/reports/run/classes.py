@@ -5,21 +5,21 @@ from collections.abc import Mapping
 import numpy as np
 
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import Bars, Heat, Listing, Picture
 from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.drawing.panels import Bars, Heatmap, Listing, Picture
 from kagglekit.reports.levels import Levels, levels_of, shares_of
-from kagglekit.reports.run.outcome import Outcome
+from kagglekit.reports.run.outcome import TargetOutcome
 from kagglekit.wording import counted, number, percent
 
 _CLASSES, _COUNTED = 20, 10
 _MISCALIBRATED = 0.03
 
 
-def add_confusion(section: Section, outcome: Outcome) -> None:
+def add_confusion(section: Section, outcome: TargetOutcome) -> None:
     actual, chosen = outcome.actual, outcome.chosen
     by_rule = outcome.target.form in ("label", "ordinal")
     note = "Answers as the file would give them." if by_rule else "By the likeliest class."
-    section.blocks.append(_confusion("Confusion matrix", actual, chosen, note))
+    section.panels.append(_confusion("Confusion matrix", actual, chosen, note))
     wrong = actual.codes != chosen.codes
     subject = "answer" if by_rule else "likeliest class"
     text = f"The {subject} is right in {percent(1 - wrong.mean())} of the rows."
@@ -34,7 +34,7 @@ def add_confusion(section: Section, outcome: Outcome) -> None:
     section.findings.append(Finding("note", "confusion", text))
 
 
-def add_calibration(section: Section, outcome: Outcome) -> None:
+def add_calibration(section: Section, outcome: TargetOutcome) -> None:
     if len(outcome.classes) == 2:
         said, came = outcome.predictions[:, 1], outcome.truth == 1
         subject = f"{outcome.name} = {outcome.classes[1]}"
@@ -50,8 +50,8 @@ def add_calibration(section: Section, outcome: Outcome) -> None:
     note = (
         f"Rows grouped by the probability of {subject}. Bars: what chance allows, 19 times in 20."
     )
-    address = plots.against_diagonal(x, y, 1.96 * noise)
-    section.blocks.append(Picture("Calibration", address, ["predicted"], ["observed"], note=note))
+    url = plots.against_diagonal(x, y, 1.96 * noise)
+    section.panels.append(Picture("Calibration", url, ["predicted"], ["observed"], note=note))
     if outcome.target.form not in ("probability", "probabilities"):
         return
     beyond = abs(x - y) - 3 * noise - 1 / counts
@@ -69,12 +69,12 @@ def add_calibration(section: Section, outcome: Outcome) -> None:
         section.findings.append(Finding("clear", "calibration", text))
 
 
-def add_places(section: Section, outcome: Outcome) -> None:
+def add_places(section: Section, outcome: TargetOutcome) -> None:
     """For answers that list several classes in order."""
     hits = outcome.answers == outcome.truth[:, None]
     shares = np.append(hits.mean(axis=0), 1 - hits.any(axis=1).mean())
     labels = [*(f"place {place + 1}" for place in range(hits.shape[1])), "not listed"]
-    section.blocks.append(
+    section.panels.append(
         Bars("Where the true class stands", labels, shares, [*map(percent, shares)])
     )
     text = (
@@ -85,7 +85,7 @@ def add_places(section: Section, outcome: Outcome) -> None:
 
 
 def add_roc(
-    section: Section, outcome: Outcome, runs: Mapping[str, np.ndarray], with_threshold: bool
+    section: Section, outcome: TargetOutcome, runs: Mapping[str, np.ndarray], with_threshold: bool
 ) -> None:
     """`runs` holds probabilities for the outcome's rows by each Run's label, its own first."""
     from sklearn.metrics import auc, roc_curve
@@ -101,7 +101,7 @@ def add_roc(
     false, true, thresholds = (each[1:] for each in curves[0])
     best = np.hypot(false, 1 - true).argmin()
     lines = [(x, y, colour) for colour, (x, y, _) in enumerate(curves)]
-    section.blocks.append(
+    section.panels.append(
         Picture(
             "ROC curves",
             plots.roc(lines, (false[best], true[best]) if with_threshold else None),
@@ -118,7 +118,7 @@ def add_roc(
 
 
 def _add_threshold(
-    section: Section, outcome: Outcome, shares: np.ndarray, cut: float, area: str
+    section: Section, outcome: TargetOutcome, shares: np.ndarray, cut: float, area: str
 ) -> None:
     said, truth, threshold = shares >= cut, outcome.truth, f"{cut:.4g}"
     rates = {
@@ -128,7 +128,7 @@ def _add_threshold(
     }
     chosen = Levels(said.astype(int), outcome.classes)
     note = f"{outcome.classes[1]} wherever its probability is at least {threshold}."
-    section.blocks += [
+    section.panels += [
         _confusion("At the threshold nearest the corner", outcome.actual, chosen, note),
         Listing(
             "Rates at that threshold",
@@ -145,7 +145,7 @@ def _add_threshold(
     section.findings.append(Finding("note", "threshold", text))
 
 
-def _confusion(title: str, actual: Levels, chosen: Levels, note: str) -> Heat:
+def _confusion(title: str, actual: Levels, chosen: Levels, note: str) -> Heatmap:
     total = len(actual.names)
     actual, chosen = actual.commonest(_CLASSES), chosen.commonest(_CLASSES, by=actual)
     shares = shares_of(counts := actual.crossed(chosen))
@@ -157,4 +157,4 @@ def _confusion(title: str, actual: Levels, chosen: Levels, note: str) -> Heat:
         ]
         note += " In percent of each true class."
     wide = total > 5 or max(map(len, actual.names)) > 14
-    return Heat(title, actual.names, chosen.names, shares, texts, note=note, wide=wide)
+    return Heatmap(title, actual.names, chosen.names, shares, texts, note=note, wide=wide)

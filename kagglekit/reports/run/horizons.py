@@ -3,15 +3,15 @@
 import numpy as np
 
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import COLOURS, Picture
 from kagglekit.reports.drawing.page import Section
+from kagglekit.reports.drawing.panels import COLOURS, Picture
 from kagglekit.reports.over_time import means, time_axis, totals
-from kagglekit.reports.run.outcome import Outcome
+from kagglekit.reports.run.outcome import TargetOutcome
 
 _GREY = len(COLOURS) - 1
 
 
-def add_horizons(section: Section, outcome: Outcome) -> None:
+def add_horizons(section: Section, outcome: TargetOutcome) -> None:
     dataset, folds = outcome.problem.dataset, outcome.problem.folds
     if not (dataset.forecast and (series := dataset.train_series)):
         return
@@ -24,7 +24,7 @@ def add_horizons(section: Section, outcome: Outcome) -> None:
     note = "Totals over all series. Grey is the truth, and each colour one fold's forecast."
     axes = time_axis(series, dataset.forecast.time), [outcome.name]
     errors = plots.curves([(*means(horizon, outcome.cost.rows), 0)])
-    section.blocks += [
+    section.panels += [
         Picture("Error by horizon", errors, ["steps ahead"], [f"mean {outcome.cost.name}"]),
         Picture("Forecast and truth", plots.in_time(lines), *axes, note=note, wide=True),
     ]

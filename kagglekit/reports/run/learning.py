@@ -3,10 +3,10 @@
 import numpy as np
 
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import COLOURS, Bars, Picture
 from kagglekit.reports.drawing.page import Finding, Section
-from kagglekit.reports.run.outcome import Outcome
-from kagglekit.reports.strength import codes_of
+from kagglekit.reports.drawing.panels import COLOURS, Bars, Picture
+from kagglekit.reports.run.outcome import TargetOutcome
+from kagglekit.reports.strength import level_codes
 from kagglekit.runs.contents import insight_of, models_behind
 from kagglekit.runs.store import RunStore
 from kagglekit.training.details import Details
@@ -15,7 +15,7 @@ from kagglekit.wording import first_of, named, percent, shortened
 _FEATURES, _MODELS, _FITS = 20, 4, 35
 
 
-def learning(store: RunStore, details: Details, outcome: Outcome) -> Section:
+def learning(store: RunStore, details: Details, outcome: TargetOutcome) -> Section:
     section, run = Section("The model"), details.run
     if run.kind == "blend":
         _add_weights(section, details)
@@ -29,7 +29,7 @@ def learning(store: RunStore, details: Details, outcome: Outcome) -> Section:
         each.label: [fit["curves"] for fit in insight_of(store, each)["fits"]] for each in models
     }
     drawn = [(label, fits) for label, fits in curves.items() if any(fits)]
-    section.blocks += [_curves(*each) for each in drawn[:_MODELS]]
+    section.panels += [_curves(*each) for each in drawn[:_MODELS]]
     section.note += first_of(_MODELS, len(drawn), "weightiest members' curves")
     if not drawn:
         section.note += " There are no learning curves."
@@ -41,7 +41,7 @@ def _add_weights(section: Section, details: Details) -> None:
     weights = [weight for _, weight in details.members]
     texts = [f"{weight:.3f}" for weight in weights]
     note = f"By {details.run.params['method']}, as used for the test rows."
-    section.blocks.append(Bars("Blend weights", names, np.array(weights), texts, note=note))
+    section.panels.append(Bars("Blend weights", names, np.array(weights), texts, note=note))
     parts = [f"{name} ({text})" for name, text in zip(names, texts, strict=True)]
     section.findings.append(Finding("note", "weights", f"The blend is made of {named(parts, 3)}."))
 
@@ -54,14 +54,14 @@ def _add_importance(section: Section, details: Details) -> None:
         note = "As the members measure it, by their weights."
     note += first_of(len(shown), len(details.features), "largest")
     texts = list(map(percent, shares := np.array(values, float)))
-    section.blocks.append(Bars("Feature importance", labels, shares, texts, note=note))
+    section.panels.append(Bars("Feature importance", labels, shares, texts, note=note))
     parts = [f"{label} ({text})" for label, text in zip(labels[:3], texts, strict=False)]
     text = f"It leans most on {', '.join(parts)}."
     section.findings.append(Finding("note", "importance", text))
 
 
-def _add_followed(section: Section, outcome: Outcome) -> None:
-    shares = outcome.explaining(outcome.predictions, codes_of)
+def _add_followed(section: Section, outcome: TargetOutcome) -> None:
+    shares = outcome.explaining(outcome.predictions, level_codes)
     if names := [name for name, share in shares.items() if share >= 0.001][:_FEATURES]:
         values = np.array([shares[name] for name in names])
         note = (
@@ -69,7 +69,7 @@ def _add_followed(section: Section, outcome: Outcome) -> None:
             "explains by itself. Free text is not measured."
         )
         labels, texts = [*map(shortened, names)], [*map(percent, values)]
-        section.blocks.append(Bars("What the predictions follow", labels, values, texts, note=note))
+        section.panels.append(Bars("What the predictions follow", labels, values, texts, note=note))
 
 
 def _curves(label: str, all_fits: list[dict[str, list[float]]]) -> Picture:
@@ -83,7 +83,5 @@ def _curves(label: str, all_fits: list[dict[str, list[float]]]) -> Picture:
     ]
     note = f"{label}: a line for each fit."
     note += first_of(len(fits), len(all_fits), "first")
-    address = plots.curves(lines)
-    return Picture(
-        "Learning curves", address, ["epoch or round"], ["loss"], note=note, legend=names
-    )
+    url = plots.curves(lines)
+    return Picture("Learning curves", url, ["epoch or round"], ["loss"], note=note, legend=names)

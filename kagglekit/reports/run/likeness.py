@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from kagglekit.reports.correlation import correlations, ranks
-from kagglekit.reports.drawing.blocks import Heat
 from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.drawing.panels import Heatmap
 from kagglekit.reports.levels import sampled
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
@@ -38,8 +38,8 @@ def add_likeness(section: Section, problem: Problem, run: Run, rivals: Sequence[
     note = f"Out of fold, {'by rank' if by_rank else 'by value'}. A good Run that correlates less "
     note += "adds more to a blend." + first_of(len(shown), len(rivals) + 1, "foremost")
     places = [str(place) for place in range(1, len(shown) + 1)]
-    section.blocks.append(
-        Heat(
+    section.panels.append(
+        Heatmap(
             "How the Runs' predictions correlate",
             [f"{each.label} ({place})" for place, each in zip(places, shown, strict=True)],
             places,

@@ -10,7 +10,7 @@ import polars as pl
 from kagglekit.data.layout import known
 from kagglekit.metrics.formulas import row_brier, row_log_loss, row_pinball, row_precision
 from kagglekit.reports.levels import Levels, sampled
-from kagglekit.reports.strength import Gauge
+from kagglekit.reports.strength import ExplainedVariance
 from kagglekit.runs.problem import Problem
 from kagglekit.scoring.conversion import convert
 from kagglekit.scoring.evaluation import fold_answers
@@ -27,7 +27,7 @@ class Cost:
     rows: np.ndarray
 
 
-class Outcome:
+class TargetOutcome:
     """One target's truth and predictions, on the rows that a Run scored."""
 
     def __init__(self, problem: Problem, number: int, oof: np.ndarray, covered: int) -> None:
@@ -79,13 +79,13 @@ class Outcome:
         """The share of the values' variance that each column's levels explain, largest first."""
         train = self.problem.dataset.train
         places = sampled(len(self.rows), min(_MOST_ROWS, _MOST_CELLS // train.width))
-        gauge = Gauge([values[places]])
-        shares = {each.name: gauge(cut(each.alias("")))[0] for each in train[self.rows[places]]}
+        explained = ExplainedVariance([values[places]])
+        shares = {each.name: explained(cut(each.alias("")))[0] for each in train[self.rows[places]]}
         return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
 
     @cached_property
     def cost(self) -> Cost:
-        """Each row's part in what the metric takes off, or in the loss nearest to that."""
+        """Each row's loss under the metric, or under the nearest loss that is a sum over rows."""
         cost, weight = self._unweighted_cost(), self.data.weight
         return cost if weight is None else Cost(f"weighted {cost.name}", cost.rows * weight)
 

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from kagglekit.reports.drawing.blocks import Bars
 from kagglekit.reports.drawing.page import Finding, Page, Section
+from kagglekit.reports.drawing.panels import Bars
 from kagglekit.reports.run.classes import add_calibration, add_confusion, add_places, add_roc
 from kagglekit.reports.run.costs import add_costs
 from kagglekit.reports.run.horizons import add_horizons
 from kagglekit.reports.run.learning import learning
 from kagglekit.reports.run.likeness import add_likeness
-from kagglekit.reports.run.outcome import Outcome
+from kagglekit.reports.run.outcome import TargetOutcome
 from kagglekit.reports.run.recipe import recipe
 from kagglekit.reports.run.standing import public, scores
 from kagglekit.reports.run.values import add_residuals
@@ -31,7 +31,7 @@ def run_page(
     """`peers` holds all Runs that rank with this one, best first; `contenders` those that count."""
     run, store = details.run, RunStore(problem.home)
     oofs = enumerate(store.predictions(run, "oof"))
-    outcomes = [Outcome(problem, number, oof, run.covered) for number, oof in oofs]
+    outcomes = [TargetOutcome(problem, target, oof, run.covered) for target, oof in oofs]
     rivals = [each for each in contenders if each.id != run.id and each.model != "prior"]
     standing, model = scores(run, peers, contenders, rivals), learning(store, details, outcomes[0])
     add_likeness(standing, problem, run, rivals)
@@ -59,18 +59,18 @@ def run_page(
     return Page(name, run.label, facts, sections)
 
 
-def _is_binary(outcome: Outcome) -> bool:
+def _is_binary(outcome: TargetOutcome) -> bool:
     return len(outcome.classes) == 2 and not outcome.target.is_numeric
 
 
-def _add_targets(section: Section, outcomes: list[Outcome]) -> None:
+def _add_targets(section: Section, outcomes: list[TargetOutcome]) -> None:
     shown, weakest = outcomes[:_LISTED], outcomes[0]
     values = np.array([each.score for each in shown])
     note = "The weakest first." + first_of(len(shown), len(outcomes), "weakest")
     if len(outcomes) > _DETAILED:
         note += f" The first {_DETAILED} have a section below."
     texts = ["no score" if np.isnan(value) else number(value) for value in values]
-    section.blocks.append(
+    section.panels.append(
         Bars("Score by target", [each.name for each in shown], values, texts, note=note)
     )
     text = (
@@ -80,7 +80,7 @@ def _add_targets(section: Section, outcomes: list[Outcome]) -> None:
     section.findings.append(Finding("note", "weakest-target", text, [weakest.target.name]))
 
 
-def _errors(outcome: Outcome, predictions: Mapping[str, Sequence[np.ndarray]]) -> Section:
+def _errors(outcome: TargetOutcome, predictions: Mapping[str, Sequence[np.ndarray]]) -> Section:
     section = Section(f"Errors in {outcome.name}")
     # A metric of order has no use for thresholds, likeliest classes or calibration.
     by_order = outcome.metric.ranks_only
@@ -99,5 +99,5 @@ def _errors(outcome: Outcome, predictions: Mapping[str, Sequence[np.ndarray]]) -
     elif not by_order:
         add_confusion(section, outcome)
     add_costs(section, outcome)
-    section.blocks.sort(key=lambda block: block.wide)
+    section.panels.sort(key=lambda panel: panel.wide)
     return section

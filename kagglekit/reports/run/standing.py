@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import Dots, Listing, Picture
 from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.drawing.panels import Dots, Listing, Picture
 from kagglekit.runs.ranking import TOO_GOOD, compare, margin, too_good
 from kagglekit.runs.run import Run
 from kagglekit.wording import beside, counted, number, percent, with_margin
@@ -24,9 +24,9 @@ def scores(
     section = Section("The score", [_by_fold(run, rivals)], [*_verdicts(run, peers, contenders)])
     others = [each for each in contenders if each.id != run.id][: _RUNS - 1]
     if others:
-        rows = [_beside(each, run) for each in peers if each.id == run.id or each in others]
+        rows = [_table_row(each, run) for each in peers if each.id == run.id or each in others]
         header = ["Run", run.metric, "Against this Run"]
-        section.blocks.append(Listing("Other Runs", header, rows, note="The best first."))
+        section.panels.append(Listing("Other Runs", header, rows, note="The best first."))
     return section
 
 
@@ -40,9 +40,9 @@ def public(run: Run, peers: Sequence[Run]) -> Section:
         for each, mine, theirs in zip(sent, local, shown, strict=True)
     ]
     note = "A point for each Run that Kaggle scored. On the dashed line the two agree."
-    address = plots.against_diagonal(local, shown)
-    section.blocks += [
-        Picture(run.metric, address, ["local score"], ["public score"], note=note),
+    url = plots.against_diagonal(local, shown)
+    section.panels += [
+        Picture(run.metric, url, ["local score"], ["public score"], note=note),
         Listing("Submitted Runs", ["Run", "Local", "Public", "Public - local"], rows),
     ]
     if run.public_score is not None:
@@ -121,7 +121,7 @@ def _odd_fold(run: Run) -> Iterator[Finding]:
         yield Finding("check", "odd-fold", text)
 
 
-def _beside(other: Run, run: Run) -> list[str]:
+def _table_row(other: Run, run: Run) -> list[str]:
     better = compare(other, run).better
     verdict = "within noise" if not better else "better" if better is other else "worse"
     score = with_margin(other.local_score, margin(other))

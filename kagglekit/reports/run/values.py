@@ -3,10 +3,10 @@
 import numpy as np
 
 from kagglekit.reports.drawing import plots
-from kagglekit.reports.drawing.blocks import Picture
 from kagglekit.reports.drawing.page import Finding, Section
+from kagglekit.reports.drawing.panels import Picture
 from kagglekit.reports.levels import levels_of, sampled
-from kagglekit.reports.run.outcome import Outcome
+from kagglekit.reports.run.outcome import TargetOutcome
 from kagglekit.wording import amount, first_of
 
 _DOTS = 5_000
@@ -14,7 +14,7 @@ _DOTS = 5_000
 _BIASED = 0.1
 
 
-def add_residuals(section: Section, outcome: Outcome) -> None:
+def add_residuals(section: Section, outcome: TargetOutcome) -> None:
     metric, residuals = outcome.metric, outcome.residuals
     scale = f"log(1 + {outcome.name})" if metric.logarithmic else outcome.name
     predicted, shown = metric.to_training(outcome.answers), sampled(len(residuals), _DOTS)
@@ -22,10 +22,10 @@ def add_residuals(section: Section, outcome: Outcome) -> None:
     trend = levels.means(predicted), levels.means(residuals)
     note = "The line is their mean. Above 0, the Run predicts too little."
     note += first_of(len(shown), len(residuals), "randomly drawn rows")
-    address = plots.residuals(predicted[shown], residuals[shown], trend)
+    url = plots.residuals(predicted[shown], residuals[shown], trend)
     spread = plots.histogram(residuals)
-    section.blocks += [
-        Picture("Residuals", address, [f"predicted {scale}"], ["true - predicted"], note=note),
+    section.panels += [
+        Picture("Residuals", url, [f"predicted {scale}"], ["true - predicted"], note=note),
         Picture("Spread of the residuals", spread, [f"true - predicted {scale}"], ["rows"]),
     ]
     half, most = map(amount, np.quantile(abs(outcome.truth - outcome.answers), [0.5, 0.9]))

@@ -10,8 +10,8 @@ COLOURS = ("#2f6fb7", "#e8833a", "#2a9d78", "#c8508f", "#7a5cc7", "#d9b52b", "#6
 
 
 @dataclass(frozen=True)
-class Block:
-    """`page.html` has a macro for each subclass, under its name."""
+class Panel:
+    """One figure of a page. `page.html` has a macro for each subclass, under its name."""
 
     title: str
     _: KW_ONLY
@@ -22,7 +22,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Bars(Block):
+class Bars(Panel):
     """A row for each label, with a bar for each series, side by side or stacked."""
 
     labels: Sequence[str]
@@ -43,7 +43,7 @@ class Bars(Block):
 
 
 @dataclass(frozen=True)
-class Dots(Block):
+class Dots(Panel):
     """A row for each label, with a dot for each series, on a scale that need not start at 0."""
 
     labels: Sequence[str]
@@ -62,7 +62,7 @@ class Dots(Block):
 
 
 @dataclass(frozen=True)
-class Heat(Block):
+class Heatmap(Panel):
     """A grid of shaded cells, such as a confusion matrix."""
 
     rows: Sequence[str]
@@ -78,7 +78,7 @@ class Heat(Block):
 
 
 @dataclass(frozen=True)
-class Listing(Block):
+class Listing(Panel):
     """A table of text."""
 
     header: Sequence[str]
@@ -86,14 +86,14 @@ class Listing(Block):
 
 
 @dataclass(frozen=True)
-class Verbatim(Block):
+class Verbatim(Panel):
     """Text as a terminal shows it."""
 
     text: str
 
 
 @dataclass(frozen=True)
-class Outline(Block):
+class Histograms(Panel):
     """Small histograms, one over the other, light enough to draw for every column."""
 
     shares: np.ndarray
@@ -107,18 +107,17 @@ class Outline(Block):
 
 
 @dataclass(frozen=True)
-class Picture(Block):
+class Picture(Panel):
     """A rendered plot."""
 
-    address: str
-    """A data URL."""
+    url: str
     across: Sequence[str] = ()
     down: Sequence[str] = ()
     """With `across`, the names of the axes: one for each panel."""
 
 
 @dataclass(frozen=True)
-class Gallery(Block):
+class Gallery(Panel):
     """Small multiples."""
 
-    blocks: Sequence[Block]
+    panels: Sequence[Panel]
