@@ -56,7 +56,7 @@ def blend(
     for at, target in enumerate(layout.targets):
         given = [member[at] for member in members]
         fitter = kind(method, target, metric, truth[at], given, data, folds, covered, due)
-        combinations.append(fitter.for_file())
+        combinations.append(fitter.for_test())
         oof.append(_blank(given[0]))
         for fold in range(covered):
             rows, combination = folds.scored(fold), fitter.for_fold(fold)
@@ -64,7 +64,7 @@ def blend(
             for some in chunks(len(rows), given[0]):
                 oof[-1][rows[some]] = _combined(combination, metric, used, rows[some])
     fitted = {"method": method, "targets": combinations}
-    return Blended(tuple(oof), fitted, _shares(combinations), due.cut_short)
+    return Blended(tuple(oof), fitted, _mean_weights(combinations), due.cut_short)
 
 
 def weights_of(
@@ -74,10 +74,10 @@ def weights_of(
     kind, rows = ForecastFitter if is_forecast else Fitter, len(truth[0])
     one_fold, combinations = Folds(np.zeros(rows, np.int16), np.arange(rows), "", is_forecast), []
     for at, target in enumerate(layout.targets):
-        given, due = [member[at] for member in members], Deadline(math.inf)
+        given, due = [member[at] for member in members], Deadline()
         fitter = kind(METHODS[0], target, layout.metric, truth[at], given, data, one_fold, 1, due)
-        combinations.append(fitter.for_file())
-    return _shares(combinations)
+        combinations.append(fitter.for_test())
+    return _mean_weights(combinations)
 
 
 def apply_blend(
@@ -109,7 +109,7 @@ def check_method(method: str, metric: Metric) -> None:
         )
 
 
-def _shares(combinations: Sequence[Combination]) -> list[float]:
+def _mean_weights(combinations: Sequence[Combination]) -> list[float]:
     shares = [influence(each) / np.abs(influence(each)).sum() for each in combinations]
     return np.mean(shares, axis=0).tolist()
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 Combination = dict[str, Any]
-"""JSON with a `kind`, a member's `weights`, and whatever else that kind needs."""
+"""JSON with the members' `weights`, and a `kind`: mix, vote, rank or pool (see `combine`)."""
 
 SMOOTHING = 1e-7
 """Added before a logarithm: unlike a floor, it keeps the order of the smallest probabilities."""
@@ -59,7 +59,7 @@ def combine(combination: Combination, members: dict[int, np.ndarray]) -> np.ndar
                 at: _ranks(member, combination["scales"][at]) for at, member in members.items()
             }
             blended = _weighted(combination["weights"], ranks)
-        case _:
+        case _:  # A pool, as `pooling` describes it.
             logs = {
                 at: log_of(member) for at, member in members.items() if combination["powers"][at]
             }
@@ -75,8 +75,8 @@ def combine(combination: Combination, members: dict[int, np.ndarray]) -> np.ndar
     return blended / np.einsum("ij->i", blended)[:, None]
 
 
-def log_of(shares: np.ndarray) -> np.ndarray:
-    smoothed = shares + np.float32(SMOOTHING)
+def log_of(probabilities: np.ndarray) -> np.ndarray:
+    smoothed = probabilities + np.float32(SMOOTHING)
     return np.log(smoothed, out=smoothed)
 
 

@@ -1,4 +1,4 @@
-"""What one weight for each member can't learn: who knows which class, and confuses it with which.
+"""A correction by class, since a member may be good at some classes and confuse others.
 
 A ridge regression on the members' probabilities corrects the pooled logits. It is kept only if it
 helps on rows that did not fit it.
@@ -30,7 +30,7 @@ def with_correction(
     if deadline.cut_short or not members or len(samples) < 2 or len(truth) < _FEWEST_ROWS:
         return combination
     weight = np.concatenate([sample.weight for sample in samples])
-    inputs = np.sqrt(np.concatenate([sample.shares[members] for sample in samples], axis=2))
+    inputs = np.sqrt(np.concatenate([sample.probabilities[members] for sample in samples], axis=2))
     inputs = inputs.reshape(-1, len(truth))
     centre = inputs.mean(axis=1)
     inputs -= centre[:, None]
@@ -58,7 +58,7 @@ def _logits(combination: Combination, sample: FoldSample) -> np.ndarray:
     weights, powers, bias = (
         np.array(combination[key], np.float32) for key in ("weights", "powers", "bias")
     )
-    mixed = combination["power"] * log_of(np.tensordot(weights, sample.shares, 1))
+    mixed = combination["power"] * log_of(np.tensordot(weights, sample.probabilities, 1))
     return mixed + np.tensordot(powers, sample.logs, 1) + bias[:, None]
 
 

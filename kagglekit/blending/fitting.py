@@ -31,11 +31,12 @@ _MOST_ROWS = 300_000
 _MOST_ROWS_FOR_GREEDY = 30_000
 # On fewer rows, letting a member count against the others mostly fits noise.
 _ROWS_FOR_NEGATIVE_WEIGHTS = 20_000
+# How many independent rows a forecast's whole fold counts for.
 _ROWS_THAT_AN_ORIGIN_IS_WORTH = 100
 
 
 class Fitter:
-    """Fits one target's combination, for a fold or for the file."""
+    """Fits one target's combination, for a fold or for the test rows."""
 
     def __init__(
         self,
@@ -67,7 +68,7 @@ class Fitter:
             self._scored[fold], self._folds.training(fold)
         )
 
-    def for_file(self) -> Combination:
+    def for_test(self) -> Combination:
         fitted = self._fit(range(len(self._scored))) if self._method in _FITTED else None
         return fitted or self._fixed
 
@@ -124,7 +125,10 @@ class Fitter:
 
     @cached_property
     def _varied(self) -> np.ndarray:
-        """A fold's constant is the mean of the other folds, so its negative gives the fold away."""
+        """Which members are not constant within a fold. Only those may get a negative weight.
+
+        A constant is the other folds' mean target, so subtracting it would leak this fold's mean.
+        """
         return np.array([np.ptp(each, axis=0).any() for each in self._predictions(self._scored[0])])
 
     @cached_property
@@ -138,7 +142,7 @@ class Fitter:
 
 
 class ForecastFitter(Fitter):
-    """A fold's rows share one origin and its luck, so with few folds weights stay near equal."""
+    """A fold's errors are correlated, as its rows share an origin, so weights stay nearer equal."""
 
     def _fit(self, folds: Sequence[int]) -> Combination | None:
         if self._metric.custom or not (folds := [f for f in folds if len(self._labelled[f])]):

@@ -1,4 +1,4 @@
-"""The lowest point of a smooth convex loss, held near a starting point by a ridge."""
+"""The minimum of a smooth convex loss, with a ridge penalty towards the starting point."""
 
 from collections.abc import Callable
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from kagglekit.blending.deadline import Deadline
 
-# At a point: the loss summed over rows, its gradient, and a function that gives its curvature.
+# At a point: the loss summed over rows, its gradient, and a function that gives its Hessian.
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray, Callable[[], np.ndarray]]]
 
-FREE = -50.0
+UNBOUNDED = -50.0
 """A lower bound that no coefficient reaches."""
 _MOST_STEPS = 20
 _STEPS_WHEN_LATE = 3
@@ -38,9 +38,10 @@ def descend(
         hessian = curvature()
         # The last term outweighs rounding errors where two members are the same.
         root = np.linalg.cholesky(hessian + np.diag(ridge + 1e-9 * hessian.diagonal().max())).T
+        # With lower bounds, the Newton step is a problem of non-negative least squares.
         aim = root @ (point - lowest) - solve_triangular(root, gradient, trans="T")
         step = nnls(root, aim, maxiter=100 * len(point))[0] + lowest - point
-        # The loss is in nats, so a smaller gain than this is far inside the noise.
+        # The loss is a summed log-likelihood, so a smaller gain is far inside the noise.
         if -gradient @ step < 0.02:
             return np.maximum(point + step, lowest)
         for share in 0.3 ** np.arange(8):

@@ -6,13 +6,13 @@ import numpy as np
 
 from kagglekit.blending.combining import Combination, without_negligible
 from kagglekit.blending.deadline import Deadline
-from kagglekit.blending.newton import FREE, descend
+from kagglekit.blending.newton import UNBOUNDED, descend
 from kagglekit.metrics.catalog import Metric
 
-# Ridges, in nats: towards equal weights, a sum of 1, and no shift.
-WEIGHT_RIDGE = 20.0
-SUM_RIDGE = 1000.0
-SHIFT_RIDGE = 200.0
+# Ridge penalties: towards equal weights, a sum of 1, and no shift.
+_WEIGHT_RIDGE = 20.0
+_SUM_RIDGE = 1000.0
+_SHIFT_RIDGE = 200.0
 # An absolute error is rounded off within this share of a typical one, to give it a curvature.
 _CORNER = 0.05
 
@@ -30,7 +30,7 @@ def fit_linear(
     """`members` x rows are on the training scale, and `truth` on its own.
 
     The `signed` members may count against the others. `convex` weights sum to 1, with no shift.
-    A row is `worth` less than 1 where rows err together.
+    A row is `worth` less than 1 where errors are correlated, as in a forecast.
     """
     count = len(members)
     if (for_metric := metric.training_weight(truth, weight)) is not None:
@@ -43,7 +43,7 @@ def fit_linear(
     # Pinball loss is absolute error with a tilt.
     tilt = 2 * (metric.quantile or 0.5) - 1
     stiffness = len(truth) if convex else 1
-    sum_ridge, shift_ridge = SUM_RIDGE * stiffness, SHIFT_RIDGE * stiffness
+    sum_ridge, shift_ridge = _SUM_RIDGE * stiffness, _SHIFT_RIDGE * stiffness
     # In units of the best member's error, the loss is a log-likelihood that the ridges can weigh.
     centre, scale = truth.mean(), max(typical, 1e-6 * truth.std()) or 1.0
     inputs = np.vstack([(members - centre) / scale, np.ones(len(truth))])
@@ -67,8 +67,8 @@ def fit_linear(
     point = descend(
         loss,
         summing / count,
-        np.repeat([WEIGHT_RIDGE, shift_ridge], [count, 1]),
-        FREE * np.append(signed, True),
+        np.repeat([_WEIGHT_RIDGE, shift_ridge], [count, 1]),
+        UNBOUNDED * np.append(signed, True),
         deadline,
     )
     weights = without_negligible(point[:-1])

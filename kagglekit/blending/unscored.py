@@ -7,8 +7,8 @@ import numpy as np
 
 from kagglekit.blending.combining import Combination, mixture
 
-_WIDEST = 1.5
-_LEAST_AGREEMENT = 0.4
+_MOST_SPREAD = 1.5
+_LEAST_CORRELATION = 0.4
 
 
 def plausible_mean(members: Sequence[np.ndarray], labels: np.ndarray) -> Combination:
@@ -22,9 +22,9 @@ def plausible_mean(members: Sequence[np.ndarray], labels: np.ndarray) -> Combina
     if members[0].ndim == 1 and len(labels):
         # Sound predictions spread less than the labels do, unless a trend moves them all.
         spread = np.sqrt([np.mean((member - labels.mean()) ** 2) for member in members])
-        kept &= spread <= _WIDEST * max(labels.std(), spread[kept].min())
+        kept &= spread <= _MOST_SPREAD * max(labels.std(), spread[kept].min())
     if kept.sum() > 2:
         centred = [(each - each.mean(axis=0)).ravel() for each in compress(members, kept)]
         agreement = np.maximum(np.corrcoef(centred) - np.eye(len(centred)), 0).max(axis=1)
-        kept[kept] = agreement >= _LEAST_AGREEMENT * np.median(agreement)
+        kept[kept] = agreement >= _LEAST_CORRELATION * np.median(agreement)
     return mixture(kept.astype(float))
