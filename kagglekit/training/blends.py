@@ -13,7 +13,7 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
 from kagglekit.storage.digests import digest, loaded_digest
 from kagglekit.storage.libraries import core_libraries
-from kagglekit.training.scoring import publish, scored_run
+from kagglekit.training.scoring import publish, scored_run, with_caveats_of
 
 
 def blend_runs(
@@ -59,13 +59,8 @@ def blend_runs(
             members=dict(sorted(weights.items(), key=lambda pair: -pair[1])),
             combination=blended.fitted,
         )
-        used = [each for each in members if each.id in weights]
-        caveats = list(dict.fromkeys(said for each in used for said in each.caveats))
-        notes, leaks = (
-            [*_verdict(run, ranked(members)[0]), *caveats],
-            any(each.leaks for each in used),
-        )
-        run = replace(run, notes=notes, caveats=caveats, leaks=leaks)
+        run = replace(run, notes=_verdict(run, ranked(members)[0]))
+        run = with_caveats_of([each for each in members if each.id in weights], run)
         return publish(problem, draft, run, blended.oof, apply_blend(blended.fitted, layout, tests))
 
 

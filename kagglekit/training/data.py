@@ -36,16 +36,18 @@ from kagglekit.storage.folders import share
 from kagglekit.storage.locks import KeyedLocks
 from kagglekit.training.extra_rows import ExtraRows
 from kagglekit.training.fits import fold_state
-from kagglekit.training.scoring import task_of, to_training
 from kagglekit.training.stacking import stacked_predictions
+from kagglekit.training.targets import task_of, to_training
 from kagglekit.validation.inner import InnerFolds
 
 # The keys and times of a forecast's extra rows, which `predict` needs to number series and steps.
-_PLACES = "features/extra-places.parquet"
+_EXTRA_KEYS = "features/extra-places.parquet"
 
 
 @dataclass(frozen=True)
 class _Fold:
+    """The folder of a `FoldData`, and those of its blocks that see the target."""
+
     folder: Path
     blocks: dict[int, Path]
     hidden: list[str]
@@ -73,10 +75,12 @@ class TrainingData:
         tables = [dataset.train, *([extra.rows] if extra else []), dataset.test]
         unnamed = dataset.train_ids.clear(recipe.extra_rows)
         ids = pl.concat([dataset.train_ids, unnamed, dataset.test_ids])
-        self._places = None
+        self._extra_keys = None
         if extra and dataset.forecast:
-            self._places = extra.rows[dataset.forecast.columns(extra.rows)]
-        rows = frame_of(stacked(*tables), ids, np.arange(len(ids)), dataset, recipe, self._places)
+            self._extra_keys = extra.rows[dataset.forecast.columns(extra.rows)]
+        rows = frame_of(
+            stacked(*tables), ids, np.arange(len(ids)), dataset, recipe, self._extra_keys
+        )
         key = digest(rows_fingerprint(dataset), recipe.extra_fingerprint, recipe.libraries)
         self._pipeline = Pipeline(recipe.features, rows, key, cache, recipe.selection)
         self.table_folder = self._pipeline.table_folder
@@ -84,16 +88,17 @@ class TrainingData:
         self._cache, self._making = cache, KeyedLocks()
         self._labels: dict[str, Labels] = {}
         self._seconds: dict[bool, dict[tuple[int, int], float]] = {False: {}, True: {}}
+        """What each fold and target took to make, by whether it has generated columns."""
 
     def has_table_of(self, recipe: Recipe) -> bool:
-        """Whether their blocks that see no target are the same."""
+        """Whether that recipe has the same blocks, apart from those that see the target."""
         own, other = (
             [step for step in each.features if not step.uses_target]
             for each in (self.recipe, recipe)
         )
         return own == other
 
-    def like(self, recipe: Recipe) -> Self:
+    def for_recipe(self, recipe: Recipe) -> Self:
         """The same rows, for a recipe with other bundled blocks or another weight of extra rows."""
         if not self.has_table_of(recipe):
             return type(self)(self.problem, recipe, self._extra, self._cache, self._scratch)
@@ -143,16 +148,16 @@ class TrainingData:
             raise DataError("--drop and --keep leave no column to learn from. Keep more.")
 
     def seconds_a_fold(self, folds: int, generated: bool) -> float | None:
-        """What `fold` takes, with generated columns or without; 0 once that many have been made.
+        """The seconds that a call of `fold` takes, with `generated` columns or without.
 
-        None if it is not yet known.
+        None before the first call, and 0 once that many `folds` have been made.
         """
         if not (took := dict(self._seconds[generated])):
             return None
         return 0 if len({fold for fold, _ in took}) >= folds else max(took.values())
 
-    def column_names(self, fold: int, target: int) -> list[str]:
-        """In the order of `Model.importance`."""
+    def importance_names(self, fold: int, target: int) -> list[str]:
+        """A name for each of `Model.importance`'s values: all text counts as one."""
         data = FoldData(self.fold(fold, target))
         table = self._pipeline.table.take(slice(0)).without(data.left_out)
         return [*table.number_names, *data.target_names, *table.category_names, "text"]
@@ -184,8 +189,8 @@ class TrainingData:
                 write_left_out(fold_state(folder, fold, target), hidden)
         if self._extra:
             self._extra.keep(folder)
-        if self._places is not None:
-            self._places.write_parquet(folder / _PLACES)
+        if self._extra_keys is not None:
+            self._extra_keys.write_parquet(folder / _EXTRA_KEYS)
 
     def _make_fold(self, fold: int, target: int) -> _Fold:
         """The fold past the last scores no row and trains on all: it is the refit."""
@@ -245,9 +250,9 @@ def frame_of(
     position: np.ndarray,
     dataset: Dataset,
     recipe: Recipe,
-    places: pl.DataFrame | None = None,
+    extra_keys: pl.DataFrame | None = None,
 ) -> Frame:
-    """Typed rows as blocks get them. `position` is as in `Frame`, `places` as `kept_places`."""
+    """Typed rows as blocks get them. See `Frame.position` and `kept_extra_keys`."""
     first_extra = len(dataset.train)
     is_train = (position >= 0) & (position < first_extra + recipe.extra_rows)
     if recipe.extra_rows:
@@ -255,11 +260,13 @@ def frame_of(
         table = table.with_columns(pl.Series("is_extra", is_extra, pl.Int8))
     columns = columns_of(table, dataset.types, finds_text(recipe.features))
     named = {column.name: column for column in columns}
-    series = dataset.series_of(table, places, asked=~is_train)
+    series = dataset.series_of(table, extra_keys, asked=~is_train)
     trains = pl.Series("is_train", is_train)
     return Frame(named, ids, trains, position, dataset.side_tables.scans, series=series)
 
 
-def kept_places(run_folder: Path) -> pl.DataFrame | None:
+def kept_extra_keys(run_folder: Path) -> pl.DataFrame | None:
     """The keys and times of a Run's extra rows, if it is a forecast with any."""
-    return pl.read_parquet(path, glob=False) if (path := run_folder / _PLACES).exists() else None
+    return (
+        pl.read_parquet(path, glob=False) if (path := run_folder / _EXTRA_KEYS).exists() else None
+    )

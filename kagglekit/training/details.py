@@ -23,7 +23,7 @@ class KeptFile:
 
 @dataclass(frozen=True)
 class Details:
-    """A Run, opened. For a tuned Run, the command, parameters, files and log are its winner's."""
+    """What `show` tells. A tuned Run has its winner's command, parameters, files and log."""
 
     run: Run
     command: str | None

@@ -75,5 +75,5 @@ def _shares(old: pl.Series, new: pl.Series) -> Iterator[tuple[str, float, float]
         yield repr(shortened(level)), count / sizes[0], later.get(level, 0) / sizes[1]
     # Without drift, new values are as common as values that the old rows hold only once.
     repeated = counts.filter(pl.col("count") > 1)["x"]
-    rare = len(counts) - len(repeated), len(new) - new.is_in(repeated.implode()).sum()
+    rare = len(counts) - len(repeated), len(new) - int(new.is_in(repeated.implode()).sum())
     yield "rare or unseen", rare[0] / sizes[0], rare[1] / sizes[1]

@@ -31,7 +31,7 @@ def feature_table(
         columns.append(_decoded(codes - 1, vocabularies[name]).alias(name))
     columns += [pl.Series(name, text.tolist(), pl.String) for name, text in table.texts.items()]
     if part == "test":
-        return _side_by_side([*dataset.layout.id_columns(dataset.test_ids)], columns)
+        return _without_clashes([*dataset.layout.id_columns(dataset.test_ids)], columns)
     is_extra, is_scored = rows >= len(dataset.train), np.arange(len(rows)) >= len(fold_data.sample)
     ids = _decoded(np.where(is_extra, -1, rows), dataset.train_ids)
     use = _decoded(is_extra + 2 * is_scored, pl.Series("use", ["training", "extra", "scored"]))
@@ -39,7 +39,9 @@ def feature_table(
     label = pl.Series(truth, nan_to_null=True)
     if about.classes:
         label = _decoded(np.where(known(truth), truth, -1), pl.Series(about.classes))
-    return _side_by_side([*dataset.layout.id_columns(ids), use, label.alias(about.name)], columns)
+    return _without_clashes(
+        [*dataset.layout.id_columns(ids), use, label.alias(about.name)], columns
+    )
 
 
 def _decoded(places: np.ndarray, values: pl.Series) -> pl.Series:
@@ -47,7 +49,7 @@ def _decoded(places: np.ndarray, values: pl.Series) -> pl.Series:
     return values.gather(pl.Series(places).cast(pl.UInt32, strict=False))
 
 
-def _side_by_side(leading: list[pl.Series], columns: list[pl.Series]) -> pl.DataFrame:
+def _without_clashes(leading: list[pl.Series], columns: list[pl.Series]) -> pl.DataFrame:
     """The model's columns keep their names, and any other that clashes gets a prefix."""
     named: dict[str, pl.Series] = {}
     for each in [*columns, *leading]:

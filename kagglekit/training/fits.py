@@ -13,7 +13,7 @@ from kagglekit.runs.problem import Problem
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.store import Predictions, had_the_time
 from kagglekit.storage.records import DamagedError, intact
-from kagglekit.training.scoring import blank, from_training
+from kagglekit.training.targets import blank, from_training
 
 
 def fit_folder(run_folder: Path, fold: int, target: int) -> Path:

@@ -39,7 +39,7 @@ class FoldScores:
     def _tell(self, draft: Path, fold: int) -> None:
         info, best = self._problem.info, self._best
         try:
-            own = self._alone(out_of_fold(self._problem, draft, fold + 1, first=fold), fold)
+            own = self._score(out_of_fold(self._problem, draft, fold + 1, first=fold), fold)
             theirs = self._of_best(best, fold) if best and fold < best.covered else None
         except DataError:  # Such as AUC on a fold of one class. The Run may still have a score.
             return
@@ -57,9 +57,9 @@ class FoldScores:
         if not needs_rule(self._problem.dataset.layout.metric):
             return best.fold_scores[fold]
         # Its stored score had thresholds from its other folds, which the new Run lacks as yet.
-        return self._alone(RunStore(self._problem.home).predictions(best, "oof"), fold)
+        return self._score(RunStore(self._problem.home).predictions(best, "oof"), fold)
 
-    def _alone(self, oof: Predictions, fold: int) -> float:
+    def _score(self, oof: Predictions, fold: int) -> float:
         dataset, folds = self._problem.dataset, self._problem.folds
         only = replace(folds, fold=np.where(folds.fold == fold, 0, -1))
         answers = fold_answers(dataset.layout, dataset.truth, oof, only, 1, dataset.row_data)

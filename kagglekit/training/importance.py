@@ -90,8 +90,9 @@ def _models(store: RunStore, run: Run) -> Iterator[Run]:
 def _shuffled(
     replay: Replay, model: Run, rows: np.ndarray, inputs: Mapping[str | None, list[Predictions]]
 ) -> _ByColumn:
-    """Folds may differ in their columns. Shuffling one that a fit lacks changes nothing there.
+    """One model's predictions of the rows, with each column shuffled in turn.
 
+    Folds may differ in their columns, and shuffling one that a fit lacks changes nothing there.
     `inputs` are the predictions of the Runs that it stacks, by the column that was shuffled.
     """
     data = replay.data_of(model)

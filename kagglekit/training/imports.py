@@ -65,13 +65,15 @@ def import_run(problem: Problem, oof: Any, test: Any, other_metrics: tuple[str, 
         _OOF: _read(oof, _OOF, layout, dataset.train_ids),
         _TEST: _read(test, _TEST, layout, dataset.test_ids),
     }
-    own, theirs = zip(*(_target(tables, layout, each) for each in layout.targets), strict=True)
-    if (gaps := ~filled_rows(theirs)).any():
+    of_train, of_test = zip(
+        *(_target(tables, layout, each) for each in layout.targets), strict=True
+    )
+    if (gaps := ~filled_rows(of_test)).any():
         raise DataError(
             f"The test predictions lack {gaps.sum():,} rows, such as the ids "
             f"{listed(dataset.test_ids.filter(gaps).head(5))}. Predict every test row."
         )
-    filled = filled_rows(own)
+    filled = filled_rows(of_train)
     covered, named = whole_folds(folds, filled), _fold_column(tables[_OOF], layout, filled)
     other = None if named is None else OtherFolds.of(folds, named_folds(folds, named))
     if not covered or (filled & (folds.fold >= covered)).any():
@@ -86,7 +88,7 @@ def import_run(problem: Problem, oof: Any, test: Any, other_metrics: tuple[str, 
             f"ids {listed(dataset.train_ids.filter(gaps).head(5))}. {advice}; "
             "`kagglekit folds` writes each row's fold."
         )
-    arrays = [*own, *theirs, *([named] if other and named is not None else [])]
+    arrays = [*of_train, *of_test, *([named] if other and named is not None else [])]
     run_id = (
         f"import-{digest(problem.info.id, [zlib.crc32(each.tobytes()) for each in arrays])[:8]}"
     )
@@ -97,8 +99,8 @@ def import_run(problem: Problem, oof: Any, test: Any, other_metrics: tuple[str, 
         if other:
             said = [other.cost(run_id)]
             fields |= {"caveats": said, "notes": said, "leaks": bool(other.leaking)}
-        run = scored_run(problem, Recipe(folds=covered), own, other_metrics, **fields)
-        return publish(problem, draft, run, own, theirs)
+        run = scored_run(problem, Recipe(folds=covered), of_train, other_metrics, **fields)
+        return publish(problem, draft, run, of_train, of_test)
 
 
 def _fold_column(table: pl.DataFrame, layout: Layout, filled: np.ndarray) -> np.ndarray | None:
@@ -153,16 +155,17 @@ def _target(tables: dict[str, pl.DataFrame], layout: Layout, target: Target) -> 
     """One target's predictions, from each of the tables."""
     given = {what: _columns(table, what, layout, target) for what, table in tables.items()}
     if target.is_numeric:
-        return [_on_our_scale(values[:, 0], layout, target) for values, _ in given.values()]
+        return [_as_stored(values[:, 0], layout, target) for values, _ in given.values()]
     any_scores = layout.metric.ranks_only and len(target.classes) == 2
-    if any_scores and not all(_are_shares(values) for values, _ in given.values()):
+    if any_scores and not all(_are_probabilities(values) for values, _ in given.values()):
         given = {what: (_ranks(values), names[-1:]) for what, (values, names) in given.items()}
-    return [_shares(values, names, what, target) for what, (values, names) in given.items()]
+    return [_probabilities(values, names, what, target) for what, (values, names) in given.items()]
 
 
 def _columns(
     table: pl.DataFrame, what: str, layout: Layout, target: Target
 ) -> tuple[np.ndarray, Sequence[str]]:
+    """A target's values and their names: a column for each class, or else a single one."""
     by_class = [] if target.is_numeric or len(layout.targets) > 1 else [target.classes]
     if target.form == "probabilities":
         by_class.append(target.columns)
@@ -182,28 +185,29 @@ def _columns(
     return np.column_stack([_numbers(table[name], what) for name in names]), names
 
 
-def _are_shares(values: np.ndarray) -> bool:
+def _are_probabilities(values: np.ndarray) -> bool:
     return not ((values < 0) | (values > 1)).any()
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    """Scores as shares in the same order. Each file on its own: their scales may differ."""
+    """Any scores as ranks from 0 to 1. Each file is ranked alone, as their scales may differ."""
     scores = pl.Series(values[:, -1] - (values[:, 0] if values.shape[1] > 1 else 0)).fill_nan(None)
     return (scores.rank() / (scores.count() + 1)).to_numpy()[:, None]
 
 
-def _shares(values: np.ndarray, names: Sequence[str], what: str, target: Target) -> np.ndarray:
+def _probabilities(
+    values: np.ndarray, names: Sequence[str], what: str, target: Target
+) -> np.ndarray:
     if len(names) == 1:
-        first = names[0] == target.classes[0] or (target.form, names[0]) == (
-            "probabilities",
-            target.columns[0],
-        )
-        values = np.hstack([values, 1 - values] if first else [1 - values, values])
-    if not _are_shares(values) or (values.sum(axis=1) == 0).any():
+        # A lone column is the second class's probability, unless it is named after the first.
+        is_first = target.form == "probabilities" and names[0] == target.columns[0]
+        is_first |= names[0] == target.classes[0]
+        values = np.hstack([values, 1 - values] if is_first else [1 - values, values])
+    if not _are_probabilities(values) or (values.sum(axis=1) == 0).any():
         raise DataError(f"The {what} for {target.name} are not probabilities from 0 to 1.")
     classes = values.shape[1]
-    shares = (values / values.sum(axis=1, keepdims=True)).astype(np.float32)
-    return widened(shares, np.arange(classes), classes)
+    scaled = (values / values.sum(axis=1, keepdims=True)).astype(np.float32)
+    return widened(scaled, np.arange(classes), classes)
 
 
 def _numbers(column: pl.Series, what: str) -> np.ndarray:
@@ -220,12 +224,12 @@ def ordinal_scale(target: Target) -> np.ndarray:
 
 
 def rescaled(values: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """Along the lines through the points (old, new), carried on past both ends."""
+    """As `np.interp`, but it extrapolates past both ends."""
     step = (np.searchsorted(old, values) - 1).clip(0, len(old) - 2)
     return new[step] + (values - old[step]) * (np.diff(new) / np.diff(old))[step]
 
 
-def _on_our_scale(values: np.ndarray, layout: Layout, target: Target) -> np.ndarray:
+def _as_stored(values: np.ndarray, layout: Layout, target: Target) -> np.ndarray:
     if target.form == "ordinal":
         return rescaled(values, ordinal_scale(target), np.arange(len(target.classes)))
     return values.clip(0) if layout.metric.logarithmic else values

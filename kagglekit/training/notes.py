@@ -15,11 +15,9 @@ from kagglekit.training.data import TrainingData
 CUT_SHORT = "The budget may have cut its training short."
 
 
-def run_notes(
-    problem: Problem, data: TrainingData, fits: Mapping[tuple[int, int], Fit]
-) -> list[str]:
+def run_notes(data: TrainingData, fits: Mapping[tuple[int, int], Fit]) -> list[str]:
     """`fits` are by fold and target."""
-    notes = []
+    problem, notes = data.problem, []
     if absent := _absent_classes(problem, {fold for fold, _ in fits}):
         notes.append(f"Too rare to be in every fold's training rows: {listed(sorted(absent))}.")
     if data.recipe.stack["runs"]:

@@ -18,7 +18,7 @@ from kagglekit.wording import percent
 
 @dataclass(frozen=True)
 class OtherFolds:
-    """How some other folds stand to a Problem's own."""
+    """How the folds behind some predictions differ from the Problem's own."""
 
     ours: Folds
     count: int
@@ -42,7 +42,7 @@ class OtherFolds:
         return cls(ours, theirs.count, _trained_on(theirs), float(leaks[ours.fold >= 0].mean()))
 
     def cost(self, subject: str) -> str:
-        """Sentences for the Run that is scored on our folds. `subject` names what used theirs."""
+        """The caveat for scoring on our folds. `subject` names the Runs that used the others."""
         said = f"{subject} used other folds ({self.count}) than the {self.ours.description} here."
         if self.leaking:
             labels = "labels from too late" if self.ours.ordered else "labels of the row's group"
@@ -65,7 +65,7 @@ class OtherFolds:
 
 
 def on_these_folds(problem: Problem, runs: Sequence[Run], theirs: Problem) -> list[Run]:
-    """Runs of another Problem, scored on this one's folds for a blend. They are not stored so."""
+    """Runs of another Problem, scored on this one's folds for a blend. Nothing is stored."""
     subject, store = listed(run.label for run in runs), RunStore(problem.home)
     if not has_same_rows(problem, theirs):
         raise DataError(
@@ -111,7 +111,7 @@ def _is_same_data(first: Dataset, second: Dataset) -> bool:
 
 
 def named_folds(ours: Folds, fold: np.ndarray) -> Folds:
-    """Folds known only by each row's number. Periods in turn are taken to learn from the past."""
+    """Folds from a `fold` column. If they are successive periods, each learnt from the past."""
     starts, ends = (
         np.array([end(ours.unit[fold == each]) for each in range(fold.max() + 1)])
         for end in (np.min, np.max)

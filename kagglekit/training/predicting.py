@@ -25,9 +25,9 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.storage.digests import digest
 from kagglekit.storage.mapped import write_mapped
-from kagglekit.training.data import frame_of, kept_places
+from kagglekit.training.data import frame_of, kept_extra_keys
 from kagglekit.training.fits import fit_folder, fold_state, mean_of_fits, predicting_folds
-from kagglekit.training.scoring import task_of
+from kagglekit.training.targets import task_of
 
 # Starting a second worker takes longer than predicting fewer rows than these.
 _ROWS_FOR_A_WORKER = 5_000
@@ -131,7 +131,7 @@ class Predictor:
     ) -> FittedFeatures:
         position = _positions(dataset, ids, rows, run.recipe.extra_rows)
         folder = self._store.folder(run.id)
-        frame = frame_of(rows, ids, position, dataset, run.recipe, kept_places(folder))
+        frame = frame_of(rows, ids, position, dataset, run.recipe, kept_extra_keys(folder))
         return FittedFeatures(run.recipe.features, folder / "features", frame)
 
     def _from_fits(self, run: Run, described: Described, queue: ThreadPoolExecutor) -> Predictions:

@@ -3,7 +3,6 @@
 A Run's own test predictions are the mean of all its fits, and so have seen every label.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -25,7 +24,8 @@ from kagglekit.runs.store import Predictions
 from kagglekit.storage.cache import Cache
 from kagglekit.storage.digests import digest
 from kagglekit.training.replay import Replay
-from kagglekit.training.scoring import to_training
+from kagglekit.training.scoring import winner_without
+from kagglekit.training.targets import to_training
 
 _VERSION = 1
 _LIKELIEST = 2
@@ -66,7 +66,7 @@ class PseudoLabels:
         return self._folders[fold] / str(target)
 
     def _remarks(self, run: Run) -> Iterator[str]:
-        """On each Run behind the labels, at any depth, that is replaced or left out."""
+        """A sentence for each Run in the teacher, at any depth, that is replaced or left out."""
         if fault := self._fault(run):
             yield f"{run.label} {fault}, so it is left out of each fold's labels."
             return
@@ -87,24 +87,21 @@ class PseudoLabels:
             soft_labels(self._problem.dataset.layout, target, values).write(folder / str(target))
 
     def _without(self, fold: int, run: Run) -> Predictions:
-        """The test predictions that were made just as the Run's predictions of that fold were."""
+        """The Run's test predictions, by the fits and weights that never saw that fold."""
         parts = [part for part in self._parts(run) if not self._fault(part)]
         if run.recipe.stack["runs"]:
             return self._blended(fold, parts, "hill-climb", run.covered)
         if run.kind == "blend":
             return self._blended(fold, parts, run.params["method"], run.covered)
         if run.kind == "tuned":
-            judges = self._problem.folds.informing(fold, run.covered)
-            winner = max(
-                parts, key=lambda each: each.gain(sum(each.fold_scores[k] for k in judges))
-            )
+            winner = winner_without(fold, parts, self._problem.folds, run.covered)
             return self._without(fold, winner)
         targets = range(len(self._problem.dataset.truth))
         return tuple(self._replay.test(run, fold, target) for target in targets)
 
     def _blended(self, fold: int, members: list[Run], method: str, covered: int) -> Predictions:
-        """A blend's final weights were chosen on this fold too, so the others choose again."""
-        dataset, folds, never = self._problem.dataset, self._problem.folds, Deadline(math.inf)
+        """A blend's final weights have seen this fold, so they are fitted again without it."""
+        dataset, folds, never = self._problem.dataset, self._problem.folds, Deadline()
         layout, data, combinations = dataset.layout, dataset.row_data, []
         oofs = [self._replay.store.predictions(member, "oof") for member in members]
         for at, (target, truth) in enumerate(zip(layout.targets, dataset.truth, strict=True)):

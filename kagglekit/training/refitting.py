@@ -25,7 +25,7 @@ from kagglekit.training.extra_rows import ExtraRows
 from kagglekit.training.fits import fit_folder, insight_of_fits
 from kagglekit.training.predicting import Predictor
 from kagglekit.training.pseudo import soft_labels
-from kagglekit.training.scoring import task_of
+from kagglekit.training.targets import task_of
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Refitter:
                 self.workers.run(job, progress)
         data.keep(draft, fits)
         made = {pair: Fit.read(fit_folder(draft, *pair)) for pair in fits}
-        write_json(draft / "insight.json", insight_of_fits(made, data.column_names))
+        write_json(draft / "insight.json", insight_of_fits(made, data.importance_names))
         return recipe.kept_in(draft)
 
     def _soft_labels(self, recipe: Recipe, problem: Problem, target: int) -> Path | None:

@@ -12,7 +12,7 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
 from kagglekit.training.data import TrainingData
 from kagglekit.training.fits import fit_folder
-from kagglekit.training.scoring import from_training, task_of
+from kagglekit.training.targets import from_training, task_of
 
 _ROWS_TO_CHECK = 200
 

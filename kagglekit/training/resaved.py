@@ -55,10 +55,10 @@ def _known_categories(values: pl.Series, seen: pl.Series, say: Say) -> pl.Series
     )
     respelled, unseen = new.filter(meant.is_not_null()), new.filter(meant.is_null())
     # By chance, a value is new as often as a known value is the only one of its kind.
-    expected = len(values) * (counts["count"] == 1).sum() / len(seen)
+    expected = len(values) * int((counts["count"] == 1).sum()) / len(seen)
     if len(unseen) > expected + _STANDARD_ERRORS * math.sqrt(expected):
         say(
-            f"{values.name} has a category that the Run has never seen in "
+            f"{values.name} has a category that train and test lack in "
             f"{counted(len(unseen), 'row')}, such as {examples(unseen)}."
         )
     if respelled.is_empty():

@@ -9,7 +9,7 @@ from kagglekit.runs.problem import Problem
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
-from kagglekit.training.scoring import blank
+from kagglekit.training.targets import blank
 
 
 def stackable(problem: Problem, runs: Sequence[Run]) -> list[str]:

@@ -38,7 +38,8 @@ from kagglekit.training.fits import (
 )
 from kagglekit.training.notes import run_notes
 from kagglekit.training.pseudo import PseudoLabels
-from kagglekit.training.scoring import publish, scored_run, task_of
+from kagglekit.training.scoring import publish, scored_run, with_caveats_of
+from kagglekit.training.targets import task_of
 
 EARLY_FOLDS = 2
 """How many folds a trial is judged on."""
@@ -51,11 +52,14 @@ class Pace:
     deadline: float = math.inf
     """On the clock of `time.monotonic`. The fits share the time until then."""
     most_a_fit: float = math.inf
+    """In seconds."""
     fit_ended: Callable[[], object] = lambda: None
+    """Called for each fit, even one that failed or was cancelled."""
     fit_stored: Callable[[Path, int], object] = lambda draft, fold: None
+    """Called for each fit that succeeded, with the Run's draft folder and the fold."""
 
     def seconds(self, waves: int) -> float:
-        """For a fit that starts now, as the first of that many in turn."""
+        """For a fit that starts now, if that many `waves` of fits must run one after another."""
         return min(self.most_a_fit, max(self.deadline - time.monotonic(), 1e-3) / waves)
 
 
@@ -128,7 +132,7 @@ class Trainer:
             if key not in self._data:
                 made = list(self._data.values())
                 nearest = next((each for each in made if each.has_table_of(recipe)), made[0])
-                self._data[key] = nearest.like(recipe)
+                self._data[key] = nearest.for_recipe(recipe)
         return self._data[key]
 
     def resolved(self, recipe: Recipe, plan: Plan | None = None) -> Recipe:
@@ -137,7 +141,7 @@ class Trainer:
         plan = plan or self.machines.run(PlanJob(source, recipe.model_params(), self.shape))
         covered = self.most_folds(recipe)
         if plan.fits is not None and not folds.ordered:
-            # Folds that fit beside the planned ones take no longer, so they are covered too.
+            # A fold that can run on a spare slot costs no time, so it is covered too.
             covered = min(covered, max(2, plan.fits, self.slots // self.targets))
         return replace(
             recipe,
@@ -149,7 +153,7 @@ class Trainer:
         )
 
     def most_folds(self, recipe: Recipe) -> int:
-        """No more than the Runs cover whose predictions it learns from."""
+        """All of them, unless a Run under `--stack` or `--pseudo` covers fewer."""
         others = [*recipe.stack["runs"], *filter(None, [recipe.pseudo])]
         return min([self.problem.folds.count, *(self.store.read(id).covered for id in others)])
 
@@ -253,7 +257,7 @@ class Trainer:
         self, recipe: Recipe, fold: int, target: int, draft: Path, pace: Pace, waves: int
     ) -> None:
         if self._is_stopped:
-            # Before its features are built, since that can't be interrupted.
+            # Checked here, since building the fold's features can't be interrupted.
             raise ModelError("The work was stopped.")
         layout, count = self.problem.dataset.layout, self.problem.folds.count
         title = [_source(recipe).name, f"fold {fold + 1}/{count}" if fold < count else "refit"]
@@ -290,11 +294,10 @@ class Trainer:
     ) -> Run:
         layout, targets = self.problem.dataset.layout, range(self.targets)
         predicting = predicting_folds(recipe, self.problem.folds.count)
-        notes = run_notes(self.problem, self.data(recipe), fits)
-        stacked = list(map(self.store.read, recipe.stack["runs"]))
-        caveats = list(dict.fromkeys(said for each in stacked for said in each.caveats))
         allowed = min(fit.seconds_allowed for fit in fits.values())
-        write_json(draft / "insight.json", insight_of_fits(fits, self.data(recipe).column_names))
+        write_json(
+            draft / "insight.json", insight_of_fits(fits, self.data(recipe).importance_names)
+        )
         self.data(recipe).keep(draft, list(product(predicting, targets)))
         oof = out_of_fold(self.problem, draft, recipe.folds)
         run = scored_run(
@@ -308,10 +311,9 @@ class Trainer:
             seconds=seconds,
             seconds_allowed=allowed if math.isfinite(allowed) else None,
             fit_seconds=sum(fit.seconds for fit in fits.values()),
-            notes=[*notes, *caveats],
-            caveats=caveats,
-            leaks=any(each.leaks for each in stacked),
+            notes=run_notes(self.data(recipe), fits),
         )
+        run = with_caveats_of(list(map(self.store.read, recipe.stack["runs"])), run)
         test = tuple(
             mean_of_fits(
                 layout,

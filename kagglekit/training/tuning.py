@@ -27,7 +27,7 @@ from kagglekit.runs.store import Predictions
 from kagglekit.scoring.evaluation import evaluate
 from kagglekit.storage.digests import digest
 from kagglekit.storage.records import DamagedError, intact
-from kagglekit.training.scoring import publish, scored_run
+from kagglekit.training.scoring import publish, scored_run, winner_without, with_caveats_of
 from kagglekit.training.trainer import EARLY_FOLDS, Trainer
 from kagglekit.wording import number
 
@@ -102,7 +102,7 @@ class Search:
                     if time.monotonic() >= deadline:
                         continue
                     outcome, failures = f"failed. {error}", failures + 1
-                    # A fault of the defaults would only come back, unlike a kill from outside.
+                    # If the defaults fail, other trials will too, unless the worker was killed.
                     hopeless = not trial.params and not isinstance(error, WorkerDied)
                     if hopeless or failures == _FAILURES_IN_A_ROW:
                         raise
@@ -118,7 +118,7 @@ class Search:
         journal.parent.mkdir(exist_ok=True)
 
         def opened() -> optuna.Study:
-            # The search's own lock keeps other commands out, and a kill can't leave it held.
+            # Not Optuna's lock file, which a kill leaves behind. `drafting` keeps others out.
             lock: Any = threading.Lock()
             return optuna.create_study(
                 storage=JournalStorage(JournalFileBackend(str(journal), lock)),
@@ -139,13 +139,13 @@ class Search:
         return opened()
 
     def _ask(self, study: optuna.Study, earlier: int) -> optuna.Trial:
-        """The first trial keeps the defaults."""
-        # In this order, so that a trial that ends meanwhile is not missed.
+        """The first trial keeps the defaults. `earlier` counts the trials before this one."""
+        # The running ones are listed first, so that one that ends meanwhile is not missed.
         counted = [*study.get_trials(states=[TrialState.RUNNING]), *_ended(study)]
         space = {} if all(each.params for each in counted) else self._space
         # Seeding by trial number makes a resumed search draw what an unbroken one would.
         seed = self._recipe.seeds[0] + earlier
-        # Without `group`, the first trial's lack of parameters has each one drawn by itself.
+        # The first trial has no parameters. Without `group`, TPE would then sample each alone.
         # `constant_liar` keeps a trial away from those that are still running.
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             study.sampler = optuna.samplers.TPESampler(
@@ -196,13 +196,8 @@ class Search:
                 return stored
             oof = tuple(np.full_like(each, np.nan) for each in store.predictions(best, "oof"))
             for fold in range(recipe.folds):
-                rows, judges = (
-                    problem.folds.scored(fold),
-                    problem.folds.informing(fold, recipe.folds),
-                )
-                chosen = max(
-                    runs, key=lambda run: run.gain(sum(run.fold_scores[k] for k in judges))
-                )
+                rows = problem.folds.scored(fold)
+                chosen = winner_without(fold, runs, problem.folds, recipe.folds)
                 for array, source in zip(oof, store.predictions(chosen, "oof"), strict=True):
                     array[rows] = source[rows]
             earlier = [
@@ -223,6 +218,7 @@ class Search:
                 stands_for=[*ids, *earlier],
                 notes=[f"The best of {len(trials)} trials, {len(runs)} of them finished."],
             )
+            run = with_caveats_of(runs, run)
             return publish(problem, draft, run, oof, store.predictions(best, "test"))
 
 

@@ -26,7 +26,8 @@ from kagglekit.storage.folders import share
 from kagglekit.training.answering import RowsFor
 from kagglekit.training.fits import fit_folder, predicting_folds
 from kagglekit.training.predicting import Predictor, job_queue
-from kagglekit.training.scoring import blank, scored_run, task_of, to_training
+from kagglekit.training.scoring import scored_run
+from kagglekit.training.targets import blank, task_of, to_training
 from kagglekit.validation.inner import InnerFolds
 from kagglekit.wording import counted
 

@@ -234,7 +234,9 @@ def test_folds_that_break_the_split_are_never_best(tmp_path, split, by):
     leaky = imported(mine, 0, fold=pl.int_range(400) % 5)
     blend = mine.blend(honest, leaky)
     assert (honest.notes, fewer.leaks, leaky.leaks, blend.leaks) == ([], False, True, True)
-    assert "too high" in blend.notes[-1]
+    tuned = mine.tune(toy("Ridge"), 1, stack=leaky)
+    assert tuned.leaks
+    assert all("too high" in each.notes[-1] for each in (blend, tuned))
     assert mine.run("best") in (honest, fewer)
 
 

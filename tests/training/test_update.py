@@ -121,7 +121,7 @@ def test_respelled_categories_give_the_same_result_and_unknown_ones_a_message(de
     capsys.readouterr()
     toy_data.predict(old, with_error(new, "x").with_columns(pl.col("colour").str.head(1)))
     said = " ".join(capsys.readouterr().err.split())
-    assert "colour has a category that the Run has never seen in 200 rows" in said
+    assert "colour has a category that train and test lack in 200 rows" in said
     assert "x has a spreadsheet's error in 1 cell" in said
 
 
