@@ -56,8 +56,10 @@ def _for_many_rows(shape: Shape, usual: Settings) -> list[Candidate]:
     ]
     if shape.task.classes > 2 and shape.rows < BIG:
         # Borders between several classes take many more passes than one score does.
+        many = shape.task.classes > 3
         found += [
-            Candidate(ensemble(1, 4, 0.25, width=256, **_PLAIN), 0.8),
+            # With more than three, the embeddings of the usual network mostly learn noise.
+            Candidate(ensemble(1, 2, 0.15, width=256, **_PLAIN), 1.0 if many else 0.5),
             Candidate(ensemble(3, 6, 0.35, width=512, **_PLAIN), 0.7),
         ]
     if sum(shape.cardinalities) > shape.rows / 4:

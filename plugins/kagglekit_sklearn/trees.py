@@ -100,7 +100,9 @@ class _Forest(_Trees):
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         # On more rows it costs as much as several boosters, and seldom adds to them.
-        return [Candidate({}, self.value if shape.rows < 10_000 else self.value / 3)]
+        if shape.rows < 10_000:
+            return [Candidate({}, self.value)]
+        return [] if shape.timeline else [Candidate({}, self.value / 3)]
 
     def search_space(self, shape: Shape) -> Mapping[str, Range]:
         least = self.new_estimator(shape).min_samples_leaf // 2
@@ -135,4 +137,4 @@ class ExtraTrees(_Forest):
         # Among several classes a forest's votes are far too unsure, which hides what it knows.
         leaf = max(2, math.ceil(0.6 * self.new_estimator(shape).min_samples_leaf))
         sharp = {"calibrate": True, "max_features": 0.4, "min_samples_leaf": leaf}
-        return [Candidate(sharp, 0.8), Candidate({}, 0.5)]
+        return [Candidate({"calibrate": True, "n_estimators": 50}, 0.7), Candidate(sharp, 0.6)]
