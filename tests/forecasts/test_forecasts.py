@@ -126,6 +126,16 @@ def test_a_countrys_public_holidays_are_known(tmp_path):
     assert found[truth > 150].min() > 125 > found[truth < 150].max()
 
 
+def test_public_holidays_do_not_replace_the_hosts_own_column(tmp_path):
+    table = weekly_pattern().rename({"promotion": "holiday"})
+    country = pl.col("store").replace_strict({1: "Norway"}, default="Finland")
+    toy, truth = forecast(tmp_path, table.with_columns(country=country))
+    run = toy.train("lightgbm")
+    assert np.mean(abs(answers(toy, run) / truth - 1)) < 0.05
+    asked = table.with_columns(country=country).tail(len(truth)).drop("y", "step")
+    np.testing.assert_allclose(toy.predict(run, asked)["y"], answers(toy, run), rtol=1e-4)
+
+
 def test_functions_and_adapters_add_columns_from_the_past(tmp_path):
     class Shops(Adapter):
         slug, series = "toy", ("item", "store")

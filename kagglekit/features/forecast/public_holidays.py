@@ -1,5 +1,6 @@
 """Public holidays, where a column names countries."""
 
+from dataclasses import replace
 from datetime import date
 from functools import cache
 
@@ -23,7 +24,7 @@ class Holidays(Block):
     """The holiday's name, a recent one's, and the days until the next and since the last."""
 
     name = "holidays"
-    version = 2
+    version = 3
 
     def fit(self, rows: Frame, y: np.ndarray | None) -> None:
         self.column_, self.countries_ = None, {}
@@ -61,11 +62,18 @@ class Holidays(Block):
         until, since = steps_between(np.not_equal(np.array(names, object), np.array(None)))
         flat = pl.Series([name for country in names for name in country], dtype=pl.String)
         own = cell[0] * len(days) + cell[1]
-        return [
+        made = [
             Column("holiday", flat[own], "category"),
             Column("recent holiday", flat.forward_fill(_AFTERMATH)[own], "category"),
             Column("days to holiday", pl.Series(until[cell]), "number"),
             Column("days since holiday", pl.Series(since[cell]), "number"),
+        ]
+        # A host's own `holiday` column must not be replaced.
+        return [
+            replace(each, name=each.name.replace("holiday", "public holiday"))
+            if each.name in rows.columns
+            else each
+            for each in made
         ]
 
 
