@@ -20,6 +20,7 @@ from kagglekit.data.kinds import columns_of
 from kagglekit.data.layout import known
 from kagglekit.errors import DataError
 from kagglekit.execution.fold_data import FoldData, write_fold_data
+from kagglekit.features.calling import read_schema
 from kagglekit.features.encoding import Encoding
 from kagglekit.features.functions import stacked
 from kagglekit.features.pipeline import Pipeline, finds_text
@@ -134,6 +135,19 @@ class TrainingData:
     def names(self, fold: int, target: int) -> list[str]:
         """Of the columns that this fit sees."""
         return self._names(self.fold(fold, target))
+
+    def empty_families(self, fits: Sequence[tuple[int, int]]) -> list[str]:
+        """The families of generated columns that gave none to any of those fits."""
+
+        def has_columns(number: int, fit: tuple[int, int]) -> bool:
+            self.fold(*fit)
+            return bool(read_schema(self._folds[fit].blocks[number] / "state"))
+
+        return [
+            step.name
+            for number, step in enumerate(self.recipe.features)
+            if step.name in FAMILIES and not any(has_columns(number, fit) for fit in fits)
+        ]
 
     def check_selection(self, warn: Callable[[str], None]) -> None:
         """Each name under `--drop` and `--keep` should fit a column, if only in one fold."""

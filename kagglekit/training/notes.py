@@ -20,6 +20,8 @@ def run_notes(data: TrainingData, fits: Mapping[tuple[int, int], Fit]) -> list[s
     problem, notes = data.problem, []
     if absent := _absent_classes(problem, {fold for fold, _ in fits}):
         notes.append(f"Too rare to be in every fold's training rows: {listed(sorted(absent))}.")
+    if empty := data.empty_families(list(fits)):
+        notes.append(f"Generated features that found no useful column: {listed(empty)}.")
     if data.recipe.stack["runs"]:
         notes += _on_the_stack(problem, data, list(fits))
     if any(fit.cut_short for fit in fits.values()):

@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from generated import competition, toy
 from pipelines import Built, inner_folds
 
-from kagglekit import Adapter
+from kagglekit import Adapter, Tables
 from kagglekit.features.generated.terms import Term, Terms, readings
 from kagglekit.features.steps import FAMILIES
 
@@ -63,6 +64,15 @@ def test_with_shuffled_labels_no_family_finds_anything(seed):
     y = np.random.default_rng(seed).integers(0, 2 + seed, len(TRAINING))
     _, names = Built(table(seed), Plain(), own=SEARCHED).fit_to_target(TRAINING, y)
     assert names == ()
+
+
+def test_a_run_names_the_families_that_found_nothing(tmp_path, one_core):
+    rows = table().with_row_index("id").with_columns(y=PLANTED["arithmetic"][0])
+    test = rows[len(TRAINING) :].drop("y")
+    files = Tables(rows[TRAINING], test, test.select("id", y=0.0))
+    made = competition(tmp_path, "regression", files, folds=2)
+    run = made.train(toy("Ridge"), features=["arithmetic", "frequencies"])
+    assert run.notes == ["Generated features that found no useful column: frequencies."]
 
 
 def test_a_new_row_counts_itself_and_those_like_it():
