@@ -95,7 +95,7 @@ class CandidatesJob(Job):
     def _ladder(self, params: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Plan]]:
         for _ in range(_LONGEST_LADDER):
             model = self.model(params)
-            yield params, model.plan(self.shape)
+            yield params, model.plan(shape_for(model, self.shape))
             if not (changes := model.longer(self.shape)):
                 return
             params = {**params, **changes}

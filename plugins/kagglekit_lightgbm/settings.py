@@ -99,6 +99,9 @@ def candidates(shape: Shape, rate: float, seconds: float) -> Sequence[Candidate]
     # The data's own columns alone, finely cut: made ones can drown them, and it errs differently.
     own = {"leave_out": "target,count", "feature_fraction": 0.75 * defaults["feature_fraction"]}
     own["max_bin"] = 4 * defaults["max_bin"] + 3
+    if "pair" in shape.category_roles:
+        # Codes alone say too little. With their counts, it errs least like the target means.
+        own = {"leave_out": "target", "feature_fraction": 0.25, "num_leaves": 2 * leaves}
     found = [Candidate(faster, 1.0), *(Candidate(each | shared, value) for each, value in others)]
     return [*found, Candidate(own | shared, 0.8, with_generated=False)]
 

@@ -23,7 +23,6 @@ from kagglekit.wording import number
 _STEADY_SHARE = 0.9
 # A forecast's blend takes the Runs whose error is at most this many times the best one's.
 _NEAR = 1.2
-_LEADING_MODELS = 3
 
 
 def final_choice(
@@ -76,11 +75,7 @@ def _best(
     stacks = list(filter(None, (stacker.stack(each, runs, deadline - 1) for each in blends[:1])))
     for stack in stacks:
         trainer.reporter.note(f"{stack.id}, a stack: {stack.metric} {number(stack.local_score)}")
-    best = ranked([*runs, *blends, *stacks, *earlier])[0]
-    # A forecast has few origins, so one Run's narrow lead over the blend is mostly luck.
-    if trainer.problem.dataset.forecast and blends and not compare(blends[0], best).better:
-        return blends[0]
-    return best
+    return ranked([*runs, *blends, *stacks, *earlier])[0]
 
 
 def _near_the_best(runs: list[Run], perfect: float) -> list[Run]:
@@ -103,11 +98,10 @@ def _blends(trainer: Trainer, runs: list[Run], deadline: float) -> list[Run]:
         runs = _near_the_best(runs, problem.info.perfect)
     if len(runs) < 2:
         return []
-    smaller = [steady(runs, baseline(problem, best.covered)["fold_scores"])]
-    if not problem.dataset.forecast:
-        smaller.append(_best_of_leading_models(runs))
+    baselines, leaders = baseline(problem, best.covered)["fold_scores"], _best_of_each_model(runs)
     blends = [blend(runs)]
-    for members in smaller:
+    # With few rows or origins weights stay near equal, so many lesser Runs can outvote the best.
+    for members in (steady(runs, baselines), leaders[:3], leaders[:2]):
         is_sound = any(compare(each, best).better is each for each in blends)
         is_new = all({run.id for run in members} != {*each.recipe.members} for each in blends)
         if len(members) > 1 and is_new and not is_sound and time.monotonic() < deadline:
@@ -115,9 +109,8 @@ def _blends(trainer: Trainer, runs: list[Run], deadline: float) -> list[Run]:
     return blends
 
 
-def _best_of_leading_models(runs: list[Run]) -> list[Run]:
-    """On few rows weights stay near equal, so many lesser Runs can outvote the best."""
+def _best_of_each_model(runs: list[Run]) -> list[Run]:
     by_model: dict[str, Run] = {}
     for run in runs:
         by_model.setdefault(run.model, run)
-    return list(by_model.values())[:_LEADING_MODELS]
+    return list(by_model.values())
