@@ -15,7 +15,7 @@ from kagglekit.runs.ranking import (
 )
 from kagglekit.uploads.ledger import Ledger, Upload
 from kagglekit.uploads.public import PublicLeaderboard, agreement
-from kagglekit.wording import number
+from kagglekit.wording import counted, number
 from kagglekit.workspace.workspace import Workspace
 
 
@@ -75,7 +75,7 @@ def _kaggle_notes(
             yield f"{upload.name}, not in this table, scored {number(upload.public_score)}."
     if waiting := sum(upload.status in ("pending", "unconfirmed") for upload in uploads):
         command = workspace.command("leaderboard", "--refresh")
-        yield f"{waiting} upload(s) have no score yet. Fetch them: {command}"
+        yield f"No score yet for {counted(waiting, 'upload')}. Ask Kaggle again: {command}"
 
 
 def _notes(workspace: Workspace, standings: list[Standing], ranked: int) -> list[str]:
@@ -98,5 +98,6 @@ def _notes(workspace: Workspace, standings: list[Standing], ranked: int) -> list
         notes.append(f"Updated Runs are scored on other rows, and not ranked: {listed(updated)}.")
         apart -= len(updated)
     if apart:
-        notes.append(f"{apart} other Run(s) had other data, targets, weights, metric or folds.")
+        others = counted(apart, "other Run")
+        notes.append(f"{others} had other data, targets, weights, metric or folds.")
     return notes + workspace.store.damaged

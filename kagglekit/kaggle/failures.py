@@ -33,8 +33,8 @@ _MESSAGES = {
 
 def code_only(slug: str) -> str:
     return (
-        f"{slug} is a code competition, which takes no uploaded file. Run kagglekit in a notebook "
-        f"at {page(slug, 'code')}, and submit that notebook."
+        f"{slug} is a code competition, which takes no uploaded file. Write a Run as a notebook "
+        f"with `kagglekit export`, and submit that notebook at {page(slug, 'code')}."
     )
 
 

@@ -10,7 +10,7 @@ from kagglekit.kaggle.info import CompetitionInfo, saved_info
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.metrics.descriptions import corrected_description, metric_from_description
 from kagglekit.runs.run import ProblemInfo, Run
-from kagglekit.wording import number
+from kagglekit.wording import counted, number
 from kagglekit.workspace.workspace import Workspace
 
 
@@ -53,8 +53,8 @@ class PublicLeaderboard:
     def leak_warning(self) -> str | None:
         if perfect := self.info.perfect_scores(self.higher_is_better):
             return (
-                f"Kaggle's leaderboard is topped by {perfect:,} perfect score(s): the answers have "
-                "leaked, so a rank there understates an honest model."
+                f"Kaggle's leaderboard is topped by {counted(perfect, 'perfect score')}: "
+                "the answers have leaked, so a rank there understates an honest model."
             )
         return None
 
@@ -78,7 +78,8 @@ def agreement(runs: Sequence[Run]) -> Iterator[str]:
         return
     gap = statistics.fmean(public - local for local, public in scores)
     side = "above" if gap > 0 else "below"
-    yield f"Over {len(scores)} Run(s), public scores average {number(abs(gap))} {side} local ones."
+    scored = counted(len(scores), "Run")
+    yield f"Over {scored}, public scores average {number(abs(gap))} {side} local ones."
     orders = [(a[0] - b[0]) * (a[1] - b[1]) for a, b in combinations(scores, 2)]
     if decided := [order > 0 for order in orders if order]:
-        yield f"The two agree on the order of {sum(decided)} of {len(decided)} pair(s)."
+        yield f"The two agree on the order of {sum(decided)} of {counted(len(decided), 'pair')}."

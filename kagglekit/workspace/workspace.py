@@ -24,7 +24,7 @@ from kagglekit.runs.store import RunStore
 from kagglekit.storage.atomic import scratch_folder
 from kagglekit.storage.records import DamagedError
 from kagglekit.user_code import Code
-from kagglekit.wording import number
+from kagglekit.wording import counted, number
 from kagglekit.workspace.acceptance import Ask, accept, require_accepted
 from kagglekit.workspace.adapters import adapter_of
 from kagglekit.workspace.clock import Clock
@@ -329,7 +329,7 @@ class Workspace:
             top = max(better, key=lambda run: run.gain(run.local_score))
             self.reporter.warn(
                 f"{best.label} ({number(best.local_score)}) is the best Run under today's settings "
-                f"only. {len(better)} Run(s) made on other data or folds scored better, led by "
-                f"{top.label} ({number(top.local_score)} over {top.problem.split}). Name it to "
-                "use it, or go back to its settings."
+                f"only. {counted(len(better), 'Run')} made on other data or folds scored better, "
+                f"led by {top.label} ({number(top.local_score)} over {top.problem.split}). "
+                "Name it to use it, or go back to its settings."
             )

@@ -86,7 +86,7 @@ def test_a_terminal_without_credentials_is_told_and_gets_its_file(home, monkeypa
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"isKernelsSubmissionsOnly": True}, "code competition"),
+        ({"isKernelsSubmissionsOnly": True}, "`kagglekit export`"),
         ({"submissionsDisabled": True}, "takes no submissions"),
         ({"maxDailySubmissions": 1}, "quota for toy is spent"),
         ({}, "No Kaggle credentials"),
@@ -179,7 +179,7 @@ def test_refresh_picks_up_pending_scores(kaggle, home):
     kaggle.fail("GetSubmission", "drop")
     result = run_json("submit", "toy", "--run", "other", "--upload")
     assert (result["uploaded"], result["public_score"]) == (True, None)
-    assert "2 upload(s) have no score yet" in run("leaderboard", "toy").stdout
+    assert "No score yet for 2 uploads" in run("leaderboard", "toy").stdout
     first = kaggle.submissions[0]["content"]
     kaggle.score = lambda content: {
         "status": "COMPLETE",
@@ -192,7 +192,7 @@ def test_refresh_picks_up_pending_scores(kaggle, home):
     assert [rows[name]["rank"]["place"] for name in ("good", "other")] == [3, 4]
     agreed = int(rows["good"]["local_score"] > rows["other"]["local_score"])
     assert f"agree on the order of {agreed} of 1 pair" in shown
-    assert "2 perfect score(s): the answers have leaked" in shown
+    assert "2 perfect scores: the answers have leaked" in shown
 
 
 def test_a_rank_from_a_local_score_is_an_estimate_and_needs_kaggles_metric(kaggle, home):
