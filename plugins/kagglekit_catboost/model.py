@@ -17,6 +17,8 @@ from kagglekit import Batch, BoostedModel, Candidate, ModelError, Range, Rounds,
 
 
 class CatBoost(BoostedModel):
+    """CatBoost's trees, which get every category column as a category."""
+
     aliases: Mapping[str, Sequence[str]] = {
         "iterations": ("n_estimators", "num_boost_round", "num_trees"),
         "learning_rate": ("eta",),
@@ -42,7 +44,7 @@ class CatBoost(BoostedModel):
         "squared": ("RMSE",),
         "absolute": ("MAE",),
     }
-    # Its trees are weaker than other boosters', and serve all classes at once.
+    # Each tree learns less than other boosters' do, and one tree serves all classes.
     highest_rate = 0.3
     takes_margin = True
     booster_file = "model.cbm"
@@ -85,6 +87,7 @@ class CatBoost(BoostedModel):
         eval_set = None if validation is None else self._pool(**vars(validation))
 
         def goes_on(losses: Mapping[str, Sequence[float]] | None, at: int) -> bool:
+            """Report round `at` to `rounds`, and say whether to grow another."""
             if not losses:
                 return not rounds.done()
             # A reported name may carry options, as in `AUC:use_weights=true`.
@@ -100,12 +103,13 @@ class CatBoost(BoostedModel):
                 self._pool(**vars(train)),
                 eval_set=eval_set,
                 use_best_model=False,
-                # On a GPU it takes no callbacks, so it stops itself and is replayed below.
+                # On a GPU it takes no callbacks, so it stops early by itself.
                 callbacks=None if on_gpu else [watcher],
                 early_stopping_rounds=rounds.patience if on_gpu and eval_set else None,
             )
         except catboost.CatBoostError as error:
             raise ModelError(f"CatBoost stopped: {error} Check the parameters.") from error
+        # Report the rounds that no callback saw.
         for at in range(rounds.count, self.booster.tree_count_):
             goes_on(self.booster.get_evals_result().get("validation"), at)
         if rounds.best < self.booster.tree_count_:

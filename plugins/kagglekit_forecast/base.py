@@ -1,8 +1,9 @@
 """What the forecasters share: their place in `auto`, and an answer for a series that is new."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -16,12 +17,15 @@ class Forecaster(Model):
     reads_history = True
     seconds_per_row = 5e-8
     portfolio: Sequence[Candidate] = ()
+    bounds: Mapping[str, tuple[float, float]] = {}
+    """For each parameter that is a number, its least and its greatest value."""
 
     def learn(self, rows: Rows, context: Context) -> None:
         """Fit whatever is needed beyond `self.history`."""
 
     @abstractmethod
-    def forecast(self, table: Table) -> np.ndarray: ...
+    def forecast(self, table: Table) -> np.ndarray:
+        """One value a row. For a series with no history, any value will do."""
 
     def fit(self, rows: Rows, context: Context) -> None:
         series = series_of(rows.table)
@@ -43,10 +47,24 @@ class Forecaster(Model):
             raise ModelError(NOT_A_FORECAST)
         if shape.task.classes:
             raise ModelError("This model forecasts numbers, not classes. Use `lightgbm`.")
+        self._check_params()
         return Plan(seconds=self.seconds_per_row * (shape.rows + shape.rows_to_predict))
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         return [] if shape.timeline is None or shape.task.classes else self.portfolio
+
+    def _check_params(self) -> None:
+        for name, default in self.defaults.items():
+            value = self.params[name]
+            if isinstance(default, bool) and not isinstance(value, bool):
+                raise ModelError(f"{name} must be true or false, not {value!r}.")
+        for name, (least, most) in self.bounds.items():
+            value, is_whole = self.params[name], isinstance(self.defaults[name], int)
+            is_number = isinstance(value, Integral if is_whole else Real)
+            if not (is_number and least <= value <= most):
+                wanted = f"{'a whole number' if is_whole else 'a number'} from {least}"
+                wanted += f" to {most}" if most < np.inf else ""
+                raise ModelError(f"{name} must be {wanted}, not {value!r}.")
 
 
 class KeyLevels:
@@ -59,14 +77,14 @@ class KeyLevels:
         levels = levels.astype(np.float64)
         self.range = levels.min(), levels.max()
         self.multiplies = levels.min() > 0 and not history.timeline.is_logarithmic
-        left = np.log(levels) if self.multiplies else levels
-        self.mean = left.mean()
-        left = left - self.mean
+        residual = np.log(levels) if self.multiplies else levels
+        self.mean = residual.mean()
+        residual = residual - self.mean
         self.effects = []
         for codes in history.keys[known].T:
             size = codes.max() + 2  # The last place is for values that training never saw.
-            effect = group_means(codes, left, size, empty=0)
-            left = left - effect[codes]
+            effect = group_means(codes, residual, size, empty=0)
+            residual = residual - effect[codes]
             self.effects.append(effect)
 
     def predict(self, keys: np.ndarray) -> np.ndarray:

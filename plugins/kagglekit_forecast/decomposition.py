@@ -15,17 +15,20 @@ from kagglekit_forecast.scale import Scale
 
 MOST_BOOSTED_ROWS = 300_000
 FEWEST_BOOSTED_ROWS = 200
-# The last value, a quick and a slow smoother, and the mean of all values.
+# The members of `Level` that the booster sees: the last value, a quick and a slow smoother, and
+# the mean of all values.
 SHOWN_SMOOTHERS = [0, 2, 4, 7]
 
 
 class Decomposition(Forecaster):
     """Seasons, holidays and other known columns as shrunk effects, on a smoothed level with drift.
 
-    With `boost`, LightGBM learns for `rounds` what such forecasts miss, if a trial shows a gain.
+    With `boost`, LightGBM learns for `rounds` what such forecasts miss, if a pilot fit gains.
+    `sweeps` is the number of backfitting passes over the effects.
     """
 
     defaults = {"boost": False, "rounds": 150, "sweeps": 3, "multiplicative": True}
+    bounds = {"rounds": (1, np.inf), "sweeps": (0, np.inf)}
     portfolio = (Candidate(value=0.9), Candidate({"boost": True}, 0.7))
 
     def plan(self, shape: Shape) -> Plan:
@@ -73,7 +76,7 @@ class Decomposition(Forecaster):
         if self.booster is not None:
             features = self._features(table, level, effects, series.step - 1)
             total += self.booster.predict(features, num_threads=self.threads)
-        total += self.level.margin(series.number, series.step)
+        total += self.level.correction(series.number, series.step)
         return self.scale.inverse(total, series.number)
 
     def _effects(self, table: Table) -> dict[factors.Factor, np.ndarray]:
@@ -96,18 +99,19 @@ class Decomposition(Forecaster):
         rows = np.sort(random.permutation(np.flatnonzero(origin >= warm))[:MOST_BOOSTED_ROWS])
         if len(rows) < FEWEST_BOOSTED_ROWS:
             return
-        # Single dates have absorbed moving feasts and promotions, which the trees learn better.
-        whole = self.effects
-        self.effects = [effect for effect in whole if not effect.factor.is_day_of_year]
+        # Effects of single dates also hold moving holidays and promotions, which the trees learn
+        # better, so those effects are dropped if the booster is kept.
+        all_effects = self.effects
+        self.effects = [effect for effect in all_effects if not effect.factor.is_day_of_year]
         table, origin = table.take(rows), origin[rows]
         number, step = series.number[rows], series.step[rows]
         level, effects = self.level.forecast(number, step, origin), self._effects(table)
-        missed = target[rows] - level - sum(effects.values())
+        residuals = target[rows] - level - sum(effects.values())
         features, weight = self._features(table, level, effects, origin), self.scale.cost[number]
-        self.booster = boost(features, missed, weight, step, self.params["rounds"], context)
+        self.booster = boost(features, residuals, weight, step, self.params["rounds"], context)
         self.threads = context.threads
         if self.booster is None:
-            self.effects = whole
+            self.effects = all_effects
 
     def _features(
         self,
@@ -118,9 +122,10 @@ class Decomposition(Forecaster):
     ) -> np.ndarray:
         series = series_of(table)
         smoothers, ahead = self.level.members(series.number, series.step, origin)
+        numbers, categories = self.known
         columns = [
-            table.numbers[:, self.known[0]],
-            table.categories[:, self.known[1]],
+            table.numbers[:, numbers],
+            table.categories[:, categories],
             *(factor.codes(table) for factor in self.calendar),
             *effects.values(),
             sum(effects.values(), np.zeros(len(table))),

@@ -10,7 +10,7 @@ from kagglekit_forecast.grids import precision, trend
 from kagglekit_forecast.history import History, series_of
 from kagglekit_forecast.seasons import shrunk_means
 
-# An effect that explains a smaller share of what is left is dropped.
+# An effect that explains a smaller share of the residual is dropped.
 LEAST_GAIN = 1e-3
 # In more groups than this, a column with many values mostly learns the season or noise.
 FEW_GROUPS = 12
@@ -32,22 +32,26 @@ class Effect:
         return self.groups[number] * self.factor.size + codes
 
     def refit(
-        self, left: np.ndarray, weight: np.ndarray, cells: np.ndarray, in_second_half: np.ndarray
+        self,
+        residual: np.ndarray,
+        weight: np.ndarray,
+        cells: np.ndarray,
+        in_second_half: np.ndarray,
     ) -> float:
-        """Fits the effect to `left` and takes it out, in place. Returns the squares it explains."""
+        """Fits the effect and subtracts it, in place. Returns the sum of squares it explains."""
         from scipy.ndimage import uniform_filter1d
 
         before, size = self.table, len(self.table)
         index = np.where(in_second_half, cells + size, cells)
         counts = np.bincount(index, weight, 2 * size).reshape(2, size)
-        sums = np.bincount(index, left * weight, 2 * size).reshape(2, size) + counts * before
+        sums = np.bincount(index, residual * weight, 2 * size).reshape(2, size) + counts * before
         totals = np.stack([sums, counts]).reshape(2, 2, self.group_count, -1)
         if self.factor.width > 1:
             for _ in range(2):
                 totals = uniform_filter1d(totals, self.factor.width, mode="wrap")
             totals[:, totals[1] < 1e-9] = 0  # The filter leaves rounding errors in empty cells.
         self.table = shrunk_means(totals[0], totals[1], self.factor.years == 1).ravel()
-        left -= (self.table - before)[cells]
+        residual -= (self.table - before)[cells]
         return float(counts.sum(axis=0) @ self.table**2)
 
 
@@ -57,7 +61,7 @@ def possible_effects(factors: list[Factor], groupings: list[np.ndarray], rows: i
     for groups in groupings:
         count = groups.max() + 1
         for factor in sorted(factors, key=lambda factor: factor.size / factor.width):
-            # Two years' waves look like a change of level, unless a group shares them.
+            # A two-year season looks like a change of level, unless only a group has it.
             if factor.years == 2 and count in (1, len(groups)):
                 continue
             if count * factor.size > 4 * rows + 1000:
@@ -77,7 +81,7 @@ def backfit(
     sweeps: int,
     context: Context,
 ) -> list[Effect]:
-    """Fits each effect in turn, beside a slow level. Takes those it keeps out of the grid."""
+    """Fits each effect in turn, beside a trend. Subtracts the effects it keeps from the grid."""
     timeline, series = history.timeline, series_of(table)
     number, step = series.number.astype(np.intp), series.step
     codes = {
@@ -93,17 +97,17 @@ def backfit(
             break
         weight = precision(grid).astype(np.float64)[number]
         level = trend(grid, window)[number, step]
-        left = grid[number, step].astype(np.float64) - level
+        residual = grid[number, step].astype(np.float64) - level
         kept = []
         for effect in effects:
             cells = effect.cells(number, codes[effect.factor])
-            gain = effect.refit(left, weight, cells, halves.of(effect))
-            if gain > LEAST_GAIN * np.einsum("i,i,i", weight, left, left):
+            gain = effect.refit(residual, weight, cells, halves.of(effect))
+            if gain > LEAST_GAIN * np.einsum("i,i,i", weight, residual, residual):
                 kept.append(effect)
             elif gain:
-                left += effect.table[cells]
+                residual += effect.table[cells]
         effects = kept
-        grid[number, step] = left + level
+        grid[number, step] = residual + level
     return effects
 
 
@@ -119,7 +123,7 @@ class Halves:
         if history.spans_a_year:
             years = year_and_place(table, history.steps)[0]
             self.by_years |= {length: years // length % 2 == 1 for length in (1, 2)}
-            # Too little of the year has come twice, so what series share must stand in for it.
+            # Too few dates have come twice to compare years, so compare halves of the series.
             if history.steps < 1.5 * year:
                 coins = np.random.default_rng(seed).permutation(len(history.values)) % 2 == 1
                 self.by_series = coins[series.number]

@@ -15,10 +15,11 @@ from kagglekit_forecast.seasons import remove_seasons
 class ExponentialSmoothing(Forecaster):
     """Smoothed seasons, and a smoothed level with drift. It reads no other column.
 
-    `memory` is the number of seasons after which one counts half.
+    `memory` is the half-life of a season's weight, in seasons.
     """
 
     defaults = {"memory": 20.0, "yearly": True, "multiplicative": True}
+    bounds = {"memory": (0.1, np.inf)}
     seconds_per_row = 4e-7
     portfolio = (Candidate(value=0.8), Candidate({"yearly": False}, 0.3))
 
@@ -39,5 +40,5 @@ class ExponentialSmoothing(Forecaster):
         total = self.level.forecast(series.number, series.step)
         for season in self.seasons:
             total += season.at(series.number, series.step)
-        total += self.level.margin(series.number, series.step)
+        total += self.level.correction(series.number, series.step)
         return self.scale.inverse(total, series.number)

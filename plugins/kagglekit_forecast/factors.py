@@ -22,12 +22,14 @@ class Factor:
     """A way to sort rows into a few classes."""
 
     codes: Callable[[Table], np.ndarray]
+    """Gives each row's class, from 0 to `size` - 1."""
     size: int
     years: int = 0
     """The length of its season, if that is in years."""
     width: int = 1
     """How many neighbouring classes are smoothed together."""
     is_column: bool = False
+    """Whether it comes from a column, and not from the calendar."""
 
     @property
     def is_flag(self) -> bool:
@@ -90,7 +92,7 @@ def yearly(table: Table, history: History) -> list[Factor]:
 
 
 def known_columns(table: Table, history: History) -> tuple[list[int], list[int]]:
-    """The numbers and categories known in advance, but for numbers that only tell the time.
+    """The numbers and categories known in advance, except numbers that only tell the time.
 
     The level and the seasons model those, and carry on where the numbers leave their range.
     """

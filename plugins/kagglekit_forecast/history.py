@@ -17,7 +17,11 @@ def series_of(table: Table) -> Series:
 
 
 class History:
-    """What each series did at each step. Rows that the metric gives no weight count as gaps."""
+    """What each series did at each step. Rows that the metric gives no weight count as gaps.
+
+    For each series: `known` says whether it has a value, `first` and `last` are the steps of its
+    first and last one, and `keys` are its keys' codes.
+    """
 
     def __init__(self, rows: Rows) -> None:
         series = series_of(rows.table)

@@ -17,6 +17,7 @@ class Level:
 
     Their weights change with the horizon. They are pooled over series, and chosen by forecasting
     from many origins inside the history. With `fades`, zero is among the members too.
+    `knots` are the horizons that are backtested, between which the weights are interpolated.
     """
 
     def __init__(
@@ -46,12 +47,12 @@ class Level:
         for member, weights in zip(members, self.weights.T, strict=True):
             if weights.any():
                 total += member * np.interp(ahead, self.knots, weights)
-        if self.fades:  # Beyond the horizons that the history could try.
+        if self.fades:  # Halves again and again beyond the longest backtested horizon.
             total *= 0.5 ** ((ahead - self.knots[-1]).clip(0) / (4 * self.knots[-1]))
         return total
 
-    def margin(self, number: np.ndarray, step: np.ndarray) -> np.ndarray:
-        """From the middle of a row's likely values to the mean or quantile that is wanted."""
+    def correction(self, number: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """What to add to a forecast to get the mean or the quantile that the metric wants."""
         if self.wants_mean:
             # The logarithm of a mean exceeds the mean logarithm by half the variance.
             return self.noise[number] / 2
@@ -73,7 +74,7 @@ class Level:
         ahead = (step - when).clip(0).astype(np.float32)
         shared = self.shared_slope[origin].astype(np.float32)
         flat = [level, np.zeros_like(level[:1])] if self.fades else [level]
-        # Beyond the horizons that the history could try, a drift dies away.
+        # Beyond the longest backtested horizon, a drift dies away.
         tried = self.knots[-1]
         beyond = (step - origin - tried).clip(0)
         carried = (ahead - beyond - tried * np.expm1(-beyond / tried)).astype(np.float32)
@@ -99,7 +100,7 @@ class Level:
     def _backtests(
         self, sample: np.ndarray, scale: Scale, random: np.random.Generator
     ) -> Iterator[tuple[int, Backtest, np.ndarray]]:
-        """Each knot that the history can try: its place, the errors, and the series of each."""
+        """For each knot with enough history: its index, the errors, and each error's series."""
         step, column = np.nonzero(~np.isnan(self.by_step[:, sample]))
         # Later steps are drawn more often, as they are more like the test.
         count = min(BACKTEST_CASES, 10 * len(step)) * len(self.knots)
@@ -119,7 +120,7 @@ class Level:
     def _choose_weights(
         self, sample: np.ndarray, scale: Scale, random: np.random.Generator
     ) -> None:
-        """From the last value, horizon by horizon, as far as the backtests justify."""
+        """Start from the last value, and at each knot move as far as its backtest justifies."""
         grid = self.by_step[:, sample].T
         flat_count = len(self.decays) + self.fades
         each_alone = np.eye(flat_count + 2 * len(self.decays))
@@ -130,8 +131,8 @@ class Level:
             ahead = int(self.knots[place])
             independent = np.count_nonzero(~np.isnan(grid)) / ahead
             flat = backtest.improved(flat, each_alone[:flat_count], independent)
-            # A drift that shorter horizons showed is dropped freely. To add one takes evidence,
-            # of which series that move together give no more than one of them.
+            # Dropping a shorter horizon's drift needs no evidence, but adding a drift does.
+            # Series that move together count as one piece of that evidence.
             kept = backtest.best_of(np.array([flat, self.weights[place]]))
             mix = backtest.improved(kept, each_alone, independent / _moving_as_one(grid, ahead))
             self.weights[place:] = mix

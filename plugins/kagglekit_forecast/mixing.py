@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# The relative gain, times the number of independent forecasts, that random walks show by chance.
-LUCK = 8.0
+# Evidence is the relative gain times the number of independent forecasts. Random walks show this
+# much of it by chance.
+CHANCE_EVIDENCE = 8.0
 
 
 @dataclass(frozen=True)
@@ -13,16 +14,17 @@ class Backtest:
     """The errors of each member at one horizon. A mix is weights for them that add up to one."""
 
     errors: np.ndarray
-    """Forecasts by members."""
+    """A row for each forecast, and a column for each member."""
     cost: np.ndarray
     """What the metric charges for an error of one in each forecast."""
     power: int
+    """1 for absolute errors, 2 for squared ones."""
 
     def best_of(self, mixes: np.ndarray) -> np.ndarray:
         """The weighted mean of these mixes that has the least absolute or squared error.
 
-        The least errors for weights of any sum point the same way, so one more row in a
-        non-negative least squares is enough. Absolute errors are reached by reweighting.
+        Non-negative least squares gets an extra row that asks for a sum of one. Its solution,
+        rescaled to that sum, is exact. Absolute errors are reached by iterative reweighting.
         """
         from scipy.optimize import nnls
 
@@ -38,11 +40,11 @@ class Backtest:
         return shares @ mixes
 
     def improved(self, mix: np.ndarray, rivals: np.ndarray, independent: float) -> np.ndarray:
-        """`mix`, moved towards the best of `rivals` as far as the gain exceeds luck.
+        """`mix`, moved towards the best of `rivals` as far as the gain exceeds chance.
 
         Long forecasts overlap, so they are worth only that many `independent` ones.
         """
         best = self.best_of(rivals)
         new, old = (self.cost @ np.abs(self.errors @ each) ** self.power for each in (best, mix))
         evidence = ((old / (new + 1e-30)) ** (2 / self.power) - 1) * independent
-        return mix + (best - mix) * (1 - LUCK / max(evidence, LUCK))
+        return mix + (best - mix) * (1 - CHANCE_EVIDENCE / max(evidence, CHANCE_EVIDENCE))

@@ -8,7 +8,7 @@ from kagglekit_forecast.grids import filled, precision, ratio, trend
 
 
 def place_in_season(step: np.ndarray, period: float, end: int) -> tuple[np.ndarray, np.ndarray]:
-    """How many seasons before the step `end` each step's began, and its place in that season."""
+    """For each step: how many seasons it lies before `end`, and its place in its season."""
     back = np.ceil((end - step - 0.5) / period)
     place = step - end + np.round(back * period)
     return back.astype(np.intp), place.astype(np.intp).clip(0, round(period) - 1)
@@ -44,8 +44,8 @@ class Season:
     def __init__(self, grid: np.ndarray, period: float, memory: float) -> None:
         self.period, self.end = period, grid.shape[1]
         back, place = place_in_season(np.arange(self.end), period, self.end)
-        left = grid - trend(grid, round(period))
-        values, seen = filled(left), ~np.isnan(left)
+        residual = grid - trend(grid, round(period))
+        values, seen = filled(residual), ~np.isnan(residual)
         sums, counts = np.zeros((2, 2, len(grid), round(period)), np.float32)
         for season in np.unique(back).tolist():
             steps = np.flatnonzero(back == season)

@@ -23,6 +23,7 @@ class SmoothedSeasonal(Forecaster):
     """
 
     defaults = {"rank": 12, "neighbours": 0.2, "decay": 0.5, "multiplicative": True}
+    bounds = {"rank": (1, np.inf), "neighbours": (0, 1), "decay": (0, np.inf)}
     seconds_per_row = 1e-6
     portfolio = (Candidate(value=0.8), Candidate({"multiplicative": False}, 0.8))
 
@@ -42,8 +43,8 @@ class SmoothedSeasonal(Forecaster):
         self.centre = mean(grid, axis=1)
         grid -= self.centre[:, None]
         self.strength = 0.0
-        # Copied with its level, a year would carry on its change from the last, tried or not.
-        # Under two years, though, the level can't be told from the season.
+        # Earlier years are copied without their trend, or it would repeat with no backtest to
+        # support it. With under two years, though, the trend can't be told from the season.
         copies_level = history.steps < 2 * timeline.year
         if history.spans_a_year:
             self.clean = self.copied = self._clean(grid, context.seed)
@@ -71,7 +72,7 @@ class SmoothedSeasonal(Forecaster):
         total += self.centre[number]
         for season in self.seasons:
             total += season.at(number, step)
-        return self.scale.inverse(total + self.level.margin(number, step), number)
+        return self.scale.inverse(total + self.level.correction(number, step), number)
 
     def _clean(self, grid: np.ndarray, seed: int) -> np.ndarray:
         """The grid without gaps, cut to a low rank within groups and smoothed along time."""
@@ -145,5 +146,5 @@ def _strength(grid: np.ndarray, profile: np.ndarray, cost: np.ndarray, year: flo
     near, far = (weight @ mean(np.abs(changes(grid, n)), axis=1) for n in (short, 6 * short))
     guess = 0.7 if 0 < far < 0.65 * np.sqrt(6) * near else 0
     trust = np.clip(2 * (grid.shape[1] - year - lag) / year, 0, 1)
-    # Noise in the profile flattens the slope, so under a half already earns full strength.
+    # Noise in the profile flattens the slope, so a slope of under 0.5 gets full strength.
     return float(np.clip(3 * (trust * slope + (1 - trust) * guess - 0.1), 0, 1))

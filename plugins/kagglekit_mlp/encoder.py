@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Inputs = dict[str, np.ndarray]
 
 SAMPLE_ROWS = 20_000  # Enough to place a median and quartiles.
-FARTHEST = 1000.0  # In widths from the middle.
+FARTHEST = 1000.0  # Numbers are clipped at this many widths from their median.
 FEWEST_VALUES = 5  # With fewer, the hidden layers tell a number's values apart unaided.
 
 
@@ -26,11 +26,11 @@ class Encoder:
     """What is learnt from the training rows before any network is. Every field is an array."""
 
     spreads: np.ndarray
-    """For each number column: its middle and width, then its mean and deviation once squashed."""
+    """For each number column: its median and robust width, then mean and deviation after asinh."""
     gappy: np.ndarray
-    """The number columns that also say whether they are missing."""
+    """The number columns that get a flag for missing values."""
     periodic: np.ndarray
-    """The number columns that get waves."""
+    """The number columns that get a periodic embedding."""
     recast: np.ndarray
     """The number columns whose common values also count as categories."""
     values: np.ndarray
@@ -50,15 +50,16 @@ class Encoder:
         spreads = np.array([_spread(column) for column in sample.T], np.float32).reshape(-1, 4)
         gappy = np.flatnonzero(np.isnan(sample).any(axis=0))
 
-        # Waves and codes add nothing to a flag, and a target mean already runs with the target.
+        # Embedding a number adds nothing to a flag, or to a target mean, which is already linear
+        # in the target.
         roles = enumerate(table.number_roles)
-        graded = [at for at, role in roles if role == "plain" and _is_graded(sample[:, at])]
-        graded = graded[: settings.embedded_numbers]
-        periodic = np.array(graded if settings.periodic else [], int)
-        recast = np.array(graded if settings.numbers_as_categories else [], int)
+        varied = [at for at, role in roles if role == "plain" and _has_many_values(sample[:, at])]
+        varied = varied[: settings.embedded_numbers]
+        periodic = np.array(varied if settings.periodic else [], int)
+        recast = np.array(varied if settings.numbers_as_categories else [], int)
         values, value_counts = _common_values(table.numbers[:, recast], settings.min_count)
 
-        # The network finds what columns mean together by itself.
+        # Pairs are left out, since the network learns interactions by itself.
         embedded = [at for at, role in enumerate(table.category_roles) if role != "pair"]
         counts = [
             np.bincount(table.categories[:, at], minlength=table.cardinalities[at])
@@ -109,7 +110,7 @@ class Encoder:
 
     @property
     def padded_numbers(self) -> int:
-        """Folds differ by a few target means, and would each need a network of their own."""
+        """Rounded up, so that folds that differ by a few columns share one traced network."""
         return (len(self.spreads) // 16 + 1) * 16
 
     def _bags(self, text: csr_matrix) -> Inputs:
@@ -117,7 +118,7 @@ class Encoder:
         rows = np.repeat(np.arange(text.shape[0]), np.diff(text.indptr))
         slots = self.term_slots[text.indices]
         kept = slots >= 0
-        # Terms of no weight fill the list up, since each length may need its own compiling.
+        # Padded with terms of weight 0, since each new length may be compiled anew.
         filling = 0, rounded_up(int(kept.sum()) + 1) - kept.sum()
         return {
             "terms": np.pad(slots[kept], filling).astype(np.int32),
@@ -127,7 +128,7 @@ class Encoder:
 
 
 def rounded_up(size: int) -> int:
-    """A size that others near it share, and with it a traced network."""
+    """Nearby sizes round to the same one, so that they share a traced network."""
     step = max(64, 1 << size.bit_length() >> 3)
     return -(-size // step) * step
 
@@ -140,11 +141,11 @@ def _spread(column: np.ndarray) -> tuple[float, ...]:
     # Quartiles meet in a column that is mostly one value; its deviation still has a size.
     width = max((high - low) / 1.35 or known.std() or abs(middle) or 1, 1e-30)
     squashed = np.arcsinh(np.clip((known - middle) / width, -FARTHEST, FARTHEST))
-    # Never stretched: a column that is nearly always one value would drown the rest where it isn't.
+    # At least 1, or the rare other values of a nearly constant column would become huge.
     return middle, width, squashed.mean(), max(squashed.std(), 1)
 
 
-def _is_graded(column: np.ndarray) -> bool:
+def _has_many_values(column: np.ndarray) -> bool:
     return len(np.unique(column[~np.isnan(column)])) >= FEWEST_VALUES
 
 

@@ -13,7 +13,7 @@ Step = Callable[[Any, np.ndarray, np.ndarray | None, float], float]
 """Learns from a batch's inputs, targets and weights at a learning rate, and gives its loss."""
 
 
-def claim(threads: int, device: str) -> str:
+def configure(threads: int, device: str) -> str:
     """Set TensorFlow's threads, and say whether to run on the `cpu` or the `gpu`."""
     if keras.backend.backend() != "tensorflow":
         return device
@@ -36,7 +36,7 @@ def running_on(device: str) -> AbstractContextManager[Any]:
 
 
 def compile_step(model: keras.Model, optimizer: Any, loss: Any, xla: bool) -> Step:
-    """`xla` says whether TensorFlow has enough steps ahead to repay compiling. JAX always has."""
+    """`xla` says whether TensorFlow should compile the step with XLA. JAX always does."""
     on_tensorflow = keras.backend.backend() == "tensorflow"
     model.compile(optimizer, loss, jit_compile=False if on_tensorflow else "auto")
 

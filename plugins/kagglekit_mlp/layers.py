@@ -12,10 +12,10 @@ from keras import ops
 from kagglekit_mlp.encoder import FARTHEST
 
 FREQUENCIES = 8
-TERM_WIDTH = 16
-MASKS = 32
-GAIN_PACE = 6.0
-USUAL_INPUTS = 64
+TERM_WIDTH = 16  # The size of a term's embedding.
+MASKS = 32  # Dropout masks in a batch.
+GAIN_PACE = 6.0  # How many times faster than other weights the gains learn.
+USUAL_INPUTS = 64  # A dense layer with this many inputs is not rescaled.
 
 
 class Scaling(keras.layers.Layer):
@@ -68,10 +68,10 @@ class Embedding(keras.layers.Layer):
     def __init__(self, members: int, slots: int, width: int, penalty: float) -> None:
         super().__init__()
         # Adam moves a rare code as fast as a common one. Unlike weight decay, a penalty in the
-        # loss holds each code back by how few rows speak for it.
-        held = keras.regularizers.L2(penalty / members)
+        # loss shrinks a code the more, the fewer rows it has.
+        l2 = keras.regularizers.L2(penalty / members)
         shape = members, slots, width
-        self.table = self.add_weight(shape, "zeros", regularizer=held, name="embeddings")
+        self.table = self.add_weight(shape, "zeros", regularizer=l2, name="embeddings")
 
     def call(self, codes: Any) -> Any:
         members, slots, width = self.table.shape

@@ -17,8 +17,8 @@ from kagglekit_mlp.network import Architecture, Network, Weights, network
 from kagglekit_mlp.settings import HUGE, SMALL, Settings, seconds_to_fit, settings_for
 from kagglekit_mlp.training import Examples, Trained, mean_outputs, train
 
-XLA_SECONDS = 2.0  # Of a fit's training. Below this, compiling takes longer than it saves.
-FEWEST_TO_STOP_ON = 20
+XLA_SECONDS = 2.0  # In a shorter fit, compiling with XLA takes longer than it saves.
+FEWEST_VALIDATION_ROWS = 20
 IMPORTANCE_ROWS = 256
 MOST_MEMBERS = 16
 UPDATE_RATE = 0.2  # As a share of the first fit's learning rate.
@@ -63,10 +63,10 @@ class Mlp(Model):
         table, task = rows.table, context.task
         shape = Shape(task, len(rows), 0, table.numbers.shape[1], table.cardinalities)
         self.settings = settings = settings_for(shape, self.params)
-        self.device = hardware.claim(context.threads, context.device)
+        self.device = hardware.configure(context.threads, context.device)
         self.encoder = Encoder.fit(table, settings)
         seconds = min(seconds_to_fit(shape, settings), context.seconds_left)
-        self.architecture = self._design(shape, settings, seconds)
+        self.architecture = self._architecture_for(shape, settings, seconds)
         prior = self._standardise(rows, task)
         rng = np.random.default_rng(context.seed)
         with hardware.running_on(self.device):
@@ -80,11 +80,11 @@ class Mlp(Model):
         gentle = replace(
             first, epochs=max(first.epochs // 3, 3), learning_rate=rate, early_stopping=True
         )
-        # A penalty would wear away all that the new rows don't speak of.
+        # A penalty would shrink the weights that the new rows don't use, and so forget them.
         self.architecture = replace(
             self.architecture, weight_decay=0.0, embedding_penalty=0.0, xla=False
         )
-        self.device = hardware.claim(context.threads, context.device)
+        self.device = hardware.configure(context.threads, context.device)
         rng = np.random.default_rng(context.seed)
         with hardware.running_on(self.device):
             self._train(self.trained.weights, rows, gentle, context, rng)
@@ -92,7 +92,7 @@ class Mlp(Model):
     def predict(self, table: Table) -> np.ndarray:
         with hardware.running_on(self.device):
             model = self._network()
-            model.recall(self.trained.weights)
+            model.set_trainable_values(self.trained.weights)
             found = mean_outputs(model, self.encoder, table)
         if self.architecture.objective == "logloss":
             return found
@@ -106,7 +106,7 @@ class Mlp(Model):
         return {name: losses for name, losses in named.items() if losses}
 
     def importance(self) -> np.ndarray:
-        return self._influence
+        return self._importance
 
     def save(self, folder: Path) -> None:
         record = {
@@ -132,7 +132,7 @@ class Mlp(Model):
 
     def _network(self) -> Network:
         model = network(self.architecture, self.device)
-        model.take_columns(self.encoder)
+        model.set_columns(self.encoder)
         return model
 
     def _train(
@@ -146,9 +146,9 @@ class Mlp(Model):
         model = self._network()
         model.restart(start, rng)
         self.trained = train(model, self._examples(rows, settings), settings, context, rng)
-        model.recall(self.trained.weights)
+        model.set_trainable_values(self.trained.weights)
         sample = rows.table.take(rng.choice(len(rows), IMPORTANCE_ROWS))
-        self._influence = model.influence(self.encoder, sample)
+        self._importance = model.importance(self.encoder, sample)
 
     def _examples(self, rows: Rows, settings: Settings) -> Examples:
         if self.architecture.objective == "logloss":
@@ -161,7 +161,7 @@ class Mlp(Model):
             splits = [
                 (validation, table)
                 for validation, table in islice(rows.splits(), settings.members)
-                if FEWEST_TO_STOP_ON <= validation.sum() < len(rows) / 2
+                if FEWEST_VALIDATION_ROWS <= validation.sum() < len(rows) / 2
             ] or splits
         masks, tables = zip(*islice(cycle(splits), settings.members), strict=True)
         return Examples(self.encoder, tables, target, weight, np.array(masks))
@@ -180,7 +180,7 @@ class Mlp(Model):
             self.scale = float(np.abs(rows.target - self.center).mean()) or 1.0
         return np.zeros(1)
 
-    def _design(self, shape: Shape, settings: Settings, seconds: float) -> Architecture:
+    def _architecture_for(self, shape: Shape, settings: Settings, seconds: float) -> Architecture:
         encoder, task = self.encoder, shape.task
         return Architecture(
             members=settings.members,

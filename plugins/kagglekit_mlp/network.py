@@ -57,32 +57,36 @@ class Architecture:
 
     @property
     def inputs(self) -> int:
-        """Of the first hidden layer."""
+        """How many inputs the first hidden layer has."""
         embedded = self.periodic_columns * self.periodic + self.codes * self.embedding
         return self.numbers + self.missing + embedded + (TERM_WIDTH if self.terms else 0)
 
 
 class Network(keras.Model):
-    """Members that share no weights. A batch holds the first one's rows, then the second's."""
+    """An ensemble whose members share no weights. A batch holds each member's rows in turn."""
 
     step: hardware.Step
 
-    def __init__(self, shape: Architecture) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.shape, members = shape, shape.members
-        self.scaling = Scaling(shape.numbers)
-        if shape.periodic_columns:
-            self.periodic = Periodic(members, shape.periodic_columns, shape.periodic)
-        if shape.codes:
+        self.architecture, members = architecture, architecture.members
+        self.scaling = Scaling(architecture.numbers)
+        if architecture.periodic_columns:
+            self.periodic = Periodic(members, architecture.periodic_columns, architecture.periodic)
+        if architecture.codes:
             self.embedding = Embedding(
-                members, shape.slots, shape.embedding, shape.embedding_penalty
+                members, architecture.slots, architecture.embedding, architecture.embedding_penalty
             )
-        if shape.terms:
-            self.bag = Bag(members, shape.terms)
-        self.gains = Gains(members, shape.inputs)
-        sizes = [shape.inputs, *[shape.width] * shape.depth, shape.outputs]
+        if architecture.terms:
+            self.bag = Bag(members, architecture.terms)
+        self.gains = Gains(members, architecture.inputs)
+        sizes = [
+            architecture.inputs,
+            *[architecture.width] * architecture.depth,
+            architecture.outputs,
+        ]
         self.dense = [Dense(members, *pair) for pair in pairwise(sizes)]
-        rates = [shape.input_dropout, *[shape.dropout] * shape.depth]
+        rates = [architecture.input_dropout, *[architecture.dropout] * architecture.depth]
         self.dropouts = [Dropout(rate) for rate in rates]
         self.built = True
 
@@ -90,16 +94,16 @@ class Network(keras.Model):
         """What the first hidden layer is given."""
 
         def by_member(name: str) -> Any:
-            return ops.reshape(inputs[name], (self.shape.members, -1, inputs[name].shape[1]))
+            return ops.reshape(inputs[name], (self.architecture.members, -1, inputs[name].shape[1]))
 
         parts = [self.scaling(by_member("numbers"))]
-        if self.shape.periodic_columns:
+        if self.architecture.periodic_columns:
             parts.append(self.periodic(parts[0]))
-        if self.shape.missing:
+        if self.architecture.missing:
             parts.append(by_member("missing"))
-        if self.shape.codes:
+        if self.architecture.codes:
             parts.append(self.embedding(by_member("codes")))
-        if self.shape.terms:
+        if self.architecture.terms:
             bags = inputs["terms"], inputs["term_weights"], inputs["term_rows"]
             parts.append(self.bag(*bags, inputs["numbers"]))
         return self.gains(ops.concatenate(parts, axis=2))
@@ -109,21 +113,21 @@ class Network(keras.Model):
         for dropout, dense in zip(self.dropouts, self.dense, strict=True):
             hidden = dense(dropout(hidden, training=training))
             if dense is not self.dense[-1]:
-                hidden = getattr(ops, self.shape.activation)(hidden)
-        return ops.reshape(hidden, (-1, self.shape.outputs))
+                hidden = getattr(ops, self.architecture.activation)(hidden)
+        return ops.reshape(hidden, (-1, self.architecture.outputs))
 
-    def take_columns(self, encoder: Encoder) -> None:
+    def set_columns(self, encoder: Encoder) -> None:
         """Set what the layers must know of the encoder's columns."""
-        spreads = np.tile(np.array([0, 1, 0, 1], np.float32), (self.shape.numbers, 1))
+        spreads = np.tile(np.array([0, 1, 0, 1], np.float32), (self.architecture.numbers, 1))
         spreads[: len(encoder.spreads)] = encoder.spreads
         self.scaling.spreads.assign(spreads.T)
-        if self.shape.periodic_columns:
+        if self.architecture.periodic_columns:
             self.periodic.columns.assign(encoder.periodic.astype(np.float32))
 
-    def learnt(self) -> Weights:
+    def trainable_values(self) -> Weights:
         return [variable.numpy() for variable in self.trainable_variables]
 
-    def recall(self, weights: Weights) -> None:
+    def set_trainable_values(self, weights: Weights) -> None:
         for variable, values in zip(self.trainable_variables, weights, strict=True):
             variable.assign(values)
 
@@ -153,16 +157,16 @@ class Network(keras.Model):
 
     def restart(self, weights: Weights, rng: np.random.Generator) -> None:
         """Forget every earlier fit."""
-        self.recall(weights)
+        self.set_trainable_values(weights)
         for variable in self.optimizer.variables:
             variable.assign(np.zeros(variable.shape, variable.dtype))
         for dropout in self.dropouts:
             state = dropout.seeds.state
             state.assign(np.array([rng.integers(2**31), 0], state.dtype))
 
-    def influence(self, encoder: Encoder, sample: Table) -> np.ndarray:
-        """How far each number column, each category column and all text move the first layer."""
-        rows = np.tile(np.arange(len(sample)), (self.shape.members, 1))
+    def importance(self, encoder: Encoder, sample: Table) -> np.ndarray:
+        """How much each number column, each category column and all text move the first layer."""
+        rows = np.tile(np.arange(len(sample)), (self.architecture.members, 1))
         batch = encoder.batch([sample] * len(rows), encoder.codes(sample), rows)
         joined = ops.convert_to_numpy(self.joined(batch))
         power = joined.var(axis=1) * np.square(self.dense[0].kernel.numpy()).sum(axis=2)
@@ -170,25 +174,27 @@ class Network(keras.Model):
         column = np.concatenate(
             [
                 # The padding is constant, so it adds nothing to the column that it is put with.
-                np.arange(self.shape.numbers).clip(max=text),
-                encoder.periodic.repeat(self.shape.periodic),
+                np.arange(self.architecture.numbers).clip(max=text),
+                encoder.periodic.repeat(self.architecture.periodic),
                 encoder.gappy,
-                np.append(numbers + encoder.embedded, encoder.recast).repeat(self.shape.embedding),
-                np.full(TERM_WIDTH if self.shape.terms else 0, text),
+                np.append(numbers + encoder.embedded, encoder.recast).repeat(
+                    self.architecture.embedding
+                ),
+                np.full(TERM_WIDTH if self.architecture.terms else 0, text),
             ]
         )
         return np.sqrt(np.bincount(column, power.mean(axis=0), text + 1))
 
 
 @lru_cache(maxsize=3)
-def network(shape: Architecture, device: str) -> Network:
-    """Call it on `device`, which is here to keep one device's networks from another."""
-    model = Network(shape)
-    optimizer = keras.optimizers.AdamW(weight_decay=shape.weight_decay, beta_2=0.99)
+def network(architecture: Architecture, device: str) -> Network:
+    """Call it under `running_on(device)`. The argument gives each device its own cache entry."""
+    model = Network(architecture)
+    optimizer = keras.optimizers.AdamW(weight_decay=architecture.weight_decay, beta_2=0.99)
     optimizer.exclude_from_weight_decay(var_names=["bias", "frequency", "phase", "gain"])
     optimizer.build(model.trainable_variables)
-    loss = _loss(shape.objective, shape.quantile)
-    model.step = hardware.compile_step(model, optimizer, loss, shape.xla)
+    loss = _loss(architecture.objective, architecture.quantile)
+    model.step = hardware.compile_step(model, optimizer, loss, architecture.xla)
     return model
 
 

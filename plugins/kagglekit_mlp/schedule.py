@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from kagglekit import ModelError
 
-WARM_UP = 0.1
+WARM_UP = 0.1  # The share of the schedule in which the rate rises.
 FEWEST_STEPS = 150  # A shorter schedule leaves a network far from what it could be.
-TIMED_STEPS = 8
+TIMED_STEPS = 8  # After this many steps, a fit that can't end in time is refused.
 GRACE = 0.5  # Seconds. It is better to be this late than to waste the fit.
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from kagglekit import ModelError, Shape
 
-# Below this, one network depends too much on its seed, and more members cost next to nothing.
+# On fewer rows, one network depends too much on its seed, and more members cost next to nothing.
 SMALL = 10_000
-# From here on, a few passes are all there is time for, and too few to overfit.
+# From this many rows, a few passes are all there is time for, and too few to overfit.
 BIG = 100_000
-# From here on, two folds score a Run as well as five.
+# From this many rows, two folds score a Run as well as five.
 HUGE = 400_000
 WIDE = 40  # Columns.
 MANY_CLASSES = 10
@@ -53,28 +53,28 @@ def settings_for(shape: Shape, params: Mapping[str, Any]) -> Settings:
         if field.name in params:
             _check(field.name, field.type, params[field.name])
     implied = {"input_dropout": params["dropout"] / 3} if "dropout" in params else {}
-    suited = _suited(shape)
+    usual = _defaults_for(shape)
     if params.get("text"):
-        suited = _for_text(suited, shape.rows)
-    return replace(suited, **implied | dict(params))
+        usual = _for_text(usual, shape.rows)
+    return replace(usual, **implied | dict(params))
 
 
 def seconds_to_fit(shape: Shape, settings: Settings) -> float:
-    """With its predictions. From timings on one x86-64 core."""
+    """A guess at one fit and its predictions, from timings on one x86-64 core."""
     embedded = min(shape.numbers, settings.embedded_numbers)
     waves = embedded if settings.periodic else 0
     codes = len(shape.cardinalities) - shape.category_roles.count("pair")
     codes += embedded if settings.numbers_as_categories else 0
     inputs = shape.numbers + waves * settings.periodic + codes * settings.embedding
     links = settings.width * (inputs + (settings.depth - 1) * settings.width + shape.task.classes)
-    a_row = 4e-11 * links + 6e-9 * inputs + 2e-8 * waves
+    per_row = 4e-11 * links + 6e-9 * inputs + 2e-8 * waves
     slots = min(sum(shape.cardinalities), codes * shape.rows / settings.min_count, MOST_CODES)
-    a_step = 2e-9 * (links + slots * settings.embedding)
+    per_step = 2e-9 * (links + slots * settings.embedding)
     if settings.text and shape.sparse_columns:
-        a_row, a_step = a_row + 3e-5, a_step + 5e-3
+        per_row, per_step = per_row + 3e-5, per_step + 5e-3
     steps = settings.epochs * math.ceil(shape.rows / settings.batch_size)
     rows = steps * settings.batch_size + PREDICTING * shape.rows_to_predict
-    return 0.3 + 6e-4 * steps + settings.members * (steps * a_step + rows * a_row)
+    return 0.3 + 6e-4 * steps + settings.members * (steps * per_step + rows * per_row)
 
 
 def _check(name: str, kind: Any, value: Any) -> None:
@@ -109,7 +109,7 @@ def _for_text(usual: Settings, rows: int) -> Settings:
     )
 
 
-def _suited(shape: Shape) -> Settings:
+def _defaults_for(shape: Shape) -> Settings:
     rows = shape.rows
     usual = Settings(
         width=128,
@@ -162,5 +162,5 @@ def _suited(shape: Shape) -> Settings:
             numbers_as_categories=False,
             input_gain=0.3,
         )
-    # Later passes only teach the embeddings of exact values their own rows' labels.
+    # In later passes, the embeddings of exact values only memorise their own rows' labels.
     return replace(usual, epochs=max(round(0.75 * usual.epochs), 2))

@@ -26,7 +26,7 @@ class Examples:
     target: np.ndarray
     weight: np.ndarray | None
     validation: np.ndarray
-    """Members by rows: those that choose a member's best epoch, and that it does not learn from."""
+    """A mask of members by rows: the rows held out to choose each member's best epoch."""
 
 
 @dataclass
@@ -51,8 +51,8 @@ def train(
     steps = math.ceil(max(map(len, learn)) / size)
     steps_to_predict = PREDICTING * context.rows_to_predict / size
     schedule = Schedule(steps * settings.epochs, context.deadline, steps_to_predict)
-    trained, stops = Trained(model.learnt()), examples.validation.any()
-    lowest = _validation_losses(model, examples, codes) if stops else np.empty(0)
+    trained, validates = Trained(model.trainable_values()), examples.validation.any()
+    lowest = _validation_losses(model, examples, codes) if validates else np.empty(0)
     for epoch in range(settings.epochs):
         context.progress(schedule.done, f"epoch {epoch + 1}/{settings.epochs}")
         # Batches of one size are traced once, so the last wraps round to the epoch's first rows.
@@ -66,25 +66,25 @@ def train(
             if schedule.finished:
                 break
         trained.training_loss.append(float(np.mean(losses)))
-        if stops:
+        if validates:
             found = _validation_losses(model, examples, codes)
             trained.validation_loss.append(float(found.mean()))
-            for kept, now in zip(trained.weights, model.learnt(), strict=True):
+            for kept, now in zip(trained.weights, model.trainable_values(), strict=True):
                 kept[found < lowest] = now[found < lowest]
             lowest = np.fmin(lowest, found)
         if schedule.finished:
             break
-    if not stops:
-        trained.weights = model.learnt()
+    if not validates:
+        trained.weights = model.trainable_values()
     return trained
 
 
 def mean_outputs(model: Network, encoder: Encoder, table: Table) -> np.ndarray:
     """The members' mean, rows by outputs: of probabilities, or of standardised values."""
-    rows = np.broadcast_to(np.arange(len(table)), (model.shape.members, len(table)))
-    found = [np.empty((0, model.shape.outputs), np.float32)]
+    rows = np.broadcast_to(np.arange(len(table)), (model.architecture.members, len(table)))
+    found = [np.empty((0, model.architecture.outputs), np.float32)]
     for each in _outputs(model, encoder, [table] * len(rows), encoder.codes(table), rows):
-        if model.shape.objective == "logloss":
+        if model.architecture.objective == "logloss":
             each = np.exp(each - each.max(axis=2, keepdims=True))
             each /= each.sum(axis=2, keepdims=True)
         found.append(each.mean(axis=0))
@@ -104,7 +104,7 @@ def _outputs(
 
 
 def _validation_losses(model: Network, examples: Examples, codes: np.ndarray) -> np.ndarray:
-    """Each member's, on its own validation rows."""
+    """Each member's loss on its own validation rows."""
     counts = examples.validation.sum(axis=1)
     rows = np.array([np.resize(np.flatnonzero(each), counts.max()) for each in examples.validation])
     found = np.hstack(list(_outputs(model, examples.encoder, examples.tables, codes, rows)))

@@ -7,10 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics.pairwise import euclidean_distances
 
-from kagglekit import Candidate, EstimatorModel, Matrix, ModelError, Plan, Range, Shape
+from kagglekit import Candidate, ModelError, Plan, Range, Shape
+from kagglekit_sklearn.dense import DenseModel
 
 MOST_COLUMNS = 3_000  # For `auto`: the work grows with their cube.
-CORE = 0.1  # Squared distances below this share of a usual row's all count as near.
+# Added to each squared distance, per column, so that a row on a class's mean gets a finite score.
+DISTANCE_FLOOR = 0.1
 
 
 class Discriminant(ClassifierMixin, BaseEstimator):
@@ -39,22 +41,17 @@ class Discriminant(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         distances = euclidean_distances(X @ self.whitening_, self.means_, squared=True)
-        return -np.log(CORE * X.shape[1] + distances)
+        return -np.log(DISTANCE_FLOOR * X.shape[1] + distances)
 
 
-class Lda(EstimatorModel):
+class Lda(DenseModel):
     """Discriminant analysis, with its shrinkage chosen and its scores calibrated on inner rows."""
-
-    defaults: Mapping[str, Any] = {**EstimatorModel.defaults, "scale": "unskew"}
 
     def new_estimator(self, shape: Shape) -> Any:
         return Discriminant()
 
-    def new_matrix(self, shape: Shape) -> Matrix:
-        return Matrix(scale=self.params["scale"], levels=20, text=0)
-
     def most_rows(self, shape: Shape) -> int:
-        return max(10_000, 20_000_000 // self.new_matrix(shape).width(shape))
+        return max(10_000, 20_000_000 // self.width(shape))
 
     def inner_choices(self, shape: Shape) -> Sequence[Mapping[str, Any]]:
         return [{"shrinkage": share} for share in (0.9, 0.6, 0.3, 0.1, 0.03, 0.005)]
@@ -66,17 +63,17 @@ class Lda(EstimatorModel):
         return super().plan(shape)
 
     def seconds(self, shape: Shape) -> float:
-        rows, width = self.rows_used(shape), self.new_matrix(shape).width(shape)
-        a_row = 3e-8 * width + 1e-10 * width**2 + 3e-7 * shape.task.classes
-        return 0.1 + 2 * self.inner_folds(rows) * (rows * a_row + 3e-10 * width**3)
+        rows, width = self.rows_used(shape), self.width(shape)
+        per_row = 3e-8 * width + 1e-10 * width**2 + 3e-7 * shape.task.classes
+        return 0.1 + 2 * self.inner_folds(rows) * (rows * per_row + 3e-10 * width**3)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         classes = shape.task.classes
-        if classes < 3 or shape.timeline or self.new_matrix(shape).width(shape) > MOST_COLUMNS:
+        if classes < 3 or shape.timeline or self.width(shape) > MOST_COLUMNS:
             return []
         # With many rows for each class, `linear` draws the same borders better.
-        rows_a_class = shape.rows / classes
-        return [Candidate({}, 1.0 if rows_a_class < 50 else 0.4)] if rows_a_class < 500 else []
+        rows_per_class = shape.rows / classes
+        return [Candidate({}, 1.0 if rows_per_class < 50 else 0.4)] if rows_per_class < 500 else []
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         return {"shrinkage": Range(0.001, 1.0, log=True), "scale": ["unskew", "standard", "minmax"]}

@@ -8,15 +8,12 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
 
-from kagglekit import Candidate, Context, EstimatorModel, Matrix, Range, Rows, Shape, Table
+from kagglekit import Candidate, Context, Range, Rows, Shape, Table
+from kagglekit_sklearn.dense import DenseModel
 
 
-class _ByDistance(EstimatorModel):
-    defaults: Mapping[str, Any] = {**EstimatorModel.defaults, "scale": "unskew"}
+class _ByDistance(DenseModel):
     calibrates = True
-
-    def new_matrix(self, shape: Shape) -> Matrix:
-        return Matrix(scale=self.params["scale"], levels=20, text=0)
 
     def _candidates(self, shape: Shape, value: float) -> Sequence[Candidate]:
         # From a small sample they can't keep up with models that see every row.
@@ -24,19 +21,21 @@ class _ByDistance(EstimatorModel):
 
 
 class Knn(_ByDistance):
+    """k nearest neighbours, with k chosen on inner rows."""
+
     def new_estimator(self, shape: Shape) -> Any:
         kind = KNeighborsClassifier if shape.task.classes else KNeighborsRegressor
         return kind(n_neighbors=1, algorithm="brute")
 
     def most_rows(self, shape: Shape) -> int:
-        return max(2_000, min(50_000, 6_000_000 // self.new_matrix(shape).width(shape)))
+        return max(2_000, min(50_000, 6_000_000 // self.width(shape)))
 
     def inner_choices(self, shape: Shape) -> Sequence[Mapping[str, Any]]:
         counts = [count for count in (3, 8, 20, 50, 120) if 4 * count <= self.rows_used(shape)]
         return [{"n_neighbors": count} for count in counts]
 
     def seconds(self, shape: Shape) -> float:
-        rows, width = self.rows_used(shape), self.new_matrix(shape).width(shape)
+        rows, width = self.rows_used(shape), self.width(shape)
         return 0.2 + rows * (rows + shape.rows_to_predict) * (2e-9 + 2e-11 * width)
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
@@ -51,17 +50,19 @@ class Knn(_ByDistance):
 
 
 class Svm(_ByDistance):
+    """A support vector machine with a Gaussian kernel, with C chosen on inner rows."""
+
     def new_estimator(self, shape: Shape) -> Any:
         return SVC(cache_size=300) if shape.task.classes else SVR(cache_size=300)
 
     def most_rows(self, shape: Shape) -> int:
-        return max(2_000, min(10_000, 1_500_000 // self.new_matrix(shape).width(shape)))
+        return max(2_000, min(10_000, 1_500_000 // self.width(shape)))
 
     def inner_choices(self, shape: Shape) -> Sequence[Mapping[str, Any]]:
         return [{"C": c} for c in ((0.3, 1.0, 3.0, 10.0) if shape.rows < 3_000 else (1.0, 4.0))]
 
     def seconds(self, shape: Shape) -> float:
-        rows, width = self.rows_used(shape), self.new_matrix(shape).width(shape)
+        rows, width = self.rows_used(shape), self.width(shape)
         pairs = 3e-7 * shape.task.classes**2 * shape.rows_to_predict
         return 0.2 + pairs + rows * (3 * rows + shape.rows_to_predict) * (1e-8 + 1e-10 * width)
 

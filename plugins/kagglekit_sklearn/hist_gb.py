@@ -11,6 +11,8 @@ from kagglekit import Batch, Candidate, Context, EstimatorModel, Matrix, Range, 
 
 
 class HistGb(EstimatorModel):
+    """Histogram gradient boosting, with its number of rounds chosen on inner rows."""
+
     defaults: Mapping[str, Any] = {**EstimatorModel.defaults, "scale": "none"}
     most_inner_folds = 1
 
@@ -35,7 +37,7 @@ class HistGb(EstimatorModel):
         return Matrix(scale=self.params["scale"], categories="codes", text=0, fill=False)
 
     def most_rows(self, shape: Shape) -> int:
-        return max(20_000, 100_000_000 // self._cells_a_row(shape))
+        return max(20_000, 100_000_000 // self._cells_per_row(shape))
 
     def inner_choices(self, shape: Shape) -> Sequence[Mapping[str, Any]]:
         return [{"max_iter": rounds} for rounds in (30, 60, 100, 160, 250, 400)]
@@ -50,8 +52,9 @@ class HistGb(EstimatorModel):
         super().fit_estimator(estimator, batch, context)
 
     def seconds(self, shape: Shape) -> float:
-        trees = shape.task.classes if shape.task.classes > 2 else 1
-        return 0.2 * trees + 1e-6 * self.rows_used(shape) * self._cells_a_row(shape)
+        return 0.2 * _trees_per_round(shape) + 1e-6 * self.rows_used(shape) * self._cells_per_row(
+            shape
+        )
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         # LightGBM does the same job faster.
@@ -65,6 +68,9 @@ class HistGb(EstimatorModel):
             "l2_regularization": Range(0.01, 50.0, log=True),
         }
 
-    def _cells_a_row(self, shape: Shape) -> int:
-        trees = shape.task.classes if shape.task.classes > 2 else 1
-        return self.new_matrix(shape).width(shape) * trees
+    def _cells_per_row(self, shape: Shape) -> int:
+        return self.new_matrix(shape).width(shape) * _trees_per_round(shape)
+
+
+def _trees_per_round(shape: Shape) -> int:
+    return shape.task.classes if shape.task.classes > 2 else 1

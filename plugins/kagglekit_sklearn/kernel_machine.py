@@ -19,7 +19,7 @@ GRADIENT_ROWS = 500
 GRADIENT_OUTPUTS = 16
 ROWS_AT_ONCE = 2_000
 SAME_ROW = 1e-2  # In bandwidths. Nearer than this, float32 can't tell a distance from 0.
-SOFT_ZERO = 0.07  # Fitted shares below about this are mostly noise.
+SOFT_ZERO = 0.07  # A class's fitted indicator is mostly noise below about this.
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,11 @@ class _Leaf:
         parts = np.array_split(z, len(z) // ROWS_AT_ONCE + 1)
         return self.mean + np.concatenate([_kernel(part, self.rows) @ self.dual for part in parts])
 
-    def slopes(self, rng: np.random.Generator) -> np.ndarray:
-        """The outputs' gradients at some of the rows, one under the other."""
+    def gradients(self, rng: np.random.Generator) -> np.ndarray:
+        """The outputs' gradients at some of the rows, stacked output by output."""
         z, dual = self.rows[:GRADIENT_ROWS], self.dual
-        if dual.shape[1] > GRADIENT_OUTPUTS:  # Random mixtures have the same slopes on average.
+        if dual.shape[1] > GRADIENT_OUTPUTS:
+            # A few random mixtures of the outputs change in the same directions as all of them.
             dual = dual @ rng.standard_normal((dual.shape[1], GRADIENT_OUTPUTS), np.float32)
         distances = _distances(z, self.rows)
         pull = np.exp(-distances) / distances.clip(SAME_ROW) * (distances > SAME_ROW)
@@ -68,10 +69,16 @@ class _Cut:
     def predict(self, z: np.ndarray) -> np.ndarray:
         is_low = z @ self.axis < self.middle
         found = np.concatenate([self.low.predict(z[is_low]), self.high.predict(z[~is_low])])
+        # Back into the order of `z`.
         return found[np.argsort(np.argsort(~is_low, kind="stable"))]
 
 
 class _Machine(BaseEstimator):
+    """Learns the distance for `rounds`, then solves the ridge problem, whose penalty is `alpha`.
+
+    Beyond `leaf_rows` rows, it splits the rows into overlapping parts and solves each alone.
+    """
+
     def __init__(
         self,
         alpha: float = 0.3,
@@ -92,9 +99,9 @@ class _Machine(BaseEstimator):
         self.projection_ = self._scaled(np.eye(x.shape[1]), x[few])
         for _ in range(self.rounds):
             leaf = _Leaf.fit(self._projected(x[few]), y[few], penalty[few])
-            slopes = leaf.slopes(rng) @ self.projection_.T
+            gradients = leaf.gradients(rng) @ self.projection_.T
             # Stretch the directions in which the fit changes, and shrink the rest.
-            power, axes = np.linalg.eigh((slopes.T @ slopes).astype(float))
+            power, axes = np.linalg.eigh((gradients.T @ gradients).astype(float))
             if power.max() > 0:
                 self.projection_ = self._scaled(axes * power.clip(0) ** 0.25, x[few])
         self.solution_ = self._solve(self._projected(x), y, penalty)
@@ -131,7 +138,7 @@ class KernelClassifier(ClassifierMixin, _Machine):
         return self._fit(X, (y[:, None] == self.classes_).astype(np.float32), sample_weight)
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
-        """Logarithms of the fitted shares, carried on in a line where those fall below 0."""
+        """The logarithm of each fitted indicator, after a softplus has made it positive."""
         shares = self.solution_.predict(self._projected(X))
         return np.log(np.logaddexp(0, shares / SOFT_ZERO))
 

@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kagglekit import Candidate, EstimatorModel, Matrix, ModelError, Plan, Range, Shape
+from kagglekit import Candidate, Plan, Range, Shape
+from kagglekit_sklearn.checks import require_count, require_positive
+from kagglekit_sklearn.dense import DenseModel
 from kagglekit_sklearn.kernel_machine import (
     GRADIENT_OUTPUTS,
     LEAF_ROWS,
@@ -16,20 +18,15 @@ from kagglekit_sklearn.kernel_machine import (
 FEW_ROWS = 10_000
 
 
-class KernelRidge(EstimatorModel):
+class KernelRidge(DenseModel):
     """Smooth where trees are stepped, so it adds the most to a blend on small tables."""
-
-    defaults: Mapping[str, Any] = {**EstimatorModel.defaults, "scale": "unskew"}
 
     def new_estimator(self, shape: Shape) -> Any:
         return KernelClassifier() if shape.task.classes else KernelRegressor()
 
-    def new_matrix(self, shape: Shape) -> Matrix:
-        return Matrix(scale=self.params["scale"], levels=20, text=0)
-
     def most_rows(self, shape: Shape) -> int:
         # The fitted model holds every row, and a number for each of its classes.
-        cells = self.new_matrix(shape).width(shape) + shape.task.classes
+        cells = self.width(shape) + shape.task.classes
         return max(LEAF_ROWS, min(100_000, 8_000_000 // cells))
 
     def inner_choices(self, shape: Shape) -> Sequence[Mapping[str, Any]]:
@@ -38,31 +35,27 @@ class KernelRidge(EstimatorModel):
 
     def plan(self, shape: Shape) -> Plan:
         for name in ("alpha", "bandwidth"):
-            value = self.params.get(name, 1)
-            if not isinstance(value, int | float) or not value > 0:
-                raise ModelError(f"{name} must be a number above 0, not {value!r}.")
+            require_positive(name, self.params.get(name, 1))
         for name, least in (("rounds", 0), ("leaf_rows", 10)):
-            value = self.params.get(name, least)
-            if not isinstance(value, int) or value < least:
-                raise ModelError(f"{name} must be a whole number from {least}, not {value!r}.")
+            require_count(name, self.params.get(name, least), least)
         return super().plan(shape)
 
     def seconds(self, shape: Shape) -> float:
-        rows, width = self.rows_used(shape), self.new_matrix(shape).width(shape)
+        rows, width = self.rows_used(shape), self.width(shape)
         leaf_rows, rounds = self.params.get("leaf_rows", LEAF_ROWS), self.params.get("rounds", 1)
-        a_pair = 5e-9 + 2e-11 * (width + 2 * shape.task.classes)
+        per_pair = 5e-9 + 2e-11 * (width + 2 * shape.task.classes)
 
-        def a_fit(rows: float) -> float:
+        def fit_seconds(rows: float) -> float:
             cuts = max(0, math.ceil(math.log(leaf_rows / rows, 0.5 + OVERLAP)))
             leaf, first = rows * (0.5 + OVERLAP) ** cuts, min(rows, leaf_rows)
             outputs = min(shape.task.classes or 1, GRADIENT_OUTPUTS)
             slopes = 2e-8 * outputs * (first + 2 * width) * width
-            a_round = first**2 * (a_pair + 5e-12 * first) + slopes + 2e-10 * width**3
-            return 2**cuts * leaf**2 * (a_pair + 5e-12 * leaf) + rounds * a_round
+            per_round = first**2 * (per_pair + 5e-12 * first) + slopes + 2e-10 * width**3
+            return 2**cuts * leaf**2 * (per_pair + 5e-12 * leaf) + rounds * per_round
 
         tries = min(len(self.inner_choices(shape)), 4) * self.inner_folds(rows)
-        predicting = shape.rows_to_predict * min(rows, leaf_rows) * a_pair
-        return 0.1 + tries * a_fit(0.8 * rows) + a_fit(rows) + predicting
+        predicting = shape.rows_to_predict * min(rows, leaf_rows) * per_pair
+        return 0.1 + tries * fit_seconds(0.8 * rows) + fit_seconds(rows) + predicting
 
     def candidates(self, shape: Shape) -> Sequence[Candidate]:
         if shape.timeline or self.rows_used(shape) < shape.rows:

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -25,8 +24,9 @@ from kagglekit import (
     Table,
     Task,
 )
+from kagglekit_sklearn.checks import require_count, require_flag, require_positive
 
-TERMS_A_ROW = 300
+TERMS_PER_ROW = 300  # A guess at the distinct terms in one row's text.
 MOST_WEIGHTS = 2_000_000
 LEVELS_BESIDE_MEANS = 16
 
@@ -41,6 +41,11 @@ class Logistic(LogisticRegression):
 
 
 class Linear(EstimatorModel):
+    """Logistic or ridge regression, with its penalty chosen on inner rows.
+
+    `hinge` fits a linear SVM to classes instead. `pieces` makes each number piecewise linear.
+    """
+
     defaults: Mapping[str, Any] = {
         **EstimatorModel.defaults,
         "scale": "unskew",
@@ -49,11 +54,13 @@ class Linear(EstimatorModel):
     }
 
     def new_estimator(self, shape: Shape) -> Any:
+        require_flag("hinge", self.params["hinge"])
         if shape.task.classes and self.params["hinge"]:
             return LinearSVC(dual=True, tol=0.1, max_iter=20)
         if shape.task.classes:
             steps = 40 if shape.sparse_columns else 100
-            return Logistic(max_iter=steps, tol=3e-5, warm_start=True)
+            # Named, because scikit-learn 1.10 changes the default solver.
+            return Logistic(solver="lbfgs", max_iter=steps, tol=3e-5, warm_start=True)
         return Ridge()
 
     def parameter_names(self, task: Task) -> Collection[str]:
@@ -70,7 +77,8 @@ class Linear(EstimatorModel):
             # Beside a category's one-hot columns, its out-of-fold means give a row's target away.
             skip=("target",),
             sparse=wide,
-            # Level with one-hot columns, so that one penalty suits both and the solver is quick.
+            # Numbers get about a one-hot column's spread, so that one penalty suits both, and the
+            # solver converges quickly.
             number_weight=0.3 if self.params["scale"] != "none" else 1,
         )
         if self._pieces() == 1:
@@ -110,13 +118,13 @@ class Linear(EstimatorModel):
             return [*quick, Candidate({}, 0.3 if quick else 0.95)]
         # With many rows, other models seldom leave it anything to add.
         share = 1 if shape.rows < 10_000 else 0.5
-        bent = Candidate({"pieces": 4}, 0.5 * share)
-        # Elsewhere straight lines add nothing to bent ones, and outliers throw them further.
+        piecewise = Candidate({"pieces": 4}, 0.5 * share)
+        # On other data the plain model adds nothing to the piecewise one, and outliers hurt it.
         many_values = sum(shape.cardinalities) > 5_000 or "pair" in shape.category_roles
         return (
-            [Candidate({}, 0.8 * share), bent]
+            [Candidate({}, 0.8 * share), piecewise]
             if many_values or _has_many_classes(shape)
-            else [bent]
+            else [piecewise]
         )
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
@@ -148,20 +156,16 @@ class Linear(EstimatorModel):
             super().fit_estimator(estimator, batch, context)
 
     def _check_penalty(self) -> None:
-        strength = self.params.get("C", 1)
-        if not isinstance(strength, Real) or not float(strength) > 0:
-            raise ModelError(f"C must be a number above 0, not {strength!r}.")
+        require_positive("C", self.params.get("C", 1))
         if {"C", "alpha"} <= self.params.keys():
             raise ModelError("alpha is 1 / C, so both set the penalty. Keep one.")
 
     def _pieces(self) -> int:
-        pieces = self.params["pieces"]
-        if not isinstance(pieces, int) or pieces < 1:
-            raise ModelError(f"pieces must be a whole number above 0, not {pieces!r}.")
-        return pieces
+        require_count("pieces", self.params["pieces"], 1)
+        return self.params["pieces"]
 
     def _with_pieces(self, table: Table) -> Table:
-        """A clipped copy of a number for each stretch of it, so that its line can bend."""
+        """Adds a clipped copy of a number for each of its pieces, which so gets its own slope."""
         stretches = [
             (place, ends) for place, edges in self._edges.items() for ends in pairwise(edges)
         ]
@@ -172,12 +176,13 @@ class Linear(EstimatorModel):
         return replace(table, numbers=np.column_stack([table.numbers, *pieces]), number_roles=roles)
 
     def _entries(self, shape: Shape) -> int:
-        terms = min(shape.sparse_columns, TERMS_A_ROW)
+        """About how many cells of a row are not zero."""
+        terms = min(shape.sparse_columns, TERMS_PER_ROW)
         return 1 + shape.numbers * self._pieces() + len(shape.cardinalities) + terms
 
 
 def _has_many_classes(shape: Shape) -> bool:
-    """With few rows for each. Straight lines often part those, and need little penalty to."""
+    """And few rows for each. Such classes are often linearly separable, under a weak penalty."""
     return shape.task.classes > 10 and shape.rows < 100 * shape.task.classes
 
 

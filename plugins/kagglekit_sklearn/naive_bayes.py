@@ -1,4 +1,4 @@
-"""Naive Bayes: by terms where there is free text, and by bell curves elsewhere."""
+"""Naive Bayes: multinomial where there is free text, and Gaussian elsewhere."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +10,8 @@ from kagglekit import Candidate, EstimatorModel, Matrix, Range, Shape, Task
 
 
 class NaiveBayes(EstimatorModel):
+    """Naive Bayes, with its smoothing chosen and its scores calibrated on inner rows."""
+
     defaults: Mapping[str, Any] = {**EstimatorModel.defaults, "scale": "unskew"}
     # Its own probabilities count related columns again and again, and are far too sure.
     calibrates = True

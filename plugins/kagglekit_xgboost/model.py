@@ -12,9 +12,9 @@ import xgboost
 
 from kagglekit import Batch, BoostedModel, Candidate, ModelError, Range, Rounds, Shape, Task
 
-NATIVE_LEVELS = 64
+NATIVE_LEVELS = 64  # A category with more values is split as a number, by its codes.
 NOT_PARAMETERS = {"callbacks", "feature_weights", "kwargs"}
-RISING_METRICS = ("auc", "aucpr", "map", "ndcg", "pre")
+HIGHER_IS_BETTER = ("auc", "aucpr", "map", "ndcg", "pre")
 # Native parameters that the scikit-learn interface takes only as further keywords.
 NATIVE_ONLY = (
     *("updater", "refresh_leaf", "process_type", "max_cached_hist_node"),
@@ -24,6 +24,8 @@ NATIVE_ONLY = (
 
 
 class XgBoost(BoostedModel):
+    """XGBoost's trees, with defaults that follow the size of the data."""
+
     aliases: Mapping[str, Sequence[str]] = {
         "n_estimators": ("num_boost_round", "num_round"),
         "learning_rate": ("eta",),
@@ -83,13 +85,16 @@ class XgBoost(BoostedModel):
     def grow(self, train: Batch, validation: Batch | None, rounds: Rounds) -> None:
         params = rounds.params = self._native_params(rounds)
         if train.margin is not None:
-            params["base_score"] = 0.5  # A margin takes its place only in training.
+            # Training replaces the base score with the margin, but predicting adds it again.
+            # At 0.5 it changes no probability.
+            params["base_score"] = 0.5
         try:
             data = self._labelled(train)
             eval_set = None if validation is None else self._labelled(validation)
             booster = xgboost.Booster(params, [data] if eval_set is None else [data, eval_set])
             used = json.loads(booster.save_config())["learner"]["generic_param"]["device"]
-            if used == "cpu" != params["device"]:
+            # XGBoost falls back on the CPU without an error.
+            if used == "cpu" and params["device"] != "cpu":
                 raise ModelError("XGBoost finds no GPU that it can use. Use --device cpu.")
             for number in range(rounds.most):
                 booster.update(data, number)
@@ -158,4 +163,4 @@ def _depth(shape: Shape) -> int:
 def _loss(report: str) -> float:
     """From a line such as `[0] eval-auc:0.91`. The last metric counts, as it does in XGBoost."""
     name, value = report.rpartition("eval-")[2].rsplit(":", 1)
-    return -float(value) if name.partition("@")[0] in RISING_METRICS else float(value)
+    return -float(value) if name.partition("@")[0] in HIGHER_IS_BETTER else float(value)

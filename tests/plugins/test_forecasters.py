@@ -259,3 +259,22 @@ def test_ragged_histories_get_the_same_finite_answers_alone_and_reloaded(make, s
     for row in (0, len(test) - 2, len(test) - 1):
         alone = make().load(tmp_path).predict(test.take([row]))
         assert alone[0] == pytest.approx(forecast[row], rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("make", "params"),
+    [
+        (ExponentialSmoothing, {"memory": 0}),
+        (ExponentialSmoothing, {"yearly": "no"}),
+        (SmoothedSeasonal, {"rank": 2.5}),
+        (SmoothedSeasonal, {"neighbours": 20}),
+        (SmoothedSeasonal, {"decay": -1}),
+        (Decomposition, {"boost": "no"}),
+        (Decomposition, {"rounds": 0}),
+        (Decomposition, {"sweeps": "many"}),
+    ],
+)
+def test_a_bad_value_is_refused_before_any_work(make, params):
+    timeline = rows_of(sales(3, 30), 7).table.series.timeline
+    with pytest.raises(ModelError, match=f"{next(iter(params))} must be"):
+        make(**params).plan(Shape(Task("squared"), 90, 21, 1, (), timeline=timeline))

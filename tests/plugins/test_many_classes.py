@@ -89,6 +89,7 @@ def test_rows_cut_into_parts_are_predicted_in_their_order():
         (KernelRidge, {"rounds": 0.5}),
         (KernelRidge, {"leaf_rows": 1}),
         (Lda, {"shrinkage": "auto"}),
+        (Linear, {"hinge": "no"}),
         (ExtraTrees, {"calibrate": "yes"}),
     ],
 )
