@@ -3,6 +3,7 @@
 python benchmarks/speed.py [CASE ...]
 """
 
+import json
 import sys
 import tempfile
 import time
@@ -18,6 +19,7 @@ from measure import kagglekit
 from kagglekit import Competition, Tables
 
 SF_CRIME_ROWS = 878_049
+TWENTY_COLUMNS = 12, [2, 3, 5, 8, 12, 30, 100, 500], 2
 
 
 def row(what: str, result: object) -> None:
@@ -59,10 +61,9 @@ def shape(title: str, models: list[str], *size: object) -> Callable[[Path], None
         data = write(scratch / "data", generated(*size))
         words = ["--data", data, "--metric", "logloss", "--workspace", scratch / "ws"]
         for model in models:
-            row(
-                f"{title}: `submit --model {model}`",
-                kagglekit("submit", "x", *words, "--model", model),
-            )
+            made = kagglekit("submit", "x", *words, "--model", model, "--json")
+            local = json.loads(made.stdout)["local_score"]
+            row(f"{title}: `submit --model {model}`, local score {local:.4f}", made)
         row(f"{title}: `explore`", kagglekit("explore", "x", *words))
         row(f"{title}: `report`", kagglekit("report", "x", "best", *words))
 
@@ -140,10 +141,9 @@ def scale(scratch: Path) -> None:
 
 CASES = {
     "start": start,
-    "small": shape("9,000 x 20", ["lightgbm"], 9000, 12, [2, 3, 5, 8, 12, 30, 100, 500], 2),
-    "playground": shape(
-        "750,000 x 20", ["lightgbm"], 750_000, 12, [2, 3, 5, 8, 12, 30, 100, 500], 2
-    ),
+    "small": shape("9,000 x 20", ["lightgbm"], 9000, *TWENTY_COLUMNS),
+    "playground": shape("750,000 x 20", ["lightgbm"], 750_000, *TWENTY_COLUMNS),
+    "auto": shape("750,000 x 20", ["auto"], 750_000, *TWENTY_COLUMNS),
     "wide": shape("5,000 x 2,000", ["lightgbm", "mlp"], 5000, 2000, [], 2),
     "classes": shape("500 classes", ["lightgbm", "mlp"], 20_000, 10, [5, 50], 500),
     "categories": shape(

@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from holdouts import ELEVEN, holdout
+from holdouts import METRICS, SF_CRIME, holdout
 from measure import kagglekit, measure, score
 
 PEER = Path(__file__).with_name("autogluon_peer.py")
@@ -13,7 +13,7 @@ PEER = Path(__file__).with_name("autogluon_peer.py")
 
 def main(arguments: argparse.Namespace, scratch: Path) -> None:
     print("| Competition | Method | Holdout | Wall time | Peak memory |\n|---|---|---|---|---|")
-    for name in arguments.names or ELEVEN:
+    for name in arguments.names or [each for each in METRICS if each != SF_CRIME]:
         held, workspace = holdout(name, arguments.data, scratch), scratch / f"{name}-workspace"
         words = ["--data", held.folder, "--metric", held.metric, "--workspace", workspace]
         words += ["--extra-train", arguments.extra_train] if arguments.extra_train else []
@@ -38,7 +38,7 @@ def main(arguments: argparse.Namespace, scratch: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="as for holdouts.py")
-    parser.add_argument("names", nargs="*", help="without any, the eleven small ones")
+    parser.add_argument("names", nargs="*", help="without any, all but sf-crime")
     parser.add_argument("--budget", type=float, default=60)
     parser.add_argument("--autogluon", help="the Python of an environment that has AutoGluon")
     parser.add_argument("--times", type=float, default=2, help="its time, as a multiple of ours")
