@@ -34,11 +34,11 @@ if TYPE_CHECKING:
     from kagglekit.errors import ModelError as ModelError
     from kagglekit.errors import SubmissionError as SubmissionError
     from kagglekit.models.boosting import BoostedModel as BoostedModel
-    from kagglekit.models.boosting import Rounds as Rounds
     from kagglekit.models.estimator import EstimatorModel as EstimatorModel
     from kagglekit.models.inner import Batch as Batch
     from kagglekit.models.matrix import Matrix as Matrix
     from kagglekit.models.optional_imports import hidden_from as hidden_from
+    from kagglekit.models.rounds import Rounds as Rounds
     from kagglekit.results.leaderboard import Leaderboard as Leaderboard
     from kagglekit.results.report import Report as Report
     from kagglekit.results.submission import Submission as Submission
@@ -64,7 +64,8 @@ _EXPORTS = {
     "contracts.shocks": ["without_shocks"],
     "contracts.table": ["Rows", "Table"],
     "errors": ["DataError", "KaggleError", "KagglekitError", "ModelError", "SubmissionError"],
-    "models.boosting": ["BoostedModel", "Rounds"],
+    "models.boosting": ["BoostedModel"],
+    "models.rounds": ["Rounds"],
     "models.estimator": ["EstimatorModel"],
     "models.inner": ["Batch"],
     "models.matrix": ["Matrix"],

@@ -1,19 +1,12 @@
-"""Numbers, names and commands as they stand in a sentence."""
+"""Numbers and names as they stand in a sentence."""
 
 import json
 import math
-import re
-import shlex
-import sys
 from collections.abc import Iterable
-from contextlib import suppress
 
 from kagglekit.errors import listed
 
 _LONGEST = 80
-# What cmd.exe and PowerShell both take as it stands, and both take in double quotes.
-_BARE = re.compile(r"-+[\w-]+|[\w./\\][\w./\\:=+-]*")
-_QUOTABLE = re.compile(r'[^"%!$`\u201c-\u201e]+(?<!\\)')
 
 
 def number(score: float) -> str:
@@ -75,38 +68,3 @@ def named(names: Iterable[object], most: int = 5) -> str:
 def first_of(shown: int, total: int, which: str) -> str:
     """A sentence that says that a list was cut short; empty if it was not."""
     return f" Only the {shown:,} {which} of {total:,} are shown." if shown < total else ""
-
-
-def shell_line(words: Iterable[object]) -> str:
-    """A command to paste into the user's shell, which then hands over each word as it is."""
-    shell = _windows_shell() if sys.platform == "win32" else "bash"
-    if shell == "bash":
-        return shlex.join(map(str, words))
-    # cmd.exe has no way to quote a line break, and would run what follows it.
-    return " ".join(_windows_word(re.sub(r"[\r\n]+", " ", str(word)), shell) for word in words)
-
-
-def _windows_shell() -> str:
-    import psutil
-
-    with suppress(psutil.Error):
-        for parent in psutil.Process().parents():
-            name = parent.name().lower().removesuffix(".exe")
-            if name in ("cmd", "powershell", "pwsh", "bash"):
-                return name
-    return "cmd"
-
-
-def _windows_word(word: str, shell: str) -> str:
-    if _BARE.fullmatch(word):
-        return word
-    if _QUOTABLE.fullmatch(word):
-        return f'"{word}"'
-    if shell != "pwsh":
-        # The program splits its own command line, and only PowerShell 7 escapes words for that.
-        word = re.sub(r'(\\*)"', r'\1\1\\"', word)
-        if shell == "cmd" or re.search(r"\s", word):
-            word = re.sub(r"(\\+)$", r"\1\1", word)
-    if shell == "cmd":
-        return re.sub(r'[()%!^"<>&|]', r"^\g<0>", f'"{word}"')
-    return "'" + re.sub(r"['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"

@@ -51,7 +51,7 @@ def blend(workspace: Workspace, wanted: Sequence[str | Run], method: str, name: 
 
 def _on_shared_folds(workspace: Workspace, runs: list[Run]) -> tuple["Problem", list[Run]]:
     """The Problem to blend on, today's if the Runs' differ, and the Runs as scored on it."""
-    from kagglekit.training.other_folds import has_same_rows, on_these_folds
+    from kagglekit.training.imported.other_folds import has_same_rows, on_these_folds
 
     groups: dict[str, list[Run]] = {}
     for run in sorted(runs, key=lambda run: run.created):

@@ -10,7 +10,7 @@ from kagglekit.workspace.acceptance import is_accepted_run
 from kagglekit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from kagglekit.training.answering import Typed
+    from kagglekit.training.prediction.answering import Typed
 
 
 def ready_to_submit(workspace: Workspace, run: Run) -> Run:
@@ -27,7 +27,7 @@ def ready_to_submit(workspace: Workspace, run: Run) -> Run:
 def with_test_predictions(workspace: Workspace, run: Run, workers: Workers | None = None) -> Run:
     if run.checksums_of("test"):
         return run
-    from kagglekit.training.predicting import Predictor
+    from kagglekit.training.prediction.predicting import Predictor
 
     def rows_for(member: Run) -> "Typed":
         dataset = workspace.problem_of(member).dataset

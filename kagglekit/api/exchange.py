@@ -16,7 +16,13 @@ from kagglekit.io.tables import as_text
 from kagglekit.runs.ranking import TOO_GOOD, too_good
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import PredictedRows
-from kagglekit.training.imports import array_table, import_run, is_array, ordinal_scale, rescaled
+from kagglekit.training.imported.imports import (
+    array_table,
+    import_run,
+    is_array,
+    ordinal_scale,
+    rescaled,
+)
 from kagglekit.training.options import check_name
 from kagglekit.workspace.outputs import save_table, writable_path
 from kagglekit.workspace.workspace import Workspace

@@ -9,7 +9,7 @@ from kagglekit.errors import DataError, listed, nearest
 from kagglekit.io.formulas import inert
 from kagglekit.runs.run import Run
 from kagglekit.training.data import TrainingData
-from kagglekit.training.feature_table import feature_table
+from kagglekit.training.inspection.feature_table import feature_table
 from kagglekit.training.options import Options
 from kagglekit.workspace.outputs import writable_path, writing
 from kagglekit.workspace.workspace import Workspace

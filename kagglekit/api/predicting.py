@@ -22,8 +22,8 @@ def predict(workspace: Workspace, run: Run, source: Any) -> "pl.DataFrame":
             workers.warm(run.recipe.model)
 
         # Imported only now, while the worker loads its own libraries.
-        from kagglekit.training.answering import answers_for
-        from kagglekit.training.predicting import CannotPredict
+        from kagglekit.training.prediction.answering import answers_for
+        from kagglekit.training.prediction.predicting import CannotPredict
 
         def dataset_of(member: Run) -> "Dataset":
             return workspace.problem_of(member).dataset

@@ -5,7 +5,7 @@ from dataclasses import replace
 from kagglekit.api.rebuilding import rebuilding, replaying
 from kagglekit.results.details import RunDetails
 from kagglekit.runs.run import Run
-from kagglekit.training.importance import Importance, permutation_importance
+from kagglekit.training.inspection.importance import Importance, permutation_importance
 from kagglekit.workspace.metrics import ready_to_score
 from kagglekit.workspace.opened import Opened
 from kagglekit.workspace.workspace import Workspace

@@ -171,8 +171,8 @@ def _trainer(
         from kagglekit.features.catalog import with_stack
         from kagglekit.storage.cache import Cache
         from kagglekit.storage.libraries import core_libraries
+        from kagglekit.training.baselines import baseline
         from kagglekit.training.data import TrainingData
-        from kagglekit.training.scoring import baseline
         from kagglekit.training.stacking import stackable
         from kagglekit.training.trainer import Trainer
         from kagglekit.workspace.metrics import ready_to_score

@@ -38,10 +38,10 @@ def update(workspace: Workspace, run: Run, source: Any, name: str | None) -> "Up
 
         # Imported only now, while the workers load their own libraries.
         from kagglekit.results.updated import Updated
-        from kagglekit.training.drift import shifts
-        from kagglekit.training.predicting import CannotPredict
-        from kagglekit.training.refitting import Refitter
-        from kagglekit.training.updating import Updater
+        from kagglekit.training.prediction.predicting import CannotPredict
+        from kagglekit.training.updates.drift import shifts
+        from kagglekit.training.updates.refitting import Refitter
+        from kagglekit.training.updates.updating import Updater
         from kagglekit.workspace.training_inputs import extra_rows_of
         from kagglekit.workspace.update_rows import UpdateRows
 

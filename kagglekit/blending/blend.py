@@ -12,8 +12,8 @@ from kagglekit.blending.deadline import Deadline
 from kagglekit.blending.fitting import Fitter, ForecastFitter
 from kagglekit.data.layout import Layout
 from kagglekit.errors import DataError, nearest
-from kagglekit.metrics.catalog import Metric
 from kagglekit.metrics.draws import UNWEIGHTED, RowData
+from kagglekit.metrics.metric import Metric
 from kagglekit.scoring.answers import Arrays, chunks
 from kagglekit.validation.folds import Folds
 

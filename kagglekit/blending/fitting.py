@@ -18,8 +18,8 @@ from kagglekit.blending.pooling import FoldSample, fit_pool
 from kagglekit.blending.regression import fit_linear
 from kagglekit.blending.unscored import plausible_mean
 from kagglekit.data.layout import Target, known
-from kagglekit.metrics.catalog import Metric
 from kagglekit.metrics.draws import RowData
+from kagglekit.metrics.metric import Metric
 from kagglekit.scoring.answers import decide_rows
 from kagglekit.scoring.rules import fit_rule
 from kagglekit.validation.folds import Folds

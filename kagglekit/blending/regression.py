@@ -7,7 +7,7 @@ import numpy as np
 from kagglekit.blending.combining import Combination, without_negligible
 from kagglekit.blending.deadline import Deadline
 from kagglekit.blending.newton import UNBOUNDED, descend
-from kagglekit.metrics.catalog import Metric
+from kagglekit.metrics.metric import Metric
 
 # Ridge penalties: towards equal weights, a sum of 1, and no shift.
 _WEIGHT_RIDGE = 20.0

@@ -10,7 +10,7 @@ import kagglekit
 from kagglekit.cli.options import DROP_HELP, KEEP_HELP, StrictCommand, command
 from kagglekit.cli.output import Output
 from kagglekit.results.views import Result, fact, run_lines
-from kagglekit.wording import shell_line
+from kagglekit.shell import shell_line
 
 if TYPE_CHECKING:
     from kagglekit import Competition, Run

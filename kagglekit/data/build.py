@@ -43,7 +43,8 @@ from kagglekit.io.headers import is_bracketed, is_unnamed, matched
 from kagglekit.io.limits import check_cells
 from kagglekit.io.numbers import is_missing_mark
 from kagglekit.io.tables import as_text
-from kagglekit.metrics.catalog import Metric, find_metric
+from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.metric import Metric
 
 
 def build_dataset(

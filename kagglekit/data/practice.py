@@ -21,7 +21,8 @@ from kagglekit.errors import DataError, listed
 from kagglekit.io.discovery import USAGE, FoundTables
 from kagglekit.io.headers import loose, matched
 from kagglekit.io.tables import as_text
-from kagglekit.metrics.catalog import Metric, find_metric
+from kagglekit.metrics.catalog import find_metric
+from kagglekit.metrics.metric import Metric
 
 DEFAULT_TEST_SIZE = 0.2
 PRACTICE_FILES = ("train.csv", "test.csv", "sample_submission.csv", "answers.csv")

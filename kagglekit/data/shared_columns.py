@@ -17,10 +17,10 @@ from kagglekit.data.columns import (
     read_strictly,
 )
 from kagglekit.data.fingerprint import column_digest
-from kagglekit.data.forecasts import find_forecast
 from kagglekit.data.ids import ID_SEPARATOR
 from kagglekit.data.row_numbers import is_row_number
 from kagglekit.data.settings import ColumnType
+from kagglekit.data.time_split import find_time_split
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import is_unnamed
 
@@ -89,7 +89,7 @@ def _is_structured(ids: TypedColumn, train_rows: int) -> bool:
 def _counts_time(values: pl.Series, train_rows: int) -> bool:
     """Whether integers are the time steps of a single series, which look like row numbers."""
     rows = values.to_frame()
-    return values.dtype == pl.Int64 and bool(find_forecast(rows[:train_rows], rows[train_rows:]))
+    return values.dtype == pl.Int64 and bool(find_time_split(rows[:train_rows], rows[train_rows:]))
 
 
 def _read(

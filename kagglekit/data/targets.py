@@ -13,7 +13,7 @@ from kagglekit.data.questions import Ask, choose, column_named
 from kagglekit.errors import DataError, listed
 from kagglekit.io.headers import loose, matched, words
 from kagglekit.io.tables import as_text
-from kagglekit.metrics.catalog import Metric
+from kagglekit.metrics.metric import Metric
 
 _RANGE_WORDS = {"lower", "upper", "low", "high", "lo", "hi", "min", "max", "median", "mean", "std"}
 _SAY_TARGET = "Say which with --target."

@@ -24,15 +24,16 @@ from kagglekit.io.archives import COMPRESSED, on_disk
 from kagglekit.io.discovery import find_tables, stem_of
 from kagglekit.io.tables import TABLE_SUFFIXES, Say, read_table
 from kagglekit.metrics.catalog import find_metric
-from kagglekit.metrics.custom import Declaration, declared_metric
+from kagglekit.metrics.custom import declared_metric
+from kagglekit.metrics.metric import Declaration
 from kagglekit.progress import Reporter
 from kagglekit.runs.problem import snapshot_folder
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
 from kagglekit.storage.records import read_record
 from kagglekit.submission.writer import check_ending, write_table
-from kagglekit.training.answering import Typed, answers_for
-from kagglekit.training.predicting import Predictor
+from kagglekit.training.prediction.answering import Typed, answers_for
+from kagglekit.training.prediction.predicting import Predictor
 from kagglekit.wording import counted
 
 TEXT_MODEL = "text-model"

@@ -93,10 +93,10 @@ def plan_steps(
         for code, each in blocks
         if each.uses_target
     ]
-    return with_families(steps, names)
+    return with_named_blocks(steps, names)
 
 
-def with_families(steps: Sequence[Step], names: Collection[str]) -> list[Step]:
+def with_named_blocks(steps: Sequence[Step], names: Collection[str]) -> list[Step]:
     """The steps, plus any of the `BY_NAME` blocks in `names` that they lack."""
     missing = set(names) - {step.name for step in steps}
     steps = [*steps, *(_step(block, 0) for block in _GENERATED if block.name in missing)]

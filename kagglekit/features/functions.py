@@ -55,13 +55,13 @@ class RowsFunction(Function):
             pieces.append(self._among_the_fitted(rows.take(np.flatnonzero(new))))
         if lost := set(pieces[0].columns) - set(pieces[-1].columns):
             raise columns_lost(sorted(lost))
-        made = stacked(*(piece[pieces[0].columns] for piece in pieces))
+        made = concatenated(*(piece[pieces[0].columns] for piece in pieces))
         return in_given_order(made, new)
 
     def _among_the_fitted(self, new: Frame) -> pl.DataFrame:
         """The new rows' columns, from a call on the fitted and the new rows together."""
         ids, is_train = pl.concat([self.ids_, new.ids]), pl.concat([self.is_train_, new.is_train])
-        together = stacked(self.rows_, new.data[self.rows_.columns])
+        together = concatenated(self.rows_, new.data[self.rows_.columns])
         return self._call([together], replace(new, ids=ids, is_train=is_train))[len(self.ids_) :]
 
 
@@ -77,7 +77,7 @@ class TargetFunction(Function):
         return self._call([rows.data, self.train_, self.y_], rows)
 
 
-def stacked(*frames: pl.DataFrame) -> pl.DataFrame:
+def concatenated(*frames: pl.DataFrame) -> pl.DataFrame:
     """One below the other, even where a column's type differs, as integers and floats do."""
     if len({tuple(frame.dtypes) for frame in frames}) > 1:
         frames = tuple(each.cast({pl.selectors.enum(): pl.Categorical}) for each in frames)

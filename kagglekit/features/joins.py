@@ -11,7 +11,7 @@ from kagglekit.data.kinds import columns_of
 from kagglekit.data.relations.plan import OWN_ROWS
 from kagglekit.data.relations.side_tables import Joins
 from kagglekit.features.block import Block
-from kagglekit.features.functions import in_given_order, stacked
+from kagglekit.features.functions import concatenated, in_given_order
 from kagglekit.features.steps import JOINS
 
 
@@ -39,7 +39,7 @@ class SideTableJoins(Block):
         if is_new.any() and not is_new.all():
             fitted = self._joined(rows.take(np.flatnonzero(~is_new)), are_new=False)
             new = self._joined(rows.take(np.flatnonzero(is_new)), are_new=True)
-            made = in_given_order(stacked(fitted, new), is_new)
+            made = in_given_order(concatenated(fitted, new), is_new)
         else:
             made = self._joined(rows, are_new=bool(is_new.any()))
         kinds = {name: kind.partition("-")[0] for name, kind in self._joins.types.items()}
@@ -50,5 +50,5 @@ class SideTableJoins(Block):
         """New rows count among their siblings, but change nothing about the fitted rows."""
         data, among = rows.data, self.siblings_
         if are_new and among.width:
-            among = stacked(among, data[among.columns])
+            among = concatenated(among, data[among.columns])
         return self._joins.apply(data, rows.is_train, rows.side_tables, among)

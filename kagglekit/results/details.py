@@ -8,8 +8,8 @@ from rich.console import RenderableType
 
 from kagglekit.progress import plain
 from kagglekit.results.views import Result, fact, facts, run_lines, table
-from kagglekit.training.details import Details
-from kagglekit.training.importance import Importance
+from kagglekit.training.inspection.details import Details
+from kagglekit.training.inspection.importance import Importance
 from kagglekit.wording import beside, counted, number, percent, setting
 
 _FEATURES_SHOWN, _LOG_LINES = 30, 12

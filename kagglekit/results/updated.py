@@ -11,7 +11,7 @@ from kagglekit.errors import listed
 from kagglekit.results.views import Result, demo_lines, fact, facts, note_lines
 from kagglekit.runs.ranking import margin
 from kagglekit.runs.run import Run
-from kagglekit.training.drift import Shift
+from kagglekit.training.updates.drift import Shift
 from kagglekit.wording import counted, first_of, with_margin
 
 _SHIFTS_SHOWN = 5

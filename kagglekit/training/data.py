@@ -22,7 +22,7 @@ from kagglekit.errors import DataError
 from kagglekit.execution.fold_data import FoldData, write_fold_data
 from kagglekit.features.calling import read_schema
 from kagglekit.features.encoding import Encoding
-from kagglekit.features.functions import stacked
+from kagglekit.features.functions import concatenated
 from kagglekit.features.pipeline import Pipeline, finds_text
 from kagglekit.features.selection import Selection
 from kagglekit.features.steps import FAMILIES
@@ -80,7 +80,7 @@ class TrainingData:
         if extra and dataset.forecast:
             self._extra_keys = extra.rows[dataset.forecast.columns(extra.rows)]
         rows = frame_of(
-            stacked(*tables), ids, np.arange(len(ids)), dataset, recipe, self._extra_keys
+            concatenated(*tables), ids, np.arange(len(ids)), dataset, recipe, self._extra_keys
         )
         key = digest(rows_fingerprint(dataset), recipe.extra_fingerprint, recipe.libraries)
         self._pipeline = Pipeline(recipe.features, rows, key, cache, recipe.selection)

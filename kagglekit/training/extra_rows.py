@@ -14,7 +14,7 @@ from kagglekit.data.conform import conform_labelled
 from kagglekit.data.layout import Layout
 from kagglekit.data.settings import Settings
 from kagglekit.data.weights import Unweighable, Weigh, whole_rows
-from kagglekit.features.functions import stacked
+from kagglekit.features.functions import concatenated
 from kagglekit.io.tables import read_table
 from kagglekit.runs.migrations import extra_table
 from kagglekit.runs.problem import Problem
@@ -50,7 +50,7 @@ class ExtraRows:
         tables, typed, truths = zip(
             *(conform_labelled(dataset, each, say) for each in read), strict=True
         )
-        table, rows = pl.concat(tables, how="diagonal_relaxed"), stacked(*typed)
+        table, rows = pl.concat(tables, how="diagonal_relaxed"), concatenated(*typed)
         sealed = bool(problem.info.practice)
         placed = place_extra_rows(dataset, problem.folds, adapter, settings, table, rows, sealed)
         say(" ".join([f"{placed.keep.sum():,} extra rows join the training rows.", *placed.notes]))

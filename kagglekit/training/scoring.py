@@ -7,8 +7,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kagglekit.data.layout import Layout
 from kagglekit.metrics.catalog import find_metric
 from kagglekit.runs.problem import Problem
@@ -43,7 +41,7 @@ def scored_run(
     evaluation = evaluate(layout, truth, oof, folds, covered, data)
     other_scores = {}
     if others := side_metrics(layout, other_metrics):
-        rows = np.flatnonzero((folds.fold >= 0) & (folds.fold < covered))
+        rows = folds.covered(covered)
         answers = tuple(
             each[rows] for each in fold_answers(layout, truth, oof, folds, covered, data)
         )

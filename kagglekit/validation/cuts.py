@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.forecasts import gap_in_steps
+from kagglekit.data.time_split import gap_in_steps
 from kagglekit.data.units import part_of, units_of
 from kagglekit.errors import DataError
 from kagglekit.validation.folds import Folds

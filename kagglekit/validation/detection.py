@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.forecasts import find_forecast
 from kagglekit.data.settings import Split
+from kagglekit.data.time_split import find_time_split
 from kagglekit.data.units import part_of
 
 _DAYS_IN = {"year": 360, "month": 28, "week": 7, "day": 1}
@@ -33,7 +33,7 @@ def shared_columns(dataset: Dataset) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def detect_split(dataset: Dataset, folds: int) -> HostSplit | None:
     """A split in time or by groups; None where the host seems to have split at random."""
-    if time := find_forecast(*shared_columns(dataset)):
+    if time := find_time_split(*shared_columns(dataset)):
         most = time.times.drop_nulls().n_unique() - 1
         return HostSplit("time", time.by, time.evidence, min(folds, most))
     found = [

@@ -46,6 +46,10 @@ class Folds:
     def scored(self, fold: int) -> np.ndarray:
         return np.flatnonzero(self.fold == fold)
 
+    def covered(self, count: int) -> np.ndarray:
+        """The rows that the first `count` folds score."""
+        return np.flatnonzero((self.fold >= 0) & (self.fold < count))
+
     def training(self, fold: int) -> np.ndarray:
         """The rows that a fold's fit learns from. The fold past the last is the refit, on all."""
         return np.flatnonzero(self.may_inform(self.unit, self.unit[self.scored(fold)]))

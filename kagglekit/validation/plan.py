@@ -8,8 +8,8 @@ import polars as pl
 
 from kagglekit.contracts.adapter import Adapter
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.forecasts import find_forecast
 from kagglekit.data.settings import Settings, split_column_name
+from kagglekit.data.time_split import find_time_split
 from kagglekit.data.units import adapter_groups, columns_in, split_column, split_key, split_keys
 from kagglekit.errors import DataError
 from kagglekit.validation.cuts import by_time, grouped, shuffled
@@ -60,7 +60,7 @@ def with_forecast(dataset: Dataset, adapter: Adapter, settings: Settings) -> Dat
     time, evidence = None, ""
     if settings.split == "time":
         time = settings.split_by
-    elif not _states_split(settings) and (found := find_forecast(*shared_columns(dataset))):
+    elif not _states_split(settings) and (found := find_time_split(*shared_columns(dataset))):
         time, evidence = found.by, found.evidence
     if time and (forecast := find_series(dataset, time, settings.series or adapter.series)):
         return replace(dataset, forecast=replace(forecast, evidence=evidence))

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from kagglekit.data.dataset import Dataset
-from kagglekit.data.forecasts import gap_in_steps
 from kagglekit.data.questions import column_named
 from kagglekit.data.series import FEWEST_STEPS, Forecast, Steps, distinct_rows, steps_within
 from kagglekit.data.settings import split_column_name
+from kagglekit.data.time_split import gap_in_steps
 from kagglekit.data.timeline import timelines
 from kagglekit.data.units import columns_in, split_column
 from kagglekit.errors import DataError, listed

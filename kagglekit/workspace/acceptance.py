@@ -7,8 +7,8 @@ from pathlib import Path
 
 from kagglekit.errors import DataError
 from kagglekit.extensions import split_reference
+from kagglekit.shell import shell_line
 from kagglekit.storage.digests import code_digest, digest
-from kagglekit.wording import shell_line
 from kagglekit.workspace.request import Request
 
 Ask = Callable[[str, list[str]], str]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from kagglekit.extensions import is_reference
 from kagglekit.metrics.catalog import find_metric
-from kagglekit.metrics.custom import Declaration, declared_metric
-from kagglekit.metrics.metric import Metric
+from kagglekit.metrics.custom import declared_metric
+from kagglekit.metrics.metric import Declaration, Metric
 from kagglekit.runs.migrations import inferred_declaration
 from kagglekit.runs.problem import Problem, snapshot_folder
 from kagglekit.runs.run import ProblemInfo

@@ -9,7 +9,7 @@ from kagglekit.contracts.adapter import Adapter
 from kagglekit.data.settings import Settings
 from kagglekit.errors import DataError
 from kagglekit.extensions import is_reference
-from kagglekit.wording import shell_line
+from kagglekit.shell import shell_line
 from kagglekit.workspace.adapters import name_of
 
 

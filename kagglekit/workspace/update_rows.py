@@ -13,9 +13,9 @@ from kagglekit.errors import DataError
 from kagglekit.io.tables import read_table
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import ProblemInfo, Run
-from kagglekit.training.answering import Typed
 from kagglekit.training.extra_rows import kept_extra_rows
-from kagglekit.training.new_rows import NewRows, extended
+from kagglekit.training.prediction.answering import Typed
+from kagglekit.training.updates.new_rows import NewRows, extended
 from kagglekit.wording import counted
 from kagglekit.workspace.metrics import ready_to_score
 from kagglekit.workspace.workspace import Workspace

@@ -77,8 +77,10 @@ class LightGbm(BoostedModel):
             data = dataset_of(replace(train, weight=self._weight(train)), categories, params)
             booster = lightgbm.Booster(params, data)
             if validation is not None:
-                x, y, weight, margin = vars(validation).values()
-                held_out = data.create_valid(x, y, weight, init_score=margin, params=params)
+                x, y, margin = validation.x, validation.y, validation.margin
+                held_out = data.create_valid(
+                    x, y, validation.weight, init_score=margin, params=params
+                )
                 booster.add_valid(held_out, "validation")
             for _ in range(rounds.most):
                 booster.update()

@@ -56,10 +56,10 @@ def _for_many_rows(shape: Shape, usual: Settings) -> list[Candidate]:
     ]
     if shape.task.classes > 2 and shape.rows < BIG:
         # Borders between several classes take many more passes than one score does.
-        many = shape.task.classes > 3
+        # Among more than three, the usual network's embeddings mostly learn noise.
+        first_value = 1.0 if shape.task.classes > 3 else 0.5
         found += [
-            # With more than three, the embeddings of the usual network mostly learn noise.
-            Candidate(ensemble(1, 2, 0.15, width=256, **_PLAIN), 1.0 if many else 0.5),
+            Candidate(ensemble(1, 2, 0.15, width=256, **_PLAIN), first_value),
             Candidate(ensemble(3, 6, 0.35, width=512, **_PLAIN), 0.7),
         ]
     if sum(shape.cardinalities) > shape.rows / 4:

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from kagglekit import Batch, Candidate, Context, EstimatorModel, Matrix, ModelError, Range, Shape
+from kagglekit import Batch, Candidate, Context, EstimatorModel, Matrix, Range, Shape
+from kagglekit_sklearn.checks import require_flag
 
 # Each node of a tree stores 64 bytes and a share for each class.
 FOREST_BYTES = 150e6
@@ -60,8 +61,7 @@ class _Forest(_Trees):
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
         self.calibrates = self.params["calibrate"]
-        if not isinstance(self.calibrates, bool):
-            raise ModelError(f"calibrate must be true or false, not {self.calibrates!r}.")
+        require_flag("calibrate", self.calibrates)
 
     def new_estimator(self, shape: Shape) -> Any:
         rows, trees = self.rows_used(shape), self._trees(shape)

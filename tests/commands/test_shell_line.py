@@ -10,8 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kagglekit import wording
-from kagglekit.wording import shell_line
+from kagglekit.shell import shell_line
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs sh")
@@ -24,7 +23,7 @@ def test_sh_hands_over_each_word(words):
 
 def started_from(monkeypatch, shell):
     parents = [SimpleNamespace(name=lambda name=name: name) for name in ("kagglekit.exe", shell)]
-    monkeypatch.setattr(wording, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("kagglekit.shell.sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(psutil.Process, "parents", lambda self: parents)
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import kagglekit
 from kagglekit.cli.params import read_params
-from kagglekit.training.commands import _option_words
+from kagglekit.training.inspection.commands import _option_words
 
 OWN = """import os, pathlib
 pathlib.Path(os.environ["OWN_RAN"]).touch()

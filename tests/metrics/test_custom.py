@@ -8,8 +8,9 @@ from predictions import layout_for, own_metric, plain_folds, simulate
 
 from kagglekit import DataError
 from kagglekit.metrics.catalog import find_metric
-from kagglekit.metrics.custom import Declaration, declared_metric
+from kagglekit.metrics.custom import declared_metric
 from kagglekit.metrics.draws import RowData
+from kagglekit.metrics.metric import Declaration
 from kagglekit.scoring.answers import decide, score
 from kagglekit.scoring.evaluation import evaluate
 

@@ -134,7 +134,7 @@ def test_four_slots_finish_over_three_times_the_fits_of_one():
 def test_on_a_machine_of_any_speed_a_run_ends_within_the_budget(offers, budget, slowness, slots):
     merits = {proposal("a", value, seconds): merit for value, merit, seconds in offers}
     # The replay's fits can't hurry, as real ones do before the deadline.
-    with patch("kagglekit.training.auto.schedule._HURRY", 1):
+    with patch("kagglekit.training.auto.schedule._OVERRUN", 1):
         folds, ended = replay(merits, budget, slots, slowness)
     assert max(folds.values()) >= 1
     assert ended <= 1.001 * budget

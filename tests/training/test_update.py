@@ -14,7 +14,7 @@ from kagglekit.api import updating
 from kagglekit.execution.source import ModelSource
 from kagglekit.metrics.formulas import row_log_loss
 from kagglekit.models.adapting import as_model
-from kagglekit.training.resaved import in_known_spelling
+from kagglekit.training.prediction.resaved import in_known_spelling
 
 
 def later(seed, rows=200, drift=0.0):

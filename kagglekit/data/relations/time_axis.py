@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from kagglekit.data.forecasts import SplitTime, find_forecast
 from kagglekit.data.relations.tables import FROM_TRAIN, internal_columns, train_and_test
 from kagglekit.data.summary_arithmetic import as_number
+from kagglekit.data.time_split import SplitTime, find_time_split
 from kagglekit.data.timeline import calendar_part, timelines
 from kagglekit.data.units import as_one
 from kagglekit.io.headers import loose, words
@@ -44,7 +44,7 @@ class TimeAxis:
 
 def forecast_in(rows: pl.DataFrame) -> SplitTime | None:
     train, test = (each.drop(internal_columns(rows)) for each in train_and_test(rows))
-    return find_forecast(train, test)
+    return find_time_split(train, test)
 
 
 def find_time_axis(rows: pl.DataFrame, sides: Iterable[pl.Schema]) -> TimeAxis | None:

@@ -9,7 +9,7 @@ from kagglekit.reports.run.outcome import TargetOutcome
 from kagglekit.reports.strength import level_codes
 from kagglekit.runs.contents import insight_of, models_behind
 from kagglekit.runs.store import RunStore
-from kagglekit.training.details import Details
+from kagglekit.training.inspection.details import Details
 from kagglekit.wording import first_of, named, percent, shortened
 
 _FEATURES, _MODELS, _FITS = 20, 4, 35

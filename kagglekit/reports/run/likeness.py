@@ -20,9 +20,9 @@ def add_likeness(section: Section, problem: Problem, run: Run, rivals: Sequence[
     """`rivals` come best first."""
     if not rivals:
         return
-    store, fold = RunStore(problem.home), problem.folds.fold
+    store = RunStore(problem.home)
     shown = [run, *sorted(rivals, key=lambda each: each.id not in run.members)[: _RUNS - 1]]
-    rows = np.flatnonzero((fold >= 0) & (fold < min(each.covered for each in shown)))
+    rows = problem.folds.covered(min(each.covered for each in shown))
     width = sum(each[:1].size for each in store.predictions(run, "oof"))
     rows = rows[sampled(len(rows), max(1_000, _CELLS // width))]
     metric = problem.dataset.layout.metric

@@ -34,8 +34,8 @@ class TargetOutcome:
         self.problem, self.number, self._oof, self._covered = problem, number, oof, covered
         self.target = problem.dataset.layout.targets[number]
         self.metric = problem.dataset.layout.metric
-        scored = (problem.folds.fold >= 0) & (problem.folds.fold < covered)
-        self.rows = np.flatnonzero(scored & known(problem.dataset.truth[number]))
+        scored = problem.folds.covered(covered)
+        self.rows = scored[known(problem.dataset.truth[number][scored])]
         self.truth = problem.dataset.truth[number][self.rows]
         self.data = problem.dataset.row_data.take(self.rows)
         self.predictions = oof[self.rows]

@@ -3,7 +3,7 @@
 from kagglekit.errors import listed
 from kagglekit.reports.drawing.page import Section
 from kagglekit.reports.drawing.panels import Listing, Verbatim
-from kagglekit.training.details import Details
+from kagglekit.training.inspection.details import Details
 from kagglekit.wording import counted, first_of, setting, shortened
 
 _NAMES, _LOG_LINES = 60, 40

@@ -19,7 +19,7 @@ from kagglekit.runs.problem import Problem
 from kagglekit.runs.ranking import margin
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
-from kagglekit.training.details import Details
+from kagglekit.training.inspection.details import Details
 from kagglekit.wording import first_of, number, with_margin
 
 _RIVALS, _DETAILED, _LISTED = 4, 7, 40

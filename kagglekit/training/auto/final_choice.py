@@ -13,9 +13,9 @@ from kagglekit.runs.ranking import compare, distinct, ranked
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.training.auto.stacker import Stacker
+from kagglekit.training.baselines import baseline
 from kagglekit.training.blends import blend_runs
 from kagglekit.training.costs import seconds_a_pass
-from kagglekit.training.scoring import baseline
 from kagglekit.training.trainer import Trainer
 from kagglekit.wording import number
 

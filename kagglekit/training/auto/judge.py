@@ -16,9 +16,9 @@ class Judge:
 
     def __init__(self, problem: Problem, folds: int) -> None:
         """The rows come from that many of the first folds."""
-        self._dataset, fold = problem.dataset, problem.folds.fold
+        self._dataset = problem.dataset
         width = sum(max(1, len(target.classes)) for target in self._dataset.layout.targets)
-        rows = np.random.default_rng(0).permutation(np.flatnonzero((fold >= 0) & (fold < folds)))
+        rows = np.random.default_rng(0).permutation(problem.folds.covered(folds))
         self._rows = np.sort(rows[: min(_MOST_ROWS, _MOST_CELLS // width)])
         self._members: dict[object, Predictions] = {}
 

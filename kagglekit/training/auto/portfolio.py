@@ -167,14 +167,19 @@ class Portfolio:
         now, running = time.monotonic(), list(self._running.values())
         moves = [each.move for each in running]
         finishing = {each.proposal for each in moves}
-        setup = self._setup()
+        plain, generated = self._setup()
+
+        def seconds(move: Move) -> float:
+            return move.seconds + plain + (generated if move.proposal.generated else 0)
+
         backlog = sum(
-            each.open_fits * (each.move.seconds + setup[each.move.proposal.generated])
+            each.open_fits * seconds(each.move)
             - min(each.open_fits, 1) * min(now - each.times[-1], 0.8 * each.move.seconds)
             for each in running
         )
         # Features that a Run under way is building are in the backlog, and cost no other Run.
-        building = {each.proposal.generated for each in moves if each.folds}
+        building = [each.proposal for each in moves if each.folds]
+        is_generating = any(each.generated for each in building)
         results = [
             replace(each, folds=self._work.fold_count) if each.proposal in finishing else each
             for each in self._attempts.results.values()
@@ -187,19 +192,19 @@ class Portfolio:
             moves,
             backlog,
             self._probing,
-            (0 if building else setup[0], 0 if True in building else setup[1] - setup[0]),
+            (0 if building else plain, 0 if is_generating else generated),
             self._folds,
             more_to_come,
         )
 
     def _setup(self) -> tuple[float, float]:
-        """The seconds that a fold's features have yet to take: without, and with generated ones."""
+        """The seconds that a fold's features have yet to take: the plain, and the generated."""
         data = self._trainer.data(self._base)
         folds = self._folds or self._work.fold_count
         plain, generated = data.seconds_a_fold(folds, False) or 0, data.seconds_a_fold(folds, True)
         if generated is None:
             generated = _SEARCH_SECONDS_A_ROW * data.test_rows.stop
-        return plain, plain + generated
+        return plain, generated
 
     def _collect(self, stopped: bool = False) -> None:
         done = [each for each in self._running if each.done()]

@@ -1,12 +1,12 @@
 """Which proposal is the most promising."""
 
 from kagglekit.training.auto.state import Proposal, State
-from kagglekit.training.auto.timing import whole
+from kagglekit.training.auto.timing import full_run
 
 
 def priority(proposal: Proposal, state: State) -> float:
     """Its value, less where it eats much of the time left or its like has earned little weight."""
-    move = whole(state, proposal, state.folds or state.work.fewest_folds)
+    move = full_run(state, proposal, state.folds or state.work.fewest_folds)
     share_of_time = move.fits * move.seconds / state.work.slots / state.seconds_left
     value = proposal.value / (1 + 2 * share_of_time)
     tried = {each.proposal for each in state.results} | {each.proposal for each in state.running}

@@ -7,7 +7,7 @@ from itertools import cycle
 from kagglekit.contracts.model import Plan, Shape
 from kagglekit.execution.jobs import CandidatesJob
 from kagglekit.execution.source import ModelSource
-from kagglekit.features.catalog import with_families
+from kagglekit.features.catalog import with_named_blocks
 from kagglekit.features.steps import FAMILIES
 from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
@@ -59,7 +59,7 @@ def follow_ups(result: Result, is_leader: bool, free_extra_weight: bool) -> Iter
         # The mean of the folds' fits beats one refit, but the two together are as good or better.
         seeds = tuple(seed + 1_000 for seed in recipe.seeds)
         reseeded = replace(recipe, seeds=seeds, refit=recipe.refit or proposal.is_proven)
-        value = (0.1 + 0.6 * result.weight) / (1 + proposal.is_proven)
+        value = (0.1 + 0.6 * result.weight) / (2 if proposal.is_proven else 1)
         yield replace(again, recipe=reseeded, value=value, is_proven=True)
     if is_leader and free_extra_weight and recipe.extra_weight == 1:
         for weight in _EXTRA_WEIGHTS:
@@ -83,7 +83,7 @@ def earlier_runs(
         recipe = replace(
             base,
             model=source,
-            features=tuple(with_families(base.features, families)),
+            features=tuple(with_named_blocks(base.features, families)),
             seeds=old.seeds,
             refit=old.refit or base.refit,
             extra_weight=old.extra_weight if base.extra_weight == 1 else base.extra_weight,
@@ -129,7 +129,7 @@ def _with_generated(proposal: Proposal, families: Sequence[str]) -> Proposal:
     names = [each for each in families if recipe.extra_rows or each != "original"]
     return replace(
         proposal,
-        recipe=replace(recipe, features=tuple(with_families(recipe.features, names))),
+        recipe=replace(recipe, features=tuple(with_named_blocks(recipe.features, names))),
         generated=True,
         longer=tuple(_with_generated(each, families) for each in proposal.longer),
     )

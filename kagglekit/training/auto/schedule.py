@@ -9,22 +9,22 @@ from dataclasses import replace
 
 from kagglekit.training.auto.priority import priority
 from kagglekit.training.auto.state import Move, Proposal, State
-from kagglekit.training.auto.timing import cost, finishing, fit_in_time, probing, whole
+from kagglekit.training.auto.timing import cost, finishing, fits_in_time, full_run, probing
 
 # Shares of all the time that the slots have.
-_FOR_PROBES, _TRIFLING, _LONG_PROBE, _LONG_RUN = 0.3, 0.03, 0.05, 0.25
+_FOR_PROBES, _CHEAP, _LONG_PROBE, _LONG_RUN = 0.3, 0.03, 0.05, 0.25
 _WORTH_FINISHING = 0.06  # A weight in the blend.
 _WORTH_EXPLORING = 0.12  # A priority.
 _RUNS_TO_BLEND = 4
-_HURRY = 1.3
+_OVERRUN = 1.3
 
 
 def next_move(state: State) -> Move | None:
     """First explore, then finish what earned a weight, then use up what is left."""
     folds = state.folds or _folds_to_cover(state)
     shortlist = _shortlist(state, folds, _WORTH_FINISHING)
-    if trifles := [each for each in shortlist if cost(state, [each]) < _TRIFLING * state.capacity]:
-        return trifles[0]
+    if cheap := [each for each in shortlist if cost(state, [each]) < _CHEAP * state.capacity]:
+        return cheap[0]
     priorities = {each: priority(each, state) for each in state.waiting}
     waiting = sorted(priorities, key=lambda each: -priorities[each])
     if state.work.races and state.probing < max(_FOR_PROBES, 0.8 / folds) * state.capacity:
@@ -52,23 +52,23 @@ def _may_probe(state: State, proposal: Proposal, folds: int, shortlist: list[Mov
         return False
     if not proposal.candidate:
         # A follow-up only refines, so it takes no one's place.
-        return fit_in_time(
-            state, [*shortlist, whole(state, proposal, state.folds or state.work.fold_count)]
+        return fits_in_time(
+            state, [*shortlist, full_run(state, proposal, state.folds or state.work.fold_count)]
         )
     # If it wins there must be time to finish it, and if it loses, to finish the leaders.
     leaders = shortlist[: _RUNS_TO_BLEND - 1 if len(state.results) >= _RUNS_TO_BLEND else 1]
-    outcomes = [whole(state, proposal, folds)], [probing(state, proposal), *leaders]
-    return all(fit_in_time(state, moves) for moves in outcomes)
+    outcomes = [full_run(state, proposal, folds)], [probing(state, proposal), *leaders]
+    return all(fits_in_time(state, moves) for moves in outcomes)
 
 
 def _leftovers(state: State, folds: int, waiting: Sequence[Proposal]) -> Iterator[Move]:
     """A good probe that nearly fits; then new proposals; then the probes that earned little."""
     # Most models can hurry a little, and the first probes were slowed by all that was loading.
     yield from _shortlist(
-        replace(state, seconds_left=_HURRY * state.seconds_left), folds, _WORTH_FINISHING
+        replace(state, seconds_left=_OVERRUN * state.seconds_left), folds, _WORTH_FINISHING
     )
     for proposal in waiting:
-        if fit_in_time(state, [move := whole(state, proposal, folds)]):
+        if fits_in_time(state, [move := full_run(state, proposal, folds)]):
             yield probing(state, proposal) if state.work.races and not proposal.is_proven else move
     yield from _shortlist(state, folds, _WORTH_FINISHING / 6)
 
@@ -80,11 +80,11 @@ def _last_resort(state: State) -> Move | None:
     work = state.work
     for result in state.probed[:1]:
         moves = [finishing(state, result, folds) for folds in range(work.fold_count, 0, -1)]
-        return next((each for each in moves if fit_in_time(state, [each])), moves[-1])
+        return next((each for each in moves if fits_in_time(state, [each])), moves[-1])
     if not state.waiting:
         return None
     proposal = max(state.waiting, key=lambda each: priority(each, state))
-    return whole(state, proposal, min(2, work.fold_count) if work.races else work.fold_count)
+    return full_run(state, proposal, min(2, work.fold_count) if work.races else work.fold_count)
 
 
 def _folds_to_cover(state: State) -> int:
@@ -111,6 +111,6 @@ def _shortlist(state: State, folds: int, least_weight: float) -> list[Move]:
     for result in worthy[:1] + sorted(worthy[1:], key=lambda each: each.seconds**0.5 / each.weight):
         move = finishing(state, result, folds)
         pays = result is worthy[0] or result.weight >= cost(state, [move]) / state.capacity
-        if pays and fit_in_time(state, [*chosen, move]):
+        if pays and fits_in_time(state, [*chosen, move]):
             chosen.append(move)
     return chosen

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from kagglekit.features.catalog import with_families
+from kagglekit.features.catalog import with_named_blocks
 from kagglekit.features.embeddings import seconds_to_embed, why_unavailable
 from kagglekit.features.steps import EMBEDDINGS
 from kagglekit.runs.recipe import Recipe
@@ -23,7 +23,7 @@ def with_embeddings(base: Recipe, trainer: Trainer, deadline: float) -> Recipe:
     elif reason := why_unavailable():
         trainer.reporter.note(f"Left out: sentence embeddings of the text. {reason}")
     else:
-        base = replace(base, features=tuple(with_families(base.features, [EMBEDDINGS])))
+        base = replace(base, features=tuple(with_named_blocks(base.features, [EMBEDDINGS])))
         with trainer.reporter.stage("Embedding the text"):
             trainer.data(base)
     return base

@@ -19,17 +19,18 @@ def expected_seconds(proposal: Proposal, results: Sequence[Result]) -> float:
 
 def finishing(state: State, result: Result, folds: int) -> Move:
     """Its other folds get the time that the first had, or its weight would not hold for them."""
-    folds_due = folds + result.proposal.recipe.refit - (not result.folds)
+    probed = 0 if result.folds else 1
+    folds_due = folds + result.proposal.recipe.refit - probed
     return Move(
         result.proposal, folds, folds_due * state.work.targets, result.seconds, result.limit
     )
 
 
 def probing(state: State, proposal: Proposal) -> Move:
-    return replace(whole(state, proposal, 1), folds=0, fits=state.work.targets)
+    return replace(full_run(state, proposal, 1), folds=0, fits=state.work.targets)
 
 
-def whole(state: State, proposal: Proposal, folds: int) -> Move:
+def full_run(state: State, proposal: Proposal, folds: int) -> Move:
     seconds, left = expected_seconds(proposal, state.results), state.seconds_left
     fits = (folds + proposal.recipe.refit) * state.work.targets
     # A wrong guess may overrun, but not so far as to starve all that follows.
@@ -48,7 +49,7 @@ def cost(state: State, moves: Sequence[Move]) -> float:
     return setup + sum(each.fits * each.seconds for each in moves)
 
 
-def fit_in_time(state: State, moves: Sequence[Move]) -> bool:
+def fits_in_time(state: State, moves: Sequence[Move]) -> bool:
     """At worst the other slots idle while the last fit runs."""
     slots = state.work.slots
     idle = (slots - 1) * max(each.seconds for each in moves)

@@ -19,7 +19,7 @@ from kagglekit.execution.jobs import PredictJob
 from kagglekit.execution.machines import local_slots
 from kagglekit.execution.workers import Workers
 from kagglekit.features.fitted import FittedFeatures, is_outdated
-from kagglekit.features.functions import stacked
+from kagglekit.features.functions import concatenated
 from kagglekit.resources import cores
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
@@ -198,7 +198,7 @@ def _positions(dataset: Dataset, ids: pl.Series, rows: pl.DataFrame, extra_rows:
         (dataset.test_ids, dataset.test, first_test),
     ):
         pairs = asked.join(stored_ids.to_frame("id").with_row_index("stored"), on="id")
-        hashes = stacked(rows[pairs["asked"]], stored[pairs["stored"]]).hash_rows()
+        hashes = concatenated(rows[pairs["asked"]], stored[pairs["stored"]]).hash_rows()
         same = pairs.filter(hashes[: len(pairs)] == hashes[len(pairs) :])
         position[same["asked"].to_numpy()] = first + same["stored"].to_numpy().astype(np.int64)
     return position

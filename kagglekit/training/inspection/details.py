@@ -9,7 +9,7 @@ from kagglekit.runs.contents import FeatureUse, features_of, log_of, resolved_pa
 from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
-from kagglekit.training.commands import command_words
+from kagglekit.training.inspection.commands import command_words
 from kagglekit.wording import setting
 
 

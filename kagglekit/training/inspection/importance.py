@@ -15,7 +15,7 @@ from kagglekit.runs.problem import Problem
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.scoring.answers import decide, score
-from kagglekit.training.predicting import from_members
+from kagglekit.training.prediction.predicting import from_members
 from kagglekit.training.replay import Replay
 
 # Rows times columns: how many predictions each model makes.
@@ -40,10 +40,10 @@ def permutation_importance(
 ) -> Importance:
     if not (models := {model.id: model for model in _models(replay.store, run)}):
         raise DataError(f"{run.label} was imported, so it has no model whose columns to shuffle.")
-    dataset, fold = problem.dataset, problem.folds.fold
+    dataset = problem.dataset
     width = max(len(replay.data_of(model).names(0, 0)) for model in models.values())
     most = int(np.clip(_PREDICTIONS // max(width, 1), _FEWEST_ROWS, _MOST_ROWS))
-    scored = np.flatnonzero((fold >= 0) & (fold < run.covered))
+    scored = problem.folds.covered(run.covered)
     sample = np.sort(np.random.default_rng(0).permutation(scored)[:most])
     # Few rows are each shuffled several times, to steady the result.
     rows = np.tile(sample, min(most // len(sample), _MOST_REPEATS))

@@ -23,7 +23,12 @@ from kagglekit.runs.recipe import Recipe
 from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
 from kagglekit.storage.digests import digest
-from kagglekit.training.other_folds import OtherFolds, filled_rows, named_folds, whole_folds
+from kagglekit.training.imported.other_folds import (
+    OtherFolds,
+    filled_rows,
+    named_folds,
+    whole_folds,
+)
 from kagglekit.training.scoring import publish, scored_run
 
 _OOF, _TEST = "out-of-fold predictions", "test predictions"

@@ -47,7 +47,7 @@ class SplitTime:
     evidence: str
 
 
-def find_forecast(train: pl.DataFrame, test: pl.DataFrame) -> SplitTime | None:
+def find_time_split(train: pl.DataFrame, test: pl.DataFrame) -> SplitTime | None:
     """A time in which test follows train, as a whole or else within each series."""
     candidates = [
         (names, times[0], times[1])

@@ -19,11 +19,11 @@ from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.storage.atomic import write_json
 from kagglekit.storage.cache import Cache
 from kagglekit.storage.libraries import core_libraries
-from kagglekit.training.answering import Typed
 from kagglekit.training.data import TrainingData
 from kagglekit.training.extra_rows import ExtraRows
 from kagglekit.training.fits import fit_folder, insight_of_fits
-from kagglekit.training.predicting import Predictor
+from kagglekit.training.prediction.answering import Typed
+from kagglekit.training.prediction.predicting import Predictor
 from kagglekit.training.pseudo import soft_labels
 from kagglekit.training.targets import task_of
 

@@ -14,8 +14,8 @@ from kagglekit.runs.run import Run
 from kagglekit.runs.store import RunStore
 from kagglekit.scoring.answers import decide
 from kagglekit.submission.writer import submission_table
-from kagglekit.training.predicting import Predictor
-from kagglekit.training.resaved import formula_errors, in_known_spelling
+from kagglekit.training.prediction.predicting import Predictor
+from kagglekit.training.prediction.resaved import formula_errors, in_known_spelling
 
 Typed = tuple[Dataset, pl.Series, pl.DataFrame]
 """A Run's data, with the ids and the rows to predict in its types."""

@@ -9,7 +9,7 @@ import polars as pl
 
 from kagglekit.data.layout import known
 from kagglekit.runs.problem import Problem
-from kagglekit.training.new_rows import NewRows
+from kagglekit.training.updates.new_rows import NewRows
 from kagglekit.wording import amount, percent, shortened
 
 _MOST_ROWS, _MOST_LEVELS = 50_000, 20

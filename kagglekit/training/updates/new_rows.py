@@ -13,11 +13,11 @@ from kagglekit.data.ids import id_key
 from kagglekit.data.truth import Truth, value_notes
 from kagglekit.data.weights import Weigh, row_data, whole_rows
 from kagglekit.errors import DataError
-from kagglekit.features.functions import stacked
+from kagglekit.features.functions import concatenated
 from kagglekit.metrics.draws import RowData
 from kagglekit.runs.problem import Problem
 from kagglekit.storage.digests import digest
-from kagglekit.training.resaved import formula_errors, in_known_spelling
+from kagglekit.training.prediction.resaved import formula_errors, in_known_spelling
 from kagglekit.validation.folds import Folds
 from kagglekit.wording import counted
 
@@ -65,7 +65,7 @@ class NewRows:
         that differ only by rounding.
         """
         filled = [each.name for each in known if each.count()] or known.columns
-        both = stacked(known[filled], self.rows[filled])
+        both = concatenated(known[filled], self.rows[filled])
         hashes, found = both.hash_rows(), np.zeros(len(self.rows), bool)
         old, new = hashes[: len(known)], hashes[len(known) :]
         if old.n_unique() >= (1 - _MOST_DUPLICATES) * len(old):
@@ -94,14 +94,14 @@ def _is_close(old: pl.Series, new: pl.Series) -> np.ndarray:
 def extended(problem: Problem, new: NewRows) -> Problem:
     """With one fold, which scores the new rows. So its Runs rank with none of the old Problem's."""
     dataset, old = problem.dataset, len(problem.dataset.train)
-    rows = stacked(dataset.train, new.rows[dataset.train.columns], dataset.test)
+    rows = concatenated(dataset.train, new.rows[dataset.train.columns], dataset.test)
     withheld = dataset.withheld
     if withheld.width:
         keys = new.rows.select(
             name if name in new.rows else pl.repeat(None, len(new.rows), dtype=kind).alias(name)
             for name, kind in withheld.schema.items()
         )
-        withheld = stacked(withheld[:old], keys, withheld[old:])
+        withheld = concatenated(withheld[:old], keys, withheld[old:])
     content = [column_digest(each).hex() for each in (*new.rows, *map(pl.Series, new.truth))]
     grown = replace(
         dataset,

@@ -23,9 +23,9 @@ from kagglekit.runs.store import Predictions, RunStore
 from kagglekit.scoring.answers import UndefinedScore, decide, score
 from kagglekit.storage.digests import digest, loaded_digest
 from kagglekit.storage.folders import share
-from kagglekit.training.answering import RowsFor
 from kagglekit.training.fits import fit_folder, predicting_folds
-from kagglekit.training.predicting import Predictor, job_queue
+from kagglekit.training.prediction.answering import RowsFor
+from kagglekit.training.prediction.predicting import Predictor, job_queue
 from kagglekit.training.scoring import scored_run
 from kagglekit.training.targets import blank, task_of, to_training
 from kagglekit.validation.inner import InnerFolds

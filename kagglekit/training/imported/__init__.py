@@ -1,0 +1,1 @@
+"""Predictions made elsewhere, or on other folds, as Runs."""

@@ -1,0 +1,1 @@
+"""Opening a Run: how it was made, what it saw, and what mattered."""

@@ -1,0 +1,1 @@
+"""A stored Run applied to new rows."""

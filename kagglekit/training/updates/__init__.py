@@ -1,0 +1,1 @@
+"""A deployed Run learns from newly labelled rows."""
