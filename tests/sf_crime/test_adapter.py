@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from kagglekit_sf_crime import SfCrime
-from kagglekit_sf_crime.groups import LONG_AGO, Groups, Timeline
+from kagglekit_sf_crime.groups import LONG_AGO, Groups, TimeGaps
 from kagglekit_sf_crime.sites import METRES_EAST
 from polars.testing import assert_frame_equal
 
@@ -87,7 +87,7 @@ def test_points_of_another_export_keep_their_side_of_the_street():
 def test_timelines_agree_with_comparing_every_pair(incidents):
     minute, key = np.array(sorted(incidents)).T
     apart = np.where(key == key[:, None], abs(minute - minute[:, None]), LONG_AGO)
-    timeline = Timeline(Groups(key), minute)
+    timeline = TimeGaps(Groups(key), minute)
     np.testing.assert_allclose(np.exp(timeline.within(40)), (apart <= 40).sum(axis=1), 1e-5)
     np.fill_diagonal(apart, LONG_AGO)
     np.testing.assert_allclose(timeline.nearest(), np.log1p(apart.min(axis=1)), 1e-5)
