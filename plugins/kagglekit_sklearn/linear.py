@@ -116,6 +116,8 @@ class Linear(EstimatorModel):
         if shape.sparse_columns:
             quick = [Candidate({"hinge": True}, 0.95)] if shape.task.classes else []
             return [*quick, Candidate({}, 0.3 if quick else 0.95)]
+        if shape.timeline and shape.rows > 100_000:
+            return []  # The past's many columns make it slow, and `decomposition` does its job.
         # With many rows, other models seldom leave it anything to add.
         share = 1 if shape.rows < 10_000 else 0.5
         piecewise = Candidate({"pieces": 4}, 0.5 * share)
