@@ -9,10 +9,22 @@ from typing import Any, Self
 
 from kagglekit import extensions
 from kagglekit.errors import KagglekitError
-from kagglekit.storage.digests import code_digest, code_files, digest, package_digest
+from kagglekit.storage.digests import (
+    code_digest,
+    code_files,
+    digest,
+    file_digest,
+    package_digest,
+    strings_in,
+)
 from kagglekit.storage.libraries import libraries_of_files, libraries_of_modules
-from kagglekit.storage.objects import modules_of, object_digest, pack, unpack
+from kagglekit.storage.objects import modules_of, object_digest, pack, strings_of, unpack
 from kagglekit.storage.records import intact
+
+_DATA_FILE = re.compile(
+    r"(~/|[^~\0])[^\0]{0,200}\.(csv|tsv|json|parquet|feather|xlsx?|np[yz]|pkl|zip|gz)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -95,6 +107,17 @@ class Code:
         if script := self.script:
             return libraries_of_files(code_files(script))
         return libraries_of_modules(modules_of(self.load()))
+
+    def data_files(self) -> list[str]:
+        """The digests of the data files that it names, from its own folder or the working one."""
+        if script := self.script:
+            texts = {text for file in code_files(script) for text in strings_in(file)}
+        else:
+            texts = set() if self.entry else strings_of(self.load())
+        folders = [Path(), *([script.parent] if script else [])]
+        names = [Path(text).expanduser() for text in texts if _DATA_FILE.fullmatch(text)]
+        files = {folder / name for folder in folders for name in names}
+        return sorted({file_digest(file) for file in files if file.is_file()})
 
     def kept_in(self, root: Path) -> Self:
         """Copy into `root` what no installed package holds, so that later edits don't reach it."""

@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from kagglekit import extensions
@@ -58,15 +59,13 @@ def plan_steps(
         tables = {name: sides.digests[name] for name in sides.joins.tables}
         joins = sides.to_json()["joins"]
         steps.append(_step(SideTableJoins, 0, joins=joins, tables=tables, find_text=automatic))
-    # A user's code may read any side table, so its step depends on them all.
-    reads = {"tables": sides.digests} if sides.tables else {}
     if type(adapter).features is not Adapter.features:
-        steps.append(Step(ADAPTER, len(steps), params=reads, code=adapter_code))
+        steps.append(_user_step(Step(ADAPTER, len(steps), code=adapter_code), sides))
     names = [each for each in own if isinstance(each, str) and each in BY_NAME]
     blocks = [load_feature(each) for each in own if each not in names]
     for code, block in blocks:
         if not block.uses_target:
-            steps.append(Step(OWN, len(steps), block.version, params=reads, code=code))
+            steps.append(_user_step(Step(OWN, len(steps), block.version, code=code), sides))
     # The automatic blocks take this stage and the next, and the encoding the one after.
     stage = len(steps)
     if automatic and is_forecast:
@@ -78,7 +77,7 @@ def plan_steps(
     if is_forecast and automatic:
         steps.append(_step(History, stage))
     if is_forecast and type(adapter).past_features is not Adapter.past_features:
-        steps.append(Step(ADAPTER, stage, uses_target=True, params=reads, code=adapter_code))
+        steps.append(_user_step(Step(ADAPTER, stage, uses_target=True, code=adapter_code), sides))
     # A forecast gets no automatic target means: each series' own history says more.
     finds_means = automatic and not is_forecast
     if finds_means or adapter.target_encoded:
@@ -89,7 +88,7 @@ def plan_steps(
     if automatic and len(summaries := sides.joins.summaries) > FEWEST_KEPT:
         steps.append(_step(SummaryChoice, stage, summaries=summaries))
     steps += [
-        Step(OWN, stage, each.version, uses_target=True, params=reads, code=code)
+        _user_step(Step(OWN, stage, each.version, uses_target=True, code=code), sides)
         for code, each in blocks
         if each.uses_target
     ]
@@ -114,6 +113,12 @@ def with_stack(steps: Sequence[Step], runs: Sequence[str], margin: bool) -> list
 
 def _step(block: type[Block], stage: int, **params: Any) -> Step:
     return Step(block.name, stage, block.version, block.uses_target, params)
+
+
+def _user_step(step: Step, sides: SideTables) -> Step:
+    """With all else that its code may read: any side table, and the data files that it names."""
+    reads = {"tables": sides.digests, "files": step.code and step.code.data_files()}
+    return replace(step, params={kind: digests for kind, digests in reads.items() if digests})
 
 
 def block_of(step: Step) -> Feature:

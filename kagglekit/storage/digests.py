@@ -67,12 +67,21 @@ def is_own(file: str) -> bool:
     return not file.startswith(others) and not re.search("(site|dist)-packages", file)
 
 
+def strings_in(file: Path) -> list[str]:
+    constants = (node.value for node in _nodes(file) if isinstance(node, ast.Constant))
+    return [each for each in constants if isinstance(each, str)]
+
+
 def imported_names(file: Path) -> list[str]:
-    try:
-        with _PARSING:
-            nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except SyntaxError:  # Reported, with its line, by whoever runs the file.
-        return []
+    nodes = _nodes(file)
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
     return [name.partition(".")[0] for name in names]
+
+
+def _nodes(file: Path) -> list[ast.AST]:
+    try:
+        with _PARSING:
+            return list(ast.walk(ast.parse(file.read_bytes())))
+    except SyntaxError:  # Reported, with its line, by whoever runs the file.
+        return []

@@ -5,6 +5,7 @@ import io
 import pickle
 import sys
 import types
+from pathlib import PurePath
 from typing import Any
 
 import cloudpickle
@@ -44,6 +45,19 @@ def object_digest(thing: object) -> str:
 def modules_of(thing: object) -> set[str]:
     """The modules of the functions and classes that an object is made of."""
     return _described(thing)[1]
+
+
+def strings_of(thing: object) -> set[str]:
+    """The strings and paths in an object's code, and in the variables that it refers to."""
+    found = set()
+
+    class Collector(_Describer):
+        def persistent_id(self, each: object) -> None:
+            if isinstance(each, str | PurePath):
+                found.add(str(each))
+
+    Collector(io.BytesIO()).dump((thing, getattr(thing, "__code__", None)))
+    return found
 
 
 def _described(thing: object) -> tuple[bytes, set[str]]:

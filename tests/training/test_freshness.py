@@ -108,6 +108,28 @@ def test_an_edit_of_a_module_that_features_import_is_seen(tmp_path):
     assert toy_data.predict(old, generated.tables().test).write_csv() == expected
 
 
+@pytest.mark.parametrize("given_as", ["file", "function"])
+def test_an_edit_of_a_data_file_that_features_name_is_seen(tmp_path, monkeypatch, given_as):
+    def scaled(rows):
+        return {"bent": rows["x"].abs() ** pl.read_csv("power.csv").item()}
+
+    (tmp_path / "ideas").mkdir()
+    monkeypatch.chdir(tmp_path / "ideas" if given_as == "function" else tmp_path)
+    (script := tmp_path / "ideas/own.py").write_text(
+        "import pathlib, polars as pl\n"
+        "def scaled(rows):\n"
+        "    power = pl.read_csv(pathlib.Path(__file__).parent / 'power.csv').item()\n"
+        "    return {'bent': rows['x'].abs() ** power}\n"
+    )
+    features, made = scaled if given_as == "function" else f"{script}:scaled", competition(tmp_path)
+    runs = []
+    for power in (2, 3, 2):
+        (tmp_path / "ideas/power.csv").write_text(f"power\n{power}\n")
+        runs.append(made.train(toy("Ridge"), features=features))
+    assert runs[0].local_score != runs[1].local_score
+    assert runs[0].id == runs[2].id
+
+
 def test_a_function_is_known_by_its_code_and_what_it_closes_over(tmp_path):
     def power(exponent):
         return lambda rows: {"power": rows["x"].abs() ** exponent}
