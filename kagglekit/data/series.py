@@ -16,7 +16,7 @@ _UNITS = {"week": 7 * _DAY, "day": _DAY, "hour": _HOUR, "minute": _MINUTE, "seco
 # The share of steps that must occur. Office hours fill a fifth of the week.
 _LEAST_DENSE = 0.1
 FEWEST_STEPS = 8
-MOST_ROWS = 12_000_000
+MOST_ROWS = 10_000_000
 """By default a forecast keeps the latest steps that hold this many rows, which fit in 16 GB."""
 
 
