@@ -29,14 +29,13 @@ class Decomposition(Forecaster):
 
     defaults = {"boost": False, "rounds": 150, "sweeps": 3, "multiplicative": True}
     bounds = {"rounds": (1, np.inf), "sweeps": (0, np.inf)}
-    portfolio = (Candidate(value=0.9), Candidate({"boost": True}, 0.7))
+    portfolio = (Candidate({"boost": True}, 1.0), Candidate(value=0.4))
 
     def plan(self, shape: Shape) -> Plan:
-        columns = shape.numbers + len(shape.cardinalities)
-        seconds = super().plan(shape).seconds + 0.1 + (1e-6 + 5e-8 * columns) * shape.rows
+        seconds = super().plan(shape).seconds + 0.1 + 3e-6 * shape.rows
         if self.params["boost"]:
             rows = min(shape.rows, MOST_BOOSTED_ROWS) + shape.rows_to_predict
-            seconds += 0.2 + 4e-9 * self.params["rounds"] * (columns + 15) * rows
+            seconds += 0.2 + 1.2e-7 * self.params["rounds"] * rows
         return Plan(seconds)
 
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:

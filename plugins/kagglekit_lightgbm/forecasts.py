@@ -23,11 +23,9 @@ def objective(usual: str, changes: np.ndarray) -> dict[str, Any]:
 def candidates(shape: Shape, sampled: Shape) -> Sequence[Candidate]:
     leaves = default_params(sampled)["num_leaves"]
     random_cuts = {"extra_trees": True, "feature_fraction": 0.6}
-    found = [
-        Candidate({}, 0.9),
-        Candidate(random_cuts, 0.6),
-        Candidate({"num_leaves": max(4, leaves // 4), "feature_fraction": 0.25}, 0.35),
-    ]
+    # Small trees lose little, and leave time for a model of another kind.
+    small = {"num_leaves": max(4, leaves // 4), "feature_fraction": 0.25}
+    found = [Candidate(small, 0.9), Candidate({}, 0.8), Candidate(random_cuts, 0.6)]
     longer = {"num_iterations": 600, "learning_rate": 0.06, "feature_fraction": 0.25}
     if sampled.rows >= _ROWS_FOR_LONGER:
         found.append(Candidate(longer, 0.55))
