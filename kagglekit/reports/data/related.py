@@ -38,7 +38,8 @@ def correlated(survey: Survey) -> Section:
     close = sorted(np.argwhere(sizes >= _CLOSE).tolist(), key=lambda pair: -sizes[*pair])
     if close:
         pairs = [f"{columns[a].label} and {columns[b].label} ({found[a, b]:.2f})" for a, b in close]
-        text = f"{counted(len(close), 'pair')} of columns say much the same: {listed(pairs, 3)}."
+        pairs_say = counted(len(close), "pair of columns says", "pairs of columns say")
+        text = f"{pairs_say} much the same: {listed(pairs, 3)}."
         names = dict.fromkeys(columns[place].name for pair in close for place in pair)
         section.findings.append(Finding("note", "correlated", text, list(names)))
     return section
