@@ -38,6 +38,10 @@ class Decomposition(Forecaster):
             seconds += 0.2 + 1.2e-7 * self.params["rounds"] * rows
         return Plan(seconds)
 
+    def candidates(self, shape: Shape) -> Sequence[Candidate]:
+        # On many rows there is seldom time for both, and the boosted one holds the plain one.
+        return super().candidates(shape)[: 1 if shape.rows > MOST_BOOSTED_ROWS else 2]
+
     def search_space(self, shape: Shape) -> Mapping[str, Range | Sequence[Any]]:
         return {
             "boost": [False, True],
