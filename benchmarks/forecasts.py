@@ -1,4 +1,4 @@
-"""`auto` on six forecasts, beside AutoGluon-TimeSeries, which gets twice the time."""
+"""`auto` on six forecasts, alone or in half the time that AutoGluon-TimeSeries takes."""
 
 import argparse
 import json
@@ -20,20 +20,19 @@ def main(arguments: argparse.Namespace, scratch: Path) -> None:
         words = ["--data", held.folder, "--metric", spec.metric, "--workspace", workspace]
         if spec.weight:
             words += ["--weight", spec.weight]
-        ours = kagglekit(
-            "submit", name, *words, "--budget", arguments.budget, "--no-upload", "--json"
-        )
+        budget, file = arguments.budget, scratch / "peer.csv"
+        if arguments.autogluon:
+            stated = scratch / "forecast.json"
+            stated.write_text(json.dumps(asdict(spec)), encoding="utf-8")
+            given = [held.folder, held.rows, stated, 2 * budget, file]
+            theirs = measure(arguments.autogluon, PEER, *given)
+            budget = theirs.seconds / 2  # It often ends well before its limit.
+        ours = kagglekit("submit", name, *words, "--budget", budget, "--no-upload", "--json")
         result = json.loads(ours.stdout)
         found = score(name, result["file"], held.answers, workspace)
-        print(
-            f"| {name} | auto (local {result['local_score']:.4f}) | {found:.4f} | {ours} |",
-            flush=True,
-        )
+        method = f"auto (local {result['local_score']:.4f})"
+        print(f"| {name} | {method} | {found:.4f} | {ours} |", flush=True)
         if arguments.autogluon:
-            stated, file = scratch / "forecast.json", scratch / "peer.csv"
-            stated.write_text(json.dumps(asdict(spec)), encoding="utf-8")
-            limit = 2 * arguments.budget
-            theirs = measure(arguments.autogluon, PEER, held.folder, held.rows, stated, limit, file)
             found = score(name, file, held.answers, workspace)
             print(f"| {name} | AutoGluon-TimeSeries | {found:.4f} | {theirs} |", flush=True)
 
