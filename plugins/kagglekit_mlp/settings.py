@@ -110,7 +110,7 @@ def _for_text(usual: Settings, rows: int) -> Settings:
 
 
 def _defaults_for(shape: Shape) -> Settings:
-    rows = shape.rows
+    rows, columns = shape.rows, shape.numbers + len(shape.cardinalities)
     usual = Settings(
         width=128,
         depth=2,
@@ -147,9 +147,10 @@ def _defaults_for(shape: Shape) -> Settings:
             learning_rate=0.01,
             epochs=round(1.6 * usual.epochs),
             early_stopping=True,
-            members=5,
+            # Among very many columns, further members are no longer cheap.
+            members=min(max(2_500 // max(columns, 1), 1), 5),
         )
-    if rows < BIG and shape.numbers + len(shape.cardinalities) > WIDE:
+    if rows < BIG and columns > WIDE:
         usual = replace(usual, input_gain=0.5, dropout=0.2, input_dropout=0.05, weight_decay=0.2)
     if shape.task.classes > MANY_CLASSES:
         # The few rows that share a value say little about each class, and categories say more.
