@@ -28,22 +28,18 @@ class Copier:
 
     def __init__(self) -> None:
         self._copied: dict[tuple[int, int], tuple[str, int]] = {}
-        self._threads = cores()
 
     def copy(self, folder: Path, draft: Path, final: Path) -> dict[str, int]:
         """Returns the checksum of each file. The `draft` is about to be renamed to `final`."""
-        files = dict(_files(str(folder), str(draft), ""))
-        inodes = {name: (entry.stat().st_dev, entry.inode()) for name, entry in files.items()}
-
-        def copy_file(name: str) -> int:
-            earlier, path = self._copied.get(inodes[name]), f"{draft}/{name}"
-            if earlier and _link(earlier[0], path):
-                return earlier[1]
-            return _copy_file(files[name].path, path)
-
-        with ThreadPoolExecutor(self._threads) as pool:
-            checksums = dict(zip(files, pool.map(copy_file, files), strict=True))
-        self._copied |= {inodes[name]: (f"{final}/{name}", checksums[name]) for name in files}
+        checksums, copied = {}, {}
+        for name, entry in _files(str(folder), str(draft), ""):
+            inode, path = (entry.stat().st_dev, entry.inode()), f"{draft}/{name}"
+            if inode in self._copied and _link(self._copied[inode][0], path):
+                checksums[name] = self._copied[inode][1]
+            else:
+                checksums[name] = _copy_file(entry.path, path)
+                copied[inode] = f"{final}/{name}", checksums[name]
+        self._copied |= copied
         return checksums
 
 
