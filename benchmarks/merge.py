@@ -6,6 +6,7 @@ The Runs are copies of one `lightgbm` Run under 200 ids, on generated data or a 
 """
 
 import json
+import os
 import resource
 import shutil
 import sys
@@ -34,6 +35,7 @@ def main(folder: Path, data: str = "", metric: str = "auc") -> None:
     packed = shutil.make_archive(str(folder / "theirs"), "zip", folder / "theirs")
     for name, source in (("folder", folder / "theirs"), ("zip", packed)):
         kagglekit("leaderboard", *setup, "--workspace", folder / name)
+        os.sync()  # Or the disk would still be busy with the files that were made above.
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         merged = kagglekit("merge", "toy", source, "--workspace", folder / name, "--json")
         cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
